@@ -1,0 +1,201 @@
+//! A case as checked, plain data.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::value::{Origin, Value};
+use crate::grid::Grid;
+
+/// A plate and what to compute on it, read from TOML and checked.
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// The case file's stem, which names the default output folder.
+    pub(crate) name: String,
+    /// The case as run, overrides included, in TOML.
+    pub(crate) text: String,
+    /// Empty if none was given.
+    pub(crate) title: String,
+    pub(crate) unit: Unit,
+    pub(crate) grid: Grid,
+    /// Where `grid.nodes` was given.
+    pub(crate) grid_origin: Origin,
+    /// Never empty. The first fills the plate.
+    pub(crate) materials: Vec<Material>,
+    pub(crate) regions: Vec<Region>,
+    pub(crate) boundaries: Vec<Boundary>,
+    pub(crate) initial: Distribution,
+    pub(crate) solve: Solve,
+    /// `None` for a steady case.
+    pub(crate) time: Option<Time>,
+    pub(crate) output: Output,
+    pub(crate) probes: Vec<Probe>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Unit {
+    Celsius,
+    Kelvin,
+}
+
+impl Unit {
+    /// What to add to a temperature to have it in kelvin.
+    pub fn offset(self) -> f64 {
+        match self {
+            Self::Celsius => 273.15,
+            Self::Kelvin => 0.0,
+        }
+    }
+
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Celsius => "°C",
+            Self::Kelvin => "K",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Material {
+    pub name: String,
+    /// Along x and along y, in W/(m K).
+    pub conductivity: [f64; 2],
+    /// Density × specific heat, in J/(m³ K). 1 where a steady case leaves either out.
+    pub capacity: f64,
+}
+
+/// Bounds on x and y, ends included. An absent bound holds everywhere.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Window {
+    pub x: Option<[f64; 2]>,
+    pub y: Option<[f64; 2]>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Region {
+    pub origin: Origin,
+    pub name: Option<String>,
+    pub window: Window,
+    /// `where`: an expression in x and y that is not zero inside.
+    pub condition: Option<Value>,
+    /// What the region makes its cells of; `None` leaves them as they are.
+    pub fill: Option<Fill>,
+    /// W/m³.
+    pub source: Option<Distribution>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fill {
+    /// An index into the materials.
+    Material(usize),
+    Void,
+}
+
+/// A quantity given over the whole plate.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Distribution {
+    Value(Value),
+    Dataset(Dataset),
+}
+
+/// A two-dimensional dataset in an HDF5 file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dataset {
+    pub origin: Origin,
+    /// Already joined to the case file's folder.
+    pub file: PathBuf,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Boundary {
+    pub origin: Origin,
+    pub name: String,
+    pub on: Vec<Wall>,
+    pub window: Window,
+    pub condition: Condition,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wall {
+    Left,
+    Right,
+    Bottom,
+    Top,
+    /// The wall of a void: an index into the regions.
+    Void(usize),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Condition {
+    Temperature(Value),
+    Exchange(Box<Exchange>),
+}
+
+/// Heat that crosses a face. The three parts add up; with none, the face is insulated.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exchange {
+    /// W/m² inwards.
+    pub flux: Option<Value>,
+    /// Its strength is the coefficient in W/(m² K); a resistance is held as its reciprocal.
+    pub convection: Option<Surroundings>,
+    /// Its strength is the emissivity.
+    pub radiation: Option<Surroundings>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Surroundings {
+    pub strength: Value,
+    pub ambient: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Solve {
+    pub method: Method,
+    pub tolerance: f64,
+    pub relative_tolerance: f64,
+    /// In a transient case this caps each implicit solve, and has multigrid's default.
+    pub max_iterations: u64,
+    pub error_bound: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    Multigrid,
+    Jacobi,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Time {
+    pub end: f64,
+    pub end_origin: Origin,
+    /// `None` only for the explicit scheme.
+    pub step: Option<f64>,
+    /// Where `step` was given, or else `[time]`.
+    pub step_origin: Origin,
+    pub scheme: Scheme,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scheme {
+    Implicit,
+    BackwardEuler,
+    Explicit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Output {
+    /// Seconds between frames; in a steady case a whole number of iterations.
+    pub every: Option<f64>,
+    /// Wall-clock time between checkpoints.
+    pub checkpoint: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Probe {
+    pub origin: Origin,
+    pub name: String,
+    /// Within the plate, or within `SAME_PLACE` of a cell outside it.
+    pub at: [f64; 2],
+}
