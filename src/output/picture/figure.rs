@@ -1,0 +1,133 @@
+//! A canvas fitted around a pair of labelled axes, under a title.
+
+use super::Plate;
+use super::canvas::{Area, Canvas, INK};
+use super::text::{Anchor, LABEL, SMALL, TITLE, Text};
+use super::ticks::{self, Tick};
+
+/// The blank border of a picture, in pixels.
+pub const MARGIN: usize = 22;
+/// The pixels that ticks and a name take below an area.
+pub const AXIS_HEIGHT: usize = 62;
+/// The pixels along a plate's long side.
+const LONG_SIDE: f64 = 820.0;
+/// A plate more slender than this is drawn stretched.
+const MOST_SLENDER: f64 = 25.0;
+
+pub struct Axis {
+    pub name: String,
+    pub ticks: Vec<Tick>,
+    /// In pixels.
+    pub length: usize,
+}
+
+impl Axis {
+    /// The x and y axes of a plate, on one scale unless its thin side would vanish.
+    pub fn of_plate(plate: &Plate) -> [Self; 2] {
+        let aspect = (plate.x[1] - plate.x[0]).abs() / (plate.y[1] - plate.y[0]).abs();
+        let most = MOST_SLENDER * (1.0 + 1e-6);
+        let to_scale = (1.0 / most..=most).contains(&aspect);
+        let drawn = if aspect.is_nan() { 1.0 } else { aspect.clamp(1.0 / most, most) };
+        let [width, height] = [drawn, 1.0 / drawn].map(|side| (LONG_SIDE * side.min(1.0)).round() as usize);
+        let mut axes = [
+            Self { name: "x (m)".into(), ticks: ticks::level(plate.x, width), length: width },
+            Self { name: "y (m)".into(), ticks: ticks::upright(plate.y, height), length: height },
+        ];
+        // Only the long axis has room for remarks on the thin one.
+        let (long, letter, [low, high]) = if width < height { (1, 'x', plate.x) } else { (0, 'y', plate.y) };
+        if axes[1 - long].ticks.len() < 2 {
+            axes[long].name += &format!(", {letter} spans {} m", ticks::rounded(high - low));
+        }
+        if !to_scale {
+            axes[long].name += ", not to scale";
+        }
+        axes
+    }
+
+    /// The pixels that ticks and a name take beside an area.
+    pub fn width(&self) -> usize {
+        ticks::widest(&self.ticks) + 42
+    }
+
+    /// The pixels by which a label may pass either end of a level axis.
+    fn overhang(&self) -> usize {
+        ticks::widest(&self.ticks) / 2
+    }
+
+    pub fn draw_below(&self, canvas: &mut Canvas, area: Area) {
+        for tick in &self.ticks {
+            let [x, y] = area.at(tick.share, 0.0);
+            canvas.rule([x - 0.5, y], [x - 0.5, y + 6.0], INK);
+            Text::new(&tick.label, SMALL).draw(canvas, [x, y + 20.0], Anchor::Middle);
+        }
+        let [x, y] = area.at(0.5, 0.0);
+        Text::within(&self.name, LABEL, LONG_SIDE as f32).draw(canvas, [x, y + 50.0], Anchor::Middle);
+    }
+
+    pub fn draw_left(&self, canvas: &mut Canvas, area: Area) {
+        self.draw_beside(canvas, area, 0.0, Anchor::End);
+    }
+
+    pub fn draw_right(&self, canvas: &mut Canvas, area: Area) {
+        self.draw_beside(canvas, area, 1.0, Anchor::Start);
+    }
+
+    /// `side` is 0 for the area's left edge and 1 for its right.
+    fn draw_beside(&self, canvas: &mut Canvas, area: Area, side: f64, anchor: Anchor) {
+        let outwards = 2.0 * side as f32 - 1.0;
+        for tick in &self.ticks {
+            let [x, y] = area.at(side, tick.share);
+            canvas.rule([x + 0.5 * outwards, y - 0.5], [x + 6.5 * outwards, y - 0.5], INK);
+            Text::new(&tick.label, SMALL).draw(canvas, [x + 11.0 * outwards, y], anchor);
+        }
+        let [x, y] = area.at(side, 0.5);
+        let at = [x + (self.width() - 10) as f32 * outwards, y];
+        Text::within(&self.name, LABEL, LONG_SIDE as f32).draw(canvas, at, Anchor::Upright);
+    }
+}
+
+/// The pixels to keep free for what accompanies the axes.
+#[derive(Clone, Copy, Default)]
+pub struct Room {
+    /// Whether to keep a line under the title.
+    pub caption: bool,
+    /// Width and height of a block to the right of the axes, level with their top.
+    pub beside: [usize; 2],
+    pub below: usize,
+}
+
+#[derive(Clone)]
+pub struct Figure {
+    pub canvas: Canvas,
+    /// What the axes enclose.
+    pub area: Area,
+}
+
+impl Figure {
+    pub fn new(title: &str, [x, y]: &[Axis; 2], room: Room) -> Self {
+        let titled = !title.trim().is_empty();
+        let area = Area {
+            left: MARGIN + y.width().max(x.overhang()),
+            top: MARGIN + 12 + 36 * usize::from(titled) + 28 * usize::from(room.caption),
+            width: x.length,
+            height: y.length,
+        };
+        let title = Text::within(title, TITLE, LONG_SIDE as f32);
+        let heading = (title.width.ceil() as usize).max(if room.caption { 280 } else { 0 });
+        let width = area.left + heading.max(area.width + room.beside[0].max(x.overhang()));
+        let height = area.top + room.beside[1].max(area.height + AXIS_HEIGHT + room.below);
+        let mut canvas = Canvas::new(width + MARGIN, height + MARGIN);
+        title.draw(&mut canvas, [area.left as f32, MARGIN as f32 + 14.0], Anchor::Start);
+        canvas.outline(area);
+        x.draw_below(&mut canvas, area);
+        y.draw_left(&mut canvas, area);
+        Self { canvas, area }
+    }
+
+    /// Fills the line that [`Room::caption`] keeps.
+    pub fn caption(&mut self, caption: &str) {
+        let [x, y] = self.area.at(0.0, 1.0);
+        let room = (self.canvas.width() - MARGIN) as f32 - x;
+        Text::within(caption, LABEL, room).draw(&mut self.canvas, [x, y - 24.0], Anchor::Start);
+    }
+}

@@ -1,0 +1,65 @@
+//! Draws fields, geometry and benchmark curves as PNG and GIF bytes.
+
+mod animation;
+mod canvas;
+mod figure;
+mod geometry;
+mod legend;
+mod shading;
+mod speedup;
+mod temperature;
+#[cfg(test)]
+mod tests;
+mod text;
+mod ticks;
+
+pub use animation::temperature_gif;
+pub use geometry::{Geometry, geometry_png};
+pub use speedup::speedup_png;
+pub use temperature::temperature_png;
+
+use crate::error::{Error, Result};
+
+/// Values in row-major order, with row 0 at the lowest y.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Raster<T> {
+    pub columns: usize,
+    pub rows: usize,
+    pub values: Vec<T>,
+}
+
+impl<T> Raster<T> {
+    /// Refuses a raster that its values do not fill, or with fewer than `least` along a side.
+    fn check(&self, least: usize) -> Result<()> {
+        let (columns, rows, len) = (self.columns, self.rows, self.values.len());
+        if columns.min(rows) < least || columns.checked_mul(rows) != Some(len) {
+            return Err(Error::Machine(format!("cannot draw {len} values as a {columns} × {rows} picture")));
+        }
+        Ok(())
+    }
+
+    fn row(&self, row: usize) -> &[T] {
+        &self.values[row * self.columns..][..self.columns]
+    }
+}
+
+/// What a picture shows: its title, and its extent in metres.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Plate<'a> {
+    pub title: &'a str,
+    pub x: [f64; 2],
+    pub y: [f64; 2],
+}
+
+/// The indices out of `0..len` that a picture needs: at most 1201, the first and last included.
+///
+/// They keep as near to one whole stride as they can, because uneven gaps make isotherms wobble.
+pub fn samples(len: usize) -> Vec<usize> {
+    const MOST_GAPS: usize = 1200;
+    if len <= MOST_GAPS + 1 {
+        return (0..len).collect();
+    }
+    let last = len - 1;
+    let gaps = last.div_ceil(last.div_ceil(MOST_GAPS));
+    (0..=gaps).map(|i| (i * last + gaps / 2) / gaps).collect()
+}
