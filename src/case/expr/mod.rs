@@ -1,0 +1,149 @@
+//! Expressions in `x`, `y` and `t`.
+//!
+//! An expression is a flat list in postfix order, so nothing but the parser recurses, however long it is.
+
+mod lexer;
+mod operator;
+mod parser;
+mod row;
+#[cfg(test)]
+mod tests;
+
+use std::slice;
+
+use operator::{Binary, Unary, select};
+pub use row::RowValue;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variable {
+    X,
+    Y,
+    T,
+}
+
+/// Why a text is not an expression.
+#[derive(Debug)]
+pub struct SyntaxError {
+    /// In characters, from 1.
+    pub column: usize,
+    pub message: String,
+}
+
+/// A number that equals itself even if it is NaN, as an arm of `if` may be.
+#[derive(Clone, Copy, Debug)]
+struct Literal(f64);
+
+impl PartialEq for Literal {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0 || (self.0.is_nan() && other.0.is_nan())
+    }
+}
+
+/// One instruction of a stack machine.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Op {
+    Number(Literal),
+    Variable(Variable),
+    Unary(Unary),
+    Binary(Binary),
+    If,
+}
+
+impl Op {
+    /// How many operands it takes from the stack. It leaves one result.
+    fn arity(self) -> usize {
+        match self {
+            Self::Number(_) | Self::Variable(_) => 0,
+            Self::Unary(_) => 1,
+            Self::Binary(_) => 2,
+            Self::If => 3,
+        }
+    }
+}
+
+/// A well-formed expression with its constant parts folded.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expr(Vec<Op>);
+
+impl Expr {
+    pub fn parse(text: &str) -> Result<Self, SyntaxError> {
+        parser::parse(text)
+    }
+
+    pub fn number(value: f64) -> Self {
+        Self(vec![Op::Number(Literal(value))])
+    }
+
+    pub fn reciprocal(self) -> Self {
+        Self::number(1.0).binary(Binary::Divide, self)
+    }
+
+    pub fn constant(&self) -> Option<f64> {
+        if let [Op::Number(Literal(value))] = self.0[..] { Some(value) } else { None }
+    }
+
+    pub fn uses(&self, variable: Variable) -> bool {
+        self.0.contains(&Op::Variable(variable))
+    }
+
+    pub fn at(&self, x: f64, y: f64, t: f64) -> f64 {
+        self.constant().unwrap_or_else(|| evaluate(&self.0, x, y, t))
+    }
+
+    fn variable(variable: Variable) -> Self {
+        Self(vec![Op::Variable(variable)])
+    }
+
+    fn unary(self, operator: Unary) -> Self {
+        self.then([], Op::Unary(operator))
+    }
+
+    fn binary(self, operator: Binary, right: Self) -> Self {
+        if operator == Binary::Power && right.constant() == Some(2.0) {
+            return self.unary(Unary::Square);
+        }
+        self.then([right], Op::Binary(operator))
+    }
+
+    /// `if(self, yes, no)`.
+    fn choose(self, yes: Self, no: Self) -> Self {
+        match self.constant() {
+            None => self.then([yes, no], Op::If),
+            Some(condition) if condition.is_nan() => self,
+            Some(0.0) => no,
+            Some(_) => yes,
+        }
+    }
+
+    /// `op` applied to `self` and the `others`, worked out now if they are all constant.
+    fn then<const N: usize>(mut self, others: [Self; N], op: Op) -> Self {
+        let constant = others.iter().chain([&self]).all(|operand| operand.constant().is_some());
+        self.0.extend(others.into_iter().flat_map(|operand| operand.0).chain([op]));
+        if constant { Self::number(evaluate(&self.0, 0.0, 0.0, 0.0)) } else { self }
+    }
+}
+
+/// The value of one whole expression or sub-expression.
+fn evaluate(ops: &[Op], x: f64, y: f64, t: f64) -> f64 {
+    let mut stack = Vec::with_capacity(8);
+    for &op in ops {
+        let first = stack.len() - op.arity();
+        match op {
+            Op::Number(Literal(value)) => stack.push(value),
+            Op::Variable(Variable::X) => stack.push(x),
+            Op::Variable(Variable::Y) => stack.push(y),
+            Op::Variable(Variable::T) => stack.push(t),
+            Op::Unary(operator) => operator.apply(&mut stack[first..]),
+            Op::Binary(operator) => {
+                let right = stack[first + 1];
+                operator.apply(slice::from_mut(&mut stack[first]), &[right]);
+            }
+            Op::If => {
+                let (yes, no) = (stack[first + 1], stack[first + 2]);
+                select(slice::from_mut(&mut stack[first]), &[yes], &[no]);
+            }
+        }
+        stack.truncate(first + 1);
+    }
+    stack[0]
+}

@@ -1,0 +1,206 @@
+//! A Pratt parser for expressions.
+
+use std::f64::consts::PI;
+
+use super::lexer::{Kind, Token, tokens};
+use super::operator::{Binary, Unary};
+use super::{Expr, SyntaxError, Variable};
+use crate::case::wording::{quote, suggest};
+
+/// How deeply brackets, calls, signs and powers may nest.
+pub const MAX_DEPTH: usize = 64;
+
+type Parsed<T = Expr> = Result<T, SyntaxError>;
+
+#[derive(Clone, Copy)]
+enum Meaning {
+    Variable(Variable),
+    Constant(f64),
+    Function(Function),
+}
+
+#[derive(Clone, Copy)]
+enum Function {
+    Unary(Unary),
+    /// Takes two arguments or more.
+    Fold(Binary),
+    If,
+}
+
+const NAMES: [(&str, Meaning); 17] = [
+    ("x", Meaning::Variable(Variable::X)),
+    ("y", Meaning::Variable(Variable::Y)),
+    ("t", Meaning::Variable(Variable::T)),
+    ("pi", Meaning::Constant(PI)),
+    ("if", Meaning::Function(Function::If)),
+    ("sin", Meaning::Function(Function::Unary(Unary::Sin))),
+    ("cos", Meaning::Function(Function::Unary(Unary::Cos))),
+    ("tan", Meaning::Function(Function::Unary(Unary::Tan))),
+    ("exp", Meaning::Function(Function::Unary(Unary::Exp))),
+    ("ln", Meaning::Function(Function::Unary(Unary::Ln))),
+    ("log10", Meaning::Function(Function::Unary(Unary::Log10))),
+    ("sqrt", Meaning::Function(Function::Unary(Unary::Sqrt))),
+    ("abs", Meaning::Function(Function::Unary(Unary::Abs))),
+    ("min", Meaning::Function(Function::Fold(Binary::Min))),
+    ("max", Meaning::Function(Function::Fold(Binary::Max))),
+    ("floor", Meaning::Function(Function::Unary(Unary::Floor))),
+    ("tanh", Meaning::Function(Function::Unary(Unary::Tanh))),
+];
+
+// How tightly operators bind.
+const OR: u8 = 1;
+const AND: u8 = 2;
+const COMPARISON: u8 = 3;
+const SUM: u8 = 4;
+const PRODUCT: u8 = 5;
+const POWER: u8 = 6;
+
+fn precedence(operator: Binary) -> u8 {
+    match operator {
+        Binary::Or => OR,
+        Binary::And => AND,
+        Binary::Add | Binary::Subtract => SUM,
+        Binary::Multiply | Binary::Divide => PRODUCT,
+        Binary::Power => POWER,
+        _ => COMPARISON,
+    }
+}
+
+pub fn parse(text: &str) -> Parsed {
+    let mut parser = Parser { tokens: tokens(text)?, next: 0, depth: 0 };
+    let expr = parser.expression(OR)?;
+    parser.expect(Kind::End, "an operator")?;
+    Ok(expr)
+}
+
+struct Parser<'a> {
+    tokens: Vec<Token<'a>>,
+    /// Stops at the last token, which is the end.
+    next: usize,
+    depth: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn peek(&self) -> Token<'a> {
+        self.tokens[self.next]
+    }
+
+    fn take(&mut self) -> Token<'a> {
+        let token = self.peek();
+        self.next += usize::from(token.kind != Kind::End);
+        token
+    }
+
+    /// Takes the token that must follow a complete operand.
+    fn expect(&mut self, kind: Kind, wanted: &str) -> Parsed<()> {
+        let token = self.take();
+        match token.kind {
+            found if found == kind => Ok(()),
+            Kind::Name | Kind::Number(_) | Kind::Open => {
+                Err(unexpected(token, "an operator such as `*` or `&&`"))
+            }
+            _ => Err(unexpected(token, wanted)),
+        }
+    }
+
+    /// An expression whose operators all bind at least as tightly as `weakest`.
+    fn expression(&mut self, weakest: u8) -> Parsed {
+        let mut left = self.operand()?;
+        let mut previous = None;
+        while let Kind::Operator(operator) = self.peek().kind
+            && precedence(operator) >= weakest
+        {
+            let (token, level) = (self.take(), precedence(operator));
+            if level == COMPARISON && previous == Some(COMPARISON) {
+                return Err(token.error("comparisons do not chain; write a < b && b < c"));
+            }
+            previous = Some(level);
+            let right = if level == POWER { self.nested(POWER)? } else { self.expression(level + 1)? };
+            left = left.binary(operator, right);
+        }
+        Ok(left)
+    }
+
+    fn nested(&mut self, weakest: u8) -> Parsed {
+        if self.depth == MAX_DEPTH {
+            return Err(self
+                .peek()
+                .error(format!("an expression may nest at most {MAX_DEPTH} deep; simplify it")));
+        }
+        self.depth += 1;
+        let expr = self.expression(weakest);
+        self.depth -= 1;
+        expr
+    }
+
+    fn operand(&mut self) -> Parsed {
+        let token = self.take();
+        match token.kind {
+            Kind::Number(value) => Ok(Expr::number(value)),
+            Kind::Operator(Binary::Subtract) => Ok(self.nested(POWER)?.unary(Unary::Negate)),
+            Kind::Operator(Binary::Add) => self.nested(POWER),
+            Kind::Open => {
+                let inner = self.nested(OR)?;
+                self.expect(Kind::Close, "`)`")?;
+                Ok(inner)
+            }
+            Kind::Name => match meaning(token)? {
+                Meaning::Variable(variable) => Ok(Expr::variable(variable)),
+                Meaning::Constant(value) => Ok(Expr::number(value)),
+                Meaning::Function(function) => call(token, function, self.arguments(token)?),
+            },
+            _ => Err(unexpected(token, "a number, a name or `(`")),
+        }
+    }
+
+    fn arguments(&mut self, function: Token) -> Parsed<Vec<Expr>> {
+        if self.take().kind != Kind::Open {
+            return Err(function.error(format!("`{0}` is a function; write {0}(..)", function.text)));
+        }
+        let mut arguments = vec![self.nested(OR)?];
+        while self.peek().kind == Kind::Comma {
+            self.take();
+            arguments.push(self.nested(OR)?);
+        }
+        self.expect(Kind::Close, "`,` or `)`")?;
+        Ok(arguments)
+    }
+}
+
+fn call(name: Token, function: Function, arguments: Vec<Expr>) -> Parsed {
+    let count = arguments.len();
+    let (wanted, expr) = match function {
+        Function::Unary(operator) => {
+            ("1 argument", <[Expr; 1]>::try_from(arguments).ok().map(|[a]| a.unary(operator)))
+        }
+        Function::Fold(operator) => (
+            "2 or more arguments",
+            arguments.into_iter().reduce(|a, b| a.binary(operator, b)).filter(|_| count > 1),
+        ),
+        Function::If => {
+            ("3 arguments", <[Expr; 3]>::try_from(arguments).ok().map(|[c, a, b]| c.choose(a, b)))
+        }
+    };
+    expr.ok_or_else(|| name.error(format!("`{}` takes {wanted}, not {count}", name.text)))
+}
+
+/// Names match in any case, except that `T` is too likely to mean the temperature to pass for `t`.
+fn meaning(token: Token) -> Parsed<Meaning> {
+    let cure = match token.text {
+        "T" => "a value cannot depend on the temperature, and the time is `t`".to_owned(),
+        "log" => "write `ln` or `log10`".to_owned(),
+        "pow" => "write a power with `^`".to_owned(),
+        "e" => "write exp(1)".to_owned(),
+        "time" => "the time is `t`".to_owned(),
+        word => match NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)) {
+            Some(&(_, meaning)) => return Ok(meaning),
+            None => suggest(word, &NAMES.map(|(name, _)| name)),
+        },
+    };
+    Err(token.error(format!("unknown name {}; {cure}", quote(token.text))))
+}
+
+fn unexpected(token: Token, wanted: &str) -> SyntaxError {
+    let found = if token.kind == Kind::End { "the end".to_owned() } else { quote(token.text) };
+    token.error(format!("expected {wanted}, found {found}"))
+}

@@ -1,0 +1,153 @@
+//! Evaluates an expression along whole rows.
+
+use std::ops::Range;
+
+use super::operator::{Binary, Unary, select};
+use super::{Expr, Op, Variable, evaluate};
+
+/// How many positions go through the operators together: few enough to stay in the first-level cache.
+const BLOCK: usize = 512;
+
+/// The most numbers that one value keeps for its sub-expressions in x alone (64 MiB). Sub-expressions
+/// that do not fit are computed afresh in each row.
+const MAX_TABULATED: usize = 1 << 23;
+
+/// A value prepared for one set of x positions.
+#[derive(Clone, Debug)]
+pub struct RowValue {
+    xs: Vec<f64>,
+    /// The sub-expressions without x.
+    uniforms: Vec<Vec<Op>>,
+    steps: Vec<Step>,
+    /// The most operands on the stack at once.
+    height: usize,
+}
+
+/// One instruction of a stack machine whose operands are blocks.
+#[derive(Clone, Debug)]
+enum Step {
+    X,
+    /// A sub-expression in x alone, at every position.
+    Table(Vec<f64>),
+    /// An index into the uniforms.
+    Uniform(usize),
+    Unary(Unary),
+    Binary(Binary),
+    If,
+}
+
+/// The sub-expression that ends at some instruction.
+#[derive(Clone, Copy)]
+struct Subtree {
+    start: usize,
+    uses_x: bool,
+    uses_y_or_t: bool,
+}
+
+impl RowValue {
+    pub(in crate::case) fn new(expr: &Expr, xs: &[f64]) -> Self {
+        Self::plan(&expr.0, xs, MAX_TABULATED / xs.len().max(1))
+    }
+
+    /// Walks from the root down, so that the largest sub-expressions are the ones lifted out.
+    fn plan(ops: &[Op], xs: &[f64], mut tables_left: usize) -> Self {
+        let subtrees = subtrees(ops);
+        let (mut uniforms, mut steps) = (Vec::new(), Vec::new());
+        let mut end = ops.len();
+        while let Some(last) = end.checked_sub(1) {
+            let Subtree { start, uses_x, uses_y_or_t } = subtrees[last];
+            let whole = &ops[start..end];
+            let step;
+            (step, end) = match ops[last] {
+                Op::Variable(Variable::X) => (Step::X, last),
+                _ if uses_x && !uses_y_or_t && tables_left > 0 => {
+                    tables_left -= 1;
+                    let mut table = vec![0.0; xs.len()];
+                    Self::plan(whole, xs, 0).row(0.0, 0.0, &mut table);
+                    (Step::Table(table), start)
+                }
+                Op::Unary(operator) if uses_x => (Step::Unary(operator), last),
+                Op::Binary(operator) if uses_x => (Step::Binary(operator), last),
+                Op::If if uses_x => (Step::If, last),
+                _ => {
+                    uniforms.push(whole.to_vec());
+                    (Step::Uniform(uniforms.len() - 1), start)
+                }
+            };
+            steps.push(step);
+        }
+        steps.reverse();
+        let heights = steps.iter().scan(0, |height, step| {
+            *height = *height + 1 - step.arity();
+            Some(*height)
+        });
+        Self { xs: xs.to_vec(), height: heights.max().unwrap_or(1), uniforms, steps }
+    }
+
+    /// Fills `out`, one element for each x, with the bits that `Value::at` computes, but unchecked.
+    pub fn row(&self, y: f64, t: f64, out: &mut [f64]) {
+        debug_assert_eq!(out.len(), self.xs.len());
+        let uniforms: Vec<f64> = self.uniforms.iter().map(|ops| evaluate(ops, 0.0, y, t)).collect();
+        match &self.steps[..] {
+            [Step::Uniform(index)] => out.fill(uniforms[*index]),
+            [Step::Table(table)] => out.copy_from_slice(table),
+            _ => {
+                let mut stack = vec![0.0; self.height * BLOCK.min(out.len())];
+                for (start, out) in (0..).step_by(BLOCK).zip(out.chunks_mut(BLOCK)) {
+                    self.block(start..start + out.len(), &uniforms, &mut stack);
+                    out.copy_from_slice(&stack[..out.len()]);
+                }
+            }
+        }
+    }
+
+    /// Leaves the values at `positions` at the bottom of `stack`.
+    fn block(&self, positions: Range<usize>, uniforms: &[f64], stack: &mut [f64]) {
+        let width = positions.len();
+        let mut height = 0;
+        for step in &self.steps {
+            height -= step.arity();
+            let (result, above) = stack[height * width..].split_at_mut(width);
+            match step {
+                Step::X => result.copy_from_slice(&self.xs[positions.clone()]),
+                Step::Table(table) => result.copy_from_slice(&table[positions.clone()]),
+                Step::Uniform(index) => result.fill(uniforms[*index]),
+                Step::Unary(operator) => operator.apply(result),
+                Step::Binary(operator) => operator.apply(result, above),
+                Step::If => select(result, above, &above[width..]),
+            }
+            height += 1;
+        }
+    }
+}
+
+impl Step {
+    fn arity(&self) -> usize {
+        match self {
+            Self::X | Self::Table(_) | Self::Uniform(_) => 0,
+            Self::Unary(_) => 1,
+            Self::Binary(_) => 2,
+            Self::If => 3,
+        }
+    }
+}
+
+/// The sub-expression that ends at each of `ops`.
+fn subtrees(ops: &[Op]) -> Vec<Subtree> {
+    let mut subtrees: Vec<Subtree> = Vec::with_capacity(ops.len());
+    for (index, &op) in ops.iter().enumerate() {
+        let mut subtree = Subtree {
+            start: index,
+            uses_x: op == Op::Variable(Variable::X),
+            uses_y_or_t: matches!(op, Op::Variable(Variable::Y | Variable::T)),
+        };
+        for _ in 0..op.arity() {
+            let operand = subtrees[subtree.start - 1];
+            subtree.start = operand.start;
+            subtree.uses_x |= operand.uses_x;
+            subtree.uses_y_or_t |= operand.uses_y_or_t;
+        }
+        subtrees.push(subtree);
+    }
+    subtrees
+}

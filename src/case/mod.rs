@@ -1,0 +1,101 @@
+//! Turns a case file into checked, plain data.
+//!
+//! The text is parsed into a `tree` whose nodes know their `origin`, `overrides` edit that tree, and
+//! `read` checks it and builds the `model`. Numbers that vary in space or time are a `value`, which
+//! holds an `expr`.
+
+mod compare;
+mod duration;
+mod expr;
+mod model;
+mod names;
+mod origin;
+mod overrides;
+mod read;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod value;
+mod wording;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+pub use duration::parse_duration;
+pub use model::*;
+pub use value::*;
+
+use crate::error::{Context, Error, Result};
+
+/// The size of the largest case file.
+const MAX_FILE_BYTES: usize = 1 << 20;
+
+impl Case {
+    /// Reads and checks the case file at `path`.
+    ///
+    /// Each of `overrides` is a `KEY=VALUE` as `--set` takes it, such as `solve.method=jacobi` or
+    /// `material.steel.conductivity=60`; they apply in order. Files that the case names are taken from
+    /// the case file's folder, and are not opened here.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Input`] if the file cannot be read, is larger than 1 MiB or is not a valid case. The
+    /// message names the line or the override at fault.
+    pub fn load(path: impl AsRef<Path>, overrides: &[String]) -> Result<Case, Error> {
+        let path = path.as_ref();
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .or_input(|| format!("{}: cannot read the case file", path.display()))?;
+        check_size(path, bytes.len())?;
+        let text = String::from_utf8(bytes)
+            .or_input(|| format!("{}: a case file must be TOML text saved as UTF-8", path.display()))?;
+        Case::build(path, &text, overrides)
+    }
+
+    /// Checks a case given as TOML text.
+    ///
+    /// It is named `case`, and files that it names are taken from the current folder.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Input`] if the text is larger than 1 MiB or is not a valid case. The message names the
+    /// line at fault.
+    pub fn parse(text: &str) -> Result<Case, Error> {
+        let path = Path::new("case");
+        check_size(path, text.len())?;
+        Case::build(path, text, &[])
+    }
+
+    /// Every HDF5 dataset that the case reads: the sources in order, then the initial field.
+    pub(crate) fn datasets(&self) -> impl Iterator<Item = &Dataset> {
+        let sources = self.regions.iter().filter_map(|region| region.source.as_ref());
+        sources.chain([&self.initial]).filter_map(|distribution| match distribution {
+            Distribution::Dataset(dataset) => Some(dataset),
+            Distribution::Value(_) => None,
+        })
+    }
+
+    /// The case that a file at `path` holding `text` describes.
+    fn build(path: &Path, text: &str, overrides: &[String]) -> Result<Case> {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let mut root = tree::parse_document(&path.display().to_string(), text)?;
+        for argument in overrides {
+            overrides::apply(&mut root, argument)?;
+        }
+        let text = if overrides.is_empty() { text.to_owned() } else { root.to_document()? };
+        read::case(&root, path, text)
+    }
+}
+
+fn check_size(path: &Path, bytes: usize) -> Result<()> {
+    if bytes <= MAX_FILE_BYTES {
+        return Ok(());
+    }
+    Err(Error::Input(format!(
+        "{}: a case file may hold at most {} MiB; give a large field as {{ file = .., dataset = .. }}",
+        path.display(),
+        MAX_FILE_BYTES >> 20
+    )))
+}

@@ -1,0 +1,50 @@
+//! The names of a list's entries, which `--set` and the reader must agree on.
+
+use std::collections::{HashMap, HashSet};
+
+use super::model::Wall;
+use super::tree::Node;
+
+/// The lists whose entries go by name.
+pub const LISTS: [&str; 4] = ["material", "region", "boundary", "probe"];
+
+/// The name of a lone material that was given none, and of the material of a case without any.
+pub const DEFAULT_MATERIAL: &str = "default";
+
+pub const SIDES: [(&str, Wall); 4] =
+    [("left", Wall::Left), ("right", Wall::Right), ("bottom", Wall::Bottom), ("top", Wall::Top)];
+
+/// The side that `word` names, in any case, with its name in lower case.
+pub fn side(word: &str) -> Option<(&'static str, Wall)> {
+    SIDES.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(word))
+}
+
+/// The given or default name of each entry of `list`, if it has one. The entries need not be valid.
+pub fn of_entries(list: &str, entries: &[Node]) -> Vec<Option<String>> {
+    let mut names: Vec<_> =
+        entries.iter().map(|entry| entry.get("name").and_then(Node::as_text).map(str::to_owned)).collect();
+    match (list, names.as_mut_slice()) {
+        ("material", [lone @ None]) => *lone = Some(DEFAULT_MATERIAL.to_owned()),
+        ("boundary", names) => name_boundaries(entries, names),
+        _ => {}
+    }
+    names
+}
+
+/// Names each unnamed boundary after its walls, adding "#2", "#3" and so on where that name is taken.
+fn name_boundaries(entries: &[Node], names: &mut [Option<String>]) {
+    let mut taken: HashSet<String> = names.iter().flatten().cloned().collect();
+    let mut last_number = HashMap::new();
+    for (entry, slot) in entries.iter().zip(names) {
+        let (None, Some(on)) = (&slot, entry.get("on")) else { continue };
+        let words = on.as_list().iter().filter_map(Node::as_text);
+        let stem = words.map(|word| side(word).map_or(word, |(name, _)| name)).collect::<Vec<_>>().join("+");
+        let number = last_number.entry(stem.clone()).or_insert(1_usize);
+        let mut name = stem.clone();
+        while !taken.insert(name.clone()) {
+            *number += 1;
+            name = format!("{stem}#{number}");
+        }
+        *slot = Some(name);
+    }
+}

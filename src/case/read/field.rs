@@ -1,0 +1,200 @@
+//! Typed access to the tree, with messages that name the key and the line.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+
+use super::schema::{ROOT, Schema};
+use crate::case::expr::Expr;
+use crate::case::names;
+use crate::case::tree::{Item, Node};
+use crate::case::value::{Origin, Quantity, Value};
+use crate::case::wording::{alternatives, nearest, quote};
+use crate::error::{Error, Result};
+
+/// A table with no unknown keys. One that the case leaves out is empty.
+pub struct Table<'a> {
+    /// What goes before its keys in messages, such as `grid.`.
+    prefix: String,
+    entries: &'a [(String, Node)],
+    pub origin: &'a Origin,
+}
+
+/// An entry of a list of tables.
+pub struct Entry<'a> {
+    /// Given or default, and unique within the list.
+    pub name: Option<String>,
+    pub table: Table<'a>,
+}
+
+/// A node, and the dotted key that leads to it.
+pub struct Field<'a> {
+    pub key: String,
+    pub node: &'a Node,
+}
+
+impl<'a> Table<'a> {
+    pub fn root(node: &'a Node) -> Result<Self> {
+        Field { key: String::new(), node }.table(&ROOT)
+    }
+
+    pub fn get(&self, key: &str) -> Option<Field<'a>> {
+        let (_, node) = self.entries.iter().find(|(name, _)| name == key)?;
+        Some(Field { key: format!("{}{key}", self.prefix), node })
+    }
+
+    /// What `read` makes of the entry `key`, if there is one.
+    pub fn optional<T>(&self, key: &str, read: impl FnOnce(&Field<'a>) -> Result<T>) -> Result<Option<T>> {
+        self.get(key).as_ref().map(read).transpose()
+    }
+
+    /// The entry `key`; if it is missing, the message offers `example` as its value.
+    pub fn require(&self, key: &str, example: &str) -> Result<Field<'a>> {
+        self.get(key).ok_or_else(|| self.missing(key, format_args!("add it, as in {key} = {example}")))
+    }
+
+    pub fn missing(&self, key: &str, cure: impl Display) -> Error {
+        self.origin.fault(format_args!("`{}{key}` is missing; {cure}", self.prefix))
+    }
+
+    /// The table `key`, which is empty if the case leaves it out.
+    pub fn section(&self, key: &str, schema: &Schema) -> Result<Table<'a>> {
+        let table = self.optional(key, |field| field.table(schema))?;
+        Ok(table.unwrap_or_else(|| Table { prefix: format!("{key}."), entries: &[], origin: self.origin }))
+    }
+
+    /// The entries of the list of tables `key`.
+    pub fn list(&self, key: &str, schema: &Schema) -> Result<Vec<Entry<'a>>> {
+        let Some(list) = self.get(key) else { return Ok(Vec::new()) };
+        let Item::List(nodes) = &list.node.item else {
+            return Err(
+                list.fault(format_args!("is a list; start each entry with [[{key}]], in double brackets"))
+            );
+        };
+        let mut seen: HashMap<&str, &Origin> = HashMap::new();
+        let mut entries = Vec::new();
+        for (field, name) in list.items().zip(names::of_entries(key, nodes)) {
+            let table = field.table(schema)?;
+            if let Some(given) = table.get("name")
+                && let Some(first) = seen.insert(given.name()?, given.origin())
+            {
+                let name = quote(given.name()?);
+                let message = format!("two [[{key}]] entries are named {name}; rename one");
+                return Err(first.later(given.origin()).fault(message));
+            }
+            entries.push(Entry { name, table });
+        }
+        Ok(entries)
+    }
+}
+
+impl<'a> Field<'a> {
+    pub fn origin(&self) -> &'a Origin {
+        &self.node.origin
+    }
+
+    /// An error that reads "`key` `predicate`".
+    pub fn fault(&self, predicate: impl Display) -> Error {
+        self.origin().fault(format_args!("`{}` {predicate}", self.key))
+    }
+
+    pub fn must_be(&self, wanted: impl Display) -> Error {
+        self.fault(format_args!("must be {wanted}, not {}", self.node.describe()))
+    }
+
+    /// The error for two entries that exclude each other.
+    pub fn conflict(&self, other: &Field, cure: &str) -> Error {
+        let message = format!("`{}` cannot go with `{}`; {cure}", self.key, other.key);
+        self.origin().later(other.origin()).fault(message)
+    }
+
+    pub fn table(&self, schema: &Schema) -> Result<Table<'a>> {
+        let Item::Table(entries) = &self.node.item else {
+            return Err(self.must_be(format_args!("a table with keys such as {}", alternatives(schema.keys))));
+        };
+        if let Some((key, node)) = entries.iter().find(|(key, _)| !schema.keys.contains(&key.as_str())) {
+            return Err(node.origin.fault(schema.unknown(key)));
+        }
+        let prefix = if self.key.is_empty() { String::new() } else { format!("{}.", self.key) };
+        Ok(Table { prefix, entries, origin: self.origin() })
+    }
+
+    /// The items of a list; anything else stands for a list of itself alone.
+    pub fn items(&self) -> impl Iterator<Item = Field<'a>> {
+        self.node.as_list().iter().map(|node| Field { key: self.key.clone(), node })
+    }
+
+    /// A list of two, which messages show as `form`.
+    pub fn pair<T>(&self, form: &str, read: impl Fn(&Self) -> Result<T>) -> Result<[T; 2]> {
+        match &self.items().take(3).collect::<Vec<_>>()[..] {
+            [first, second] => Ok([read(first)?, read(second)?]),
+            _ => Err(self.must_be(format_args!("two numbers, {form}"))),
+        }
+    }
+
+    pub fn flag(&self) -> Result<bool> {
+        if let Item::Flag(flag) = self.node.item { Ok(flag) } else { Err(self.must_be("true or false")) }
+    }
+
+    pub fn text(&self) -> Result<&'a str> {
+        self.node.as_text().ok_or_else(|| self.must_be("text in quotes"))
+    }
+
+    /// Text that is not blank.
+    pub fn name(&self) -> Result<&'a str> {
+        let text = self.text()?;
+        if text.trim().is_empty() { Err(self.fault("must not be empty")) } else { Ok(text) }
+    }
+
+    /// The meaning of one of a fixed set of words, written in any case.
+    pub fn word<T: Copy>(&self, words: &[(&str, T)]) -> Result<T> {
+        let text = self.node.as_text().unwrap_or_default();
+        if let Some(&(_, meaning)) = words.iter().find(|(word, _)| word.eq_ignore_ascii_case(text)) {
+            return Ok(meaning);
+        }
+        let known: Vec<_> = words.iter().map(|(word, _)| *word).collect();
+        let hint = nearest(text, &known).map(|word| format!("; did you mean `{word}`?")).unwrap_or_default();
+        Err(self.fault(format_args!("must be {}, not {}{hint}", alternatives(&known), self.node.describe())))
+    }
+
+    /// A finite number that `holds` accepts and that messages describe as `wanted`.
+    pub fn number_that(&self, wanted: impl Display, holds: impl Fn(f64) -> bool) -> Result<f64> {
+        match self.node.item {
+            Item::Number(number) if number.is_finite() && holds(number) => Ok(number),
+            _ => Err(self.must_be(wanted)),
+        }
+    }
+
+    pub fn number(&self) -> Result<f64> {
+        self.number_that("a finite number", |_| true)
+    }
+
+    pub fn positive(&self) -> Result<f64> {
+        self.number_that("a positive, finite number", |number| number > 0.0)
+    }
+
+    pub fn not_negative(&self) -> Result<f64> {
+        self.number_that("a finite number that is at least 0", |number| number >= 0.0)
+    }
+
+    /// A number of iterations.
+    pub fn iterations(&self) -> Result<f64> {
+        self.number_that("a whole number of iterations, at least 1", |number| {
+            number >= 1.0 && number.fract() == 0.0
+        })
+    }
+
+    /// A number or an expression.
+    pub fn value(&self, quantity: Quantity) -> Result<Value> {
+        let expr = match &self.node.item {
+            Item::Number(number) => Expr::number(*number),
+            Item::Text(text) => Expr::parse(text).map_err(|error| {
+                self.fault(format_args!(
+                    "is faulty at column {} of its expression: {}",
+                    error.column, error.message
+                ))
+            })?,
+            _ => return Err(self.must_be("a number, or an expression in quotes")),
+        };
+        Value::new(expr, quantity, &self.key, self.origin())
+    }
+}

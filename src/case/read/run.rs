@@ -1,0 +1,75 @@
+//! Reads how the case is to be run: `[solve]`, `[time]` and `[output]`.
+
+use std::time::Duration;
+
+use super::field::{Field, Table};
+use crate::case::duration::parse_duration;
+use crate::case::model::{Method, Output, Scheme, Solve, Time};
+use crate::case::tree::Item;
+use crate::error::Result;
+
+const METHODS: [(&str, Method); 2] = [("multigrid", Method::Multigrid), ("jacobi", Method::Jacobi)];
+const SCHEMES: [(&str, Scheme); 3] = [
+    ("implicit", Scheme::Implicit),
+    ("backward-euler", Scheme::BackwardEuler),
+    ("explicit", Scheme::Explicit),
+];
+
+const DEFAULT_TOLERANCE: f64 = 1e-6;
+const DEFAULT_RELATIVE_TOLERANCE: f64 = 1e-10;
+const DEFAULT_MULTIGRID_ITERATIONS: u64 = 500;
+const DEFAULT_JACOBI_ITERATIONS: u64 = 10_000_000;
+const DEFAULT_CHECKPOINT: Duration = Duration::from_secs(600);
+
+/// A transient case solves by multigrid, whichever method it names.
+pub fn solve(table: &Table, transient: bool) -> Result<Solve> {
+    let method = table.optional("method", |field| field.word(&METHODS))?;
+    let method = method.filter(|_| !transient).unwrap_or(Method::Multigrid);
+    let default_iterations = match method {
+        Method::Multigrid => DEFAULT_MULTIGRID_ITERATIONS,
+        Method::Jacobi => DEFAULT_JACOBI_ITERATIONS,
+    };
+    let share = |field: &Field| field.number_that("at least 0 and less than 1", |n| (0.0..1.0).contains(&n));
+    Ok(Solve {
+        method,
+        tolerance: table.optional("tolerance", Field::not_negative)?.unwrap_or(DEFAULT_TOLERANCE),
+        relative_tolerance: table
+            .optional("relative_tolerance", share)?
+            .unwrap_or(DEFAULT_RELATIVE_TOLERANCE),
+        max_iterations: table
+            .optional("max_iterations", Field::iterations)?
+            .map_or(default_iterations, |n| n as u64),
+        error_bound: table.optional("error_bound", Field::flag)?.unwrap_or(false),
+    })
+}
+
+pub fn time(table: &Table) -> Result<Time> {
+    let end_field = table.require("end", "60")?;
+    let end = end_field.not_negative()?;
+    let scheme = table.optional("scheme", |field| field.word(&SCHEMES))?.unwrap_or(Scheme::Implicit);
+    let step = table.optional("step", Field::positive)?;
+    if step.is_none() && scheme != Scheme::Explicit {
+        return Err(
+            table.missing("step", "give it in seconds, as only scheme = \"explicit\" chooses its own")
+        );
+    }
+    let step_origin = table.get("step").map_or(table.origin, |field| field.origin()).clone();
+    Ok(Time { end, end_origin: end_field.origin().clone(), step, step_origin, scheme })
+}
+
+pub fn output(table: &Table, transient: bool) -> Result<Output> {
+    Ok(Output {
+        every: table.optional("every", if transient { Field::positive } else { Field::iterations })?,
+        checkpoint: table.optional("checkpoint", duration)?.unwrap_or(DEFAULT_CHECKPOINT),
+    })
+}
+
+fn duration(field: &Field) -> Result<Duration> {
+    let text = match &field.node.item {
+        Item::Text(text) => text.clone(),
+        Item::Number(seconds) => seconds.to_string(),
+        _ => return Err(field.must_be("a duration such as \"10m\"")),
+    };
+    parse_duration(&text)
+        .map_err(|cure| field.fault(format_args!("cannot be {}; {cure}", field.node.describe())))
+}

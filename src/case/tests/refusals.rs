@@ -1,0 +1,134 @@
+//! Every rule of a case, and what its message says.
+
+use super::{load, refusal, small};
+
+/// Checks that `text` is refused at `line`, with `part` in the message above the quoted source.
+#[track_caller]
+fn assert_refused(text: &str, line: usize, part: &str) {
+    let message = refusal(load(text, &[]));
+    let first = message.lines().next().unwrap();
+    assert!(first.starts_with(&format!("plate.toml:{line}: ")) && first.contains(part), "{text}\n{message}");
+}
+
+#[test]
+fn faults_of_the_grid() {
+    let table = [
+        ("", 1, "`grid.nodes` is missing"),
+        ("nodes = 5", 2, "two numbers"),
+        ("nodes = [1, 5]", 2, "from 2 to 2147483647"),
+        ("nodes = [2.5, 5]", 2, "whole numbers"),
+        ("nodes = [2147483648, 5]", 2, "from 2 to 2147483647"),
+        ("node = [3, 3]", 2, "did you mean `nodes`?"),
+        ("nodes = [3, 3]\ntitle = 'a'", 3, "belongs at the top"),
+        ("nodes = [3, 3]\nsize = [0, 1]", 3, "positive"),
+        ("nodes = [3, 3]\nsize = [5e-324, 1]", 3, "spacing of 0"),
+        ("nodes = [3, 3]\norigin = [0, 1e30]", 3, "spacing"),
+        ("nodes = [3, 3]\norigin = [0, nan]", 3, "finite"),
+        ("nodes = [3, 3]\nperiodic = 'z'", 3, "`x` or `y`"),
+        ("nodes = [3, 3]\nnodes = [4, 4]", 3, "not valid TOML"),
+    ];
+    for (rest, line, part) in table {
+        assert_refused(&format!("[grid]\n{rest}"), line, part);
+    }
+}
+
+#[test]
+fn faults_of_materials_and_regions() {
+    let table = [
+        ("[material]\nconductivity = 1", 2, "[[material]], in double brackets"),
+        ("[[material]]\nname = 'a'", 2, "`material.conductivity` is missing"),
+        ("[[material]]\nconductivity = [1, -1]", 3, "positive"),
+        ("[[material]]\nconductivity = inf", 3, "finite"),
+        ("[[material]]\nconductivity = 1\n[[material]]\nconductivity = 2", 2, "`material.name` is missing"),
+        ("[[material]]\nname = 'a'\n[[material]]\nname = 'a'", 5, "named `a`"),
+        ("[[material]]\nconductivity = 1\ndensity = 1\n[time]", 2, "`material.specific_heat` is missing"),
+        ("[[material]]\nconductivity = 1\ndensity = 1e200\nspecific_heat = 1e200", 2, "too large"),
+        ("[[region]]\nvoid = false", 2, "does nothing"),
+        ("[[region]]\nmaterial = 'steel'", 3, "add a [[material]]"),
+        ("[[region]]\nvoid = true\nsource = 1", 4, "cannot go with"),
+        ("[[region]]\nvoid = true\nname = 'Left'", 4, "side of the plate"),
+        ("[[region]]\nvoid = true\nx = [2, 1]", 4, "write [1, 2]"),
+        ("[[region]]\nvoid = true\nwhere = 'x < t'", 4, "cannot use `t`"),
+        ("[[region]]\nsource = '1 / 0'", 3, "`region.source` is inf"),
+        ("[[region]]\nsource = 'x +* 2'", 3, "column 4"),
+        ("[[region]]\nsource = { file = 'a.h5' }", 3, "`region.source.dataset` is missing"),
+    ];
+    for (rest, line, part) in table {
+        assert_refused(&small(rest), line, part);
+    }
+}
+
+#[test]
+fn faults_of_boundaries() {
+    let table = [
+        ("flux = 1", "`boundary.on` is missing"),
+        ("on = [], flux = 1", "empty"),
+        ("on = 'tpo', flux = 1", "did you mean `top`?"),
+        ("on = ['top', 'TOP'], flux = 1", "twice"),
+        ("on = 'left', flux = 1", "periodic in x"),
+        ("on = 'chip', flux = 1", "not a void"),
+        ("on = 'top'", "flux = 0"),
+        ("on = 'top', temperature = 1, flux = 0", "cannot go with"),
+        ("on = 'top', ambient = 1", "belongs in convection"),
+        ("on = 'top', convection = 5", "must be a table"),
+        ("on = 'top', convection = { ambient = 1 }", "`resistance`"),
+        ("on = 'top', convection = { coefficient = 1 }", "ambient` is missing"),
+        ("on = 'top', convection = { coefficient = 1, resistance = 1, ambient = 1 }", "only one"),
+        ("on = 'top', convection = { coefficient = -1, ambient = 1 }", "at least 0"),
+        ("on = 'top', convection = { resistance = 0, ambient = 1 }", "is 0, but must be positive"),
+        ("on = 'top', radiation = { emissivity = 1.1, ambient = 1 }", "from 0 to 1"),
+        ("on = 'top', radiation = { emissivity = 1, ambient = -274 }", "absolute zero (-273.15 °C)"),
+    ];
+    for (keys, part) in table {
+        let rest = format!(
+            "grid.periodic = 'X'\nregion = [{{ name = 'chip', source = 1 }}]\nboundary = [{{ {keys} }}]"
+        );
+        assert_refused(&small(&rest), 4, part);
+    }
+}
+
+#[test]
+fn faults_of_the_run() {
+    let table = [
+        ("temperature_unit = 'F'", "`C` or `K`"),
+        ("solve.method = 'jacoby'", "did you mean `jacobi`?"),
+        ("solve.tolerance = -1", "at least 0"),
+        ("solve.relative_tolerance = 1", "less than 1"),
+        ("solve.max_iterations = 0", "at least 1"),
+        ("solve.error_bound = 'yes'", "true or false"),
+        ("time.step = 1", "`time.end` is missing"),
+        ("time.end = 1", "`time.step` is missing"),
+        ("time = { end = -1, step = 1 }", "at least 0"),
+        ("time = { end = 1, step = 0 }", "positive"),
+        ("output.every = 0.5", "whole number"),
+        ("output.checkpoint = 'often'", "HH:MM:SS"),
+        ("probe = [{ at = [0, 0] }]", "`probe.name` is missing"),
+        ("probe = [{ name = '', at = [0, 0] }]", "empty"),
+        ("probe = [{ name = 'P', at = [0, 2.001] }]", "probe `P` is outside"),
+        (
+            "initial.temperature = -1\ntemperature_unit = 'K'\n[[boundary]]\non = 'top'\n\
+             radiation = { emissivity = 1, ambient = 0 }",
+            "absolute zero (0 K)",
+        ),
+    ];
+    for (rest, part) in table {
+        assert_refused(&small(rest), 2, part);
+    }
+}
+
+#[test]
+fn the_line_is_shown_and_cut_short() {
+    let message = refusal(load(&small(&format!("{} = 1", "é".repeat(100_000))), &[]));
+    assert!(message.contains("\n  2 | ééé") && message.len() < 1000, "{message}");
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    let key = ["a"; 70].join(".");
+    let tables = format!("{}1{}", format!("{{ {key} = ").repeat(70), " }".repeat(70));
+    for value in ["[".repeat(100_000), tables] {
+        refusal(load(&small(&format!("title = {value}")), &[]));
+        refusal(load(&small(""), &[&format!("solve={value}")]));
+    }
+    refusal(load(&small(""), &[&format!("{}b=1", "a.".repeat(100_000))]));
+}

@@ -1,0 +1,111 @@
+//! A number or an expression, with the range that it must keep to.
+
+pub use super::expr::RowValue;
+use super::expr::{Expr, Variable};
+use super::model::Unit;
+pub use super::origin::Origin;
+use super::wording::show;
+use crate::error::Result;
+
+/// What a value stands for, as far as that limits it. Every value must be finite.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Quantity {
+    Any,
+    Coefficient,
+    /// Held as its reciprocal.
+    Resistance,
+    Emissivity,
+    /// A temperature in a case with radiation.
+    AbsoluteTemperature(Unit),
+}
+
+/// A quantity that may vary with `x`, `y` and `t`. Two are equal if they compute the same thing in the
+/// same way.
+#[derive(Clone, Debug)]
+pub struct Value {
+    expr: Expr,
+    quantity: Quantity,
+    key: String,
+    origin: Origin,
+}
+
+impl Value {
+    /// A constant is checked here, and anything else wherever it is evaluated.
+    pub(super) fn new(expr: Expr, quantity: Quantity, key: &str, origin: &Origin) -> Result<Self> {
+        let expr = if quantity == Quantity::Resistance { expr.reciprocal() } else { expr };
+        let value = Self { expr, quantity, key: key.to_owned(), origin: origin.clone() };
+        match value.constant() {
+            Some(v) if !value.allows(v) => Err(origin.fault(value.complaint(v))),
+            _ => Ok(value),
+        }
+    }
+
+    /// The value at one place and time, or an error if it is not finite or out of range there.
+    pub fn at(&self, x: f64, y: f64, t: f64) -> Result<f64> {
+        let v = self.expr.at(x, y, t);
+        if self.allows(v) {
+            return Ok(v);
+        }
+        let [x, y, t] = [x, y, t].map(show);
+        Err(self.origin.fault(format_args!("at x = {x}, y = {y}, t = {t}, {}", self.complaint(v))))
+    }
+
+    /// Prepares to compute whole rows of values at the positions `xs`.
+    pub fn along(&self, xs: &[f64]) -> RowValue {
+        RowValue::new(&self.expr, xs)
+    }
+
+    /// Whether [`Self::at`] accepts the result `v`.
+    #[inline]
+    pub fn allows(&self, v: f64) -> bool {
+        v.is_finite()
+            && match self.quantity {
+                Quantity::Any => true,
+                Quantity::Coefficient => v >= 0.0,
+                Quantity::Resistance => v > 0.0,
+                Quantity::Emissivity => (0.0..=1.0).contains(&v),
+                Quantity::AbsoluteTemperature(unit) => v >= -unit.offset(),
+            }
+    }
+
+    /// The value, if it is the same everywhere and always.
+    pub fn constant(&self) -> Option<f64> {
+        self.expr.constant()
+    }
+
+    pub fn varies_in_time(&self) -> bool {
+        self.expr.uses(Variable::T)
+    }
+
+    pub fn varies_in_space(&self) -> bool {
+        self.expr.uses(Variable::X) || self.expr.uses(Variable::Y)
+    }
+
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// Why `v` is not allowed.
+    fn complaint(&self, v: f64) -> String {
+        // Single precision hides the rounding of the two divisions.
+        let given =
+            if self.quantity == Quantity::Resistance { format!("{}", v.recip() as f32) } else { show(v) };
+        let rule = match self.quantity {
+            Quantity::Resistance => "positive and finite".to_owned(),
+            Quantity::Coefficient if v.is_finite() => "at least 0".to_owned(),
+            Quantity::Emissivity if v.is_finite() => "from 0 to 1".to_owned(),
+            Quantity::AbsoluteTemperature(unit) if v.is_finite() => {
+                let zero = show(0.0 - unit.offset());
+                format!("at least absolute zero ({zero} {}) in a case with radiation", unit.symbol())
+            }
+            _ => "finite".to_owned(),
+        };
+        format!("`{}` is {given}, but must be {rule}", self.key)
+    }
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        self.expr == other.expr
+    }
+}
