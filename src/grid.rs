@@ -16,6 +16,19 @@ pub fn overlap(a: &Rows, b: &Rows) -> Rows {
     start..a.end.min(b.end).max(start)
 }
 
+/// `rows` in consecutive blocks of about a megabyte, for rows of `columns` doubles.
+pub fn blocks(rows: &Rows, columns: usize) -> impl Iterator<Item = Rows> + use<> {
+    let (height, end) = (block_height(columns), rows.end);
+    rows.clone().step_by(height).map(move |first| first..end.min(first + height as isize))
+}
+
+pub fn block_height(columns: usize) -> usize {
+    ((1 << 17) / columns).max(1)
+}
+
+/// A node, as (column, row).
+pub type Place = (usize, isize);
+
 /// Positions closer than this share of a cell are the same position.
 pub const SAME_PLACE: f64 = 1e-6;
 
@@ -52,6 +65,19 @@ impl Axis {
     /// A position, counted in cells from the origin.
     pub fn in_cells(&self, position: f64) -> f64 {
         (position - self.origin) / self.spacing()
+    }
+
+    /// The cells whose centre lies within `bounds`, ends included.
+    pub fn cells_within(&self, bounds: Option<[f64; 2]>) -> Range<usize> {
+        let Some([low, high]) = bounds else { return 0..self.cells() };
+        let index = |cells: f64| (cells.max(0.0) as usize).min(self.cells());
+        index((self.in_cells(low) - 0.5 - SAME_PLACE).ceil())..index((self.in_cells(high) + 0.5 + SAME_PLACE).floor())
+    }
+
+    /// Whether `position` lies within `bounds`, ends included.
+    pub fn is_within(&self, position: f64, bounds: Option<[f64; 2]>) -> bool {
+        let slack = SAME_PLACE * self.spacing();
+        bounds.is_none_or(|[low, high]| low - slack <= position && position <= high + slack)
     }
 
     /// The nodes that are stored: a periodic axis keeps its seam once.

@@ -199,3 +199,40 @@ pub struct Probe {
     /// Within the plate, or within `SAME_PLACE` of a cell outside it.
     pub at: [f64; 2],
 }
+
+impl Case {
+    pub(crate) fn radiates(&self) -> bool {
+        self.boundaries.iter().any(|boundary| boundary.condition.radiates())
+    }
+
+    /// The sources that change as a transient run goes on.
+    pub(crate) fn varying_sources(&self) -> impl Iterator<Item = &Value> {
+        self.regions.iter().filter_map(|region| match &region.source {
+            Some(Distribution::Value(value)) if self.time.is_some() && value.varies_in_time() => Some(value),
+            _ => None,
+        })
+    }
+}
+
+impl Condition {
+    pub fn radiates(&self) -> bool {
+        matches!(self, Self::Exchange(exchange) if exchange.radiation.is_some())
+    }
+
+    /// Every value that the condition holds.
+    pub fn values(&self) -> Vec<&Value> {
+        match self {
+            Self::Temperature(value) => vec![value],
+            Self::Exchange(exchange) => {
+                let surroundings = [&exchange.convection, &exchange.radiation].into_iter().flatten();
+                surroundings.flat_map(|part| [&part.strength, &part.ambient]).chain(&exchange.flux).collect()
+            }
+        }
+    }
+
+    /// Whether what it adds to the operator's diagonal can change during a run.
+    pub fn leak_varies(&self) -> bool {
+        let Self::Exchange(exchange) = self else { return false };
+        self.radiates() || exchange.convection.as_ref().is_some_and(|part| part.strength.varies_in_time())
+    }
+}

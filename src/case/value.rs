@@ -81,10 +81,6 @@ impl Value {
         self.expr.uses(Variable::X) || self.expr.uses(Variable::Y)
     }
 
-    pub fn origin(&self) -> &Origin {
-        &self.origin
-    }
-
     /// Why `v` is not allowed.
     fn complaint(&self, v: f64) -> String {
         // Single precision hides the rounding of the two divisions.

@@ -1,0 +1,89 @@
+//! A field in host memory.
+
+use memmap2::MmapMut;
+use ndarray::{ArrayViewMut2, s};
+
+use crate::backend::Shape;
+use crate::error::{Context, Result};
+use crate::grid::Rows;
+
+/// Zeros on each side of a row, so that whole vectors may be loaded and stored across its ends.
+pub const PAD: usize = 16;
+
+/// The numbers from one row's start to the next one's: whole cache lines, and not whole pages.
+pub fn pitch(columns: usize) -> usize {
+    let pitch = columns.next_multiple_of(8) + 2 * PAD;
+    if pitch.is_multiple_of(128) { pitch + 8 } else { pitch }
+}
+
+pub struct Field {
+    /// Pages take up memory only once they are written.
+    memory: MmapMut,
+    pub shape: Shape,
+    pitch: usize,
+}
+
+impl Field {
+    pub fn new(shape: &Shape) -> Result<Self> {
+        let pitch = pitch(shape.columns.len);
+        let bytes = pitch * shape.stored().len() * size_of::<f64>();
+        let memory = MmapMut::map_anon(bytes).or_machine(|| format!("cannot allocate {bytes} bytes of memory"))?;
+        // Huge pages are only a wish: without them the field is slower, not wrong.
+        #[cfg(target_os = "linux")]
+        let _ = memory.advise(memmap2::Advice::HugePage);
+        Ok(Self { memory, shape: shape.clone(), pitch })
+    }
+
+    #[inline(always)]
+    fn start(&self, j: isize) -> usize {
+        (j - self.shape.stored().start) as usize * self.pitch
+    }
+
+    /// Row `j` with its padding: column i is at `PAD + i`.
+    #[inline(always)]
+    pub fn padded(&self, j: isize) -> &[f64] {
+        &bytemuck::cast_slice(&self.memory)[self.start(j)..][..self.pitch]
+    }
+
+    #[inline(always)]
+    pub fn row(&self, j: isize) -> &[f64] {
+        &self.padded(j)[PAD..][..self.shape.columns.len]
+    }
+
+    pub fn row_mut(&mut self, j: isize) -> &mut [f64] {
+        let start = self.start(j) + PAD;
+        &mut bytemuck::cast_slice_mut(&mut self.memory)[start..][..self.shape.columns.len]
+    }
+
+    fn padded_rows_mut(&mut self, rows: &Rows) -> &mut [f64] {
+        let range = self.start(rows.start)..self.start(rows.end);
+        &mut bytemuck::cast_slice_mut(&mut self.memory)[range]
+    }
+
+    pub fn view_mut(&mut self, rows: &Rows) -> ArrayViewMut2<'_, f64> {
+        let (shape, columns) = ((rows.len(), self.pitch), self.shape.columns.len);
+        let padded = ArrayViewMut2::from_shape(shape, self.padded_rows_mut(rows)).expect("whole rows");
+        padded.slice_move(s![.., PAD..PAD + columns])
+    }
+
+    /// The owned rows in bands of `height`, for threads to write.
+    pub fn bands(&mut self, height: usize) -> impl Iterator<Item = Band<'_>> {
+        let (rows, pitch) = (self.shape.rows.clone(), self.pitch);
+        let chunks = self.padded_rows_mut(&rows).chunks_mut(height * pitch).zip(rows.step_by(height));
+        chunks.map(move |(values, first)| Band { rows: first..first + (values.len() / pitch) as isize, values, pitch })
+    }
+}
+
+/// Some consecutive rows of a field.
+pub struct Band<'a> {
+    pub rows: Rows,
+    values: &'a mut [f64],
+    pitch: usize,
+}
+
+impl Band<'_> {
+    #[inline(always)]
+    pub fn padded(&mut self, j: isize) -> &mut [f64] {
+        &mut self.values[(j - self.rows.start) as usize * self.pitch..][..self.pitch]
+    }
+}

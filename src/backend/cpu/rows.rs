@@ -1,0 +1,128 @@
+//! The operator on one row. Every row here is padded, as `Field::padded` gives it.
+
+use pulp::{Scalar, Simd};
+
+use super::field::PAD;
+use super::vectors::WIDEST;
+use crate::backend::ROUNDING;
+use crate::grid::Span;
+use crate::pattern::Line;
+use crate::stencil::{Equation, NEIGHBOURS};
+
+/// What to make of a node's equation.
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// A x.
+    Product,
+    /// b − A x on a free node, else zero.
+    Residual,
+    /// `ROUNDING` × (|A||x| + |b|).
+    Rounding,
+    /// x + ω (b − A x) × inverse.
+    Smoothed(f64),
+    /// The same where x is zero.
+    SmoothedZero(f64),
+}
+
+/// One node's form, or a vector of nodes'. `x` gives the value at a (column, row) offset.
+#[inline(always)]
+fn evaluate<S: Simd, const LINKS: usize>(
+    simd: S,
+    form: Form,
+    Equation { stencil, inverse }: &Equation,
+    x: impl Fn((isize, isize)) -> S::f64s,
+    b: S::f64s,
+) -> S::f64s {
+    let (u, zero) = (x((0, 0)), simd.splat_f64s(0.0));
+    if let Form::Rounding = form {
+        let mut size = simd.mul_add_f64s(simd.splat_f64s(stencil.diagonal()), simd.abs_f64s(u), simd.abs_f64s(b));
+        for k in 0..4 {
+            size = simd.mul_add_f64s(simd.splat_f64s(stencil.links[k]), simd.abs_f64s(x(NEIGHBOURS[k])), size);
+        }
+        return simd.mul_f64s(simd.splat_f64s(ROUNDING), size);
+    }
+    // Two chains, the even links and the odd ones, to halve the latency.
+    let mut chains = [simd.mul_f64s(simd.splat_f64s(stencil.leak), u), zero];
+    for k in 0..LINKS {
+        let difference = simd.sub_f64s(u, x(NEIGHBOURS[k]));
+        chains[k % 2] = simd.mul_add_f64s(simd.splat_f64s(stencil.links[k]), difference, chains[k % 2]);
+    }
+    let product = simd.add_f64s(chains[0], chains[1]);
+    match form {
+        Form::Product | Form::Rounding => product,
+        Form::Residual => simd.mul_f64s(simd.splat_f64s(f64::from(*inverse != 0.0)), simd.sub_f64s(b, product)),
+        Form::Smoothed(weight) => simd.mul_add_f64s(simd.splat_f64s(weight * inverse), simd.sub_f64s(b, product), u),
+        Form::SmoothedZero(weight) => simd.mul_f64s(simd.splat_f64s(weight * inverse), b),
+    }
+}
+
+/// `out` ← `form` along a row, from the rows of x below, at and above it.
+///
+/// A run is done in whole vectors. What spills past its end is overwritten by the next run.
+#[inline(always)]
+pub fn apply<S: Simd>(simd: S, form: Form, line: &Line<Equation>, columns: Span, x: [&[f64]; 3], b: &[f64], out: &mut [f64]) {
+    let end = PAD + columns.len;
+    assert!([x[0], x[1], x[2], b, out].iter().all(|row| row.len() > end + WIDEST));
+    for (run, equation) in line.runs() {
+        let run = PAD + run.start..end.min(PAD + run.end);
+        // SAFETY: the run lies within `PAD..end`, and every row reaches more than a vector further.
+        unsafe {
+            if equation.stencil.has_corners() {
+                apply_run::<S, 8>(simd, form, *equation, run, x, b, out);
+            } else {
+                apply_run::<S, 4>(simd, form, *equation, run, x, b, out);
+            }
+        }
+    }
+    out[end..end + WIDEST].fill(0.0);
+    if columns.periodic {
+        for i in [0, columns.len - 1] {
+            let wrapped = |(di, dj): (isize, isize)| x[(1 + dj) as usize][PAD + columns.wrap(i as isize + di).unwrap_or(0)];
+            out[PAD + i] = evaluate::<_, 8>(Scalar::new(), form, &line.at(i), wrapped, b[PAD + i]);
+        }
+    }
+}
+
+/// # Safety
+/// Every row must hold the places from one before `run` to a vector after it.
+#[inline(always)]
+unsafe fn apply_run<S: Simd, const LINKS: usize>(
+    simd: S,
+    form: Form,
+    equation: Equation,
+    run: std::ops::Range<usize>,
+    x: [&[f64]; 3],
+    b: &[f64],
+    out: &mut [f64],
+) {
+    // SAFETY: by this function's contract, for any place within one of the run.
+    let read = |row: &[f64], i: usize| unsafe { row.as_ptr().add(i).cast::<S::f64s>().read_unaligned() };
+    let mut i = run.start;
+    while i < run.end {
+        let neighbour = |(di, dj): (isize, isize)| read(x[(1 + dj) as usize], i.wrapping_add_signed(di));
+        let value = evaluate::<S, LINKS>(simd, form, &equation, neighbour, read(b, i));
+        // SAFETY: as above.
+        unsafe { out.as_mut_ptr().add(i).cast::<S::f64s>().write_unaligned(value) };
+        i = (i | (S::F64_LANES - 1)) + 1;
+    }
+}
+
+/// r ← M⁻¹ r, by the Thomas algorithm. M keeps the links along the row, except across a periodic seam,
+/// and adds the size of every other link to the diagonal. Neither `r` nor `ratios` is padded.
+pub fn solve_line(line: &Line<Equation>, r: &mut [f64], ratios: &mut [f64]) {
+    let (mut ratio, mut value) = (0.0, 0.0);
+    let last = r.len() - 1;
+    for (run, Equation { stencil, inverse }) in line.runs() {
+        for i in run {
+            let west = if i > 0 { stencil.links[0] } else { 0.0 };
+            let east = if i < last { stencil.links[1] } else { 0.0 };
+            let pivot = (1.0 / inverse - (west.abs() + east.abs())) - west * ratio;
+            let scale = if *inverse != 0.0 && pivot > 0.0 { 1.0 / pivot } else { 0.0 };
+            (ratio, value) = (east * scale, (r[i] + west * value) * scale);
+            (ratios[i], r[i]) = (ratio, value);
+        }
+    }
+    for i in (0..last).rev() {
+        r[i] += ratios[i] * r[i + 1];
+    }
+}

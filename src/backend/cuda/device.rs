@@ -1,0 +1,297 @@
+//! One GPU: its streams, memory and kernel launches. All the back end's other `unsafe` is here.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::c_void;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+use std::time::Instant;
+
+use bytemuck::Pod;
+use cudarc::driver::{CudaContext, CudaModule, CudaStream, DriverError, result, sys};
+use cudarc::nvrtc::Ptx;
+use rustc_hash::FxHashMap;
+
+use super::compile::{Unit, nvrtc_is_present};
+use crate::backend::Buffer;
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Queue {
+    Main,
+    /// General tiles, which fill the gaps that the streaming kernel leaves.
+    Side,
+    /// Halos and the rows next to them, ahead of everything else.
+    Edge,
+}
+
+pub struct Device {
+    context: Arc<CudaContext>,
+    streams: [Arc<CudaStream>; 3],
+    capability: (i32, i32),
+    pub multiprocessors: usize,
+    modules: RefCell<FxHashMap<Unit, Arc<CudaModule>>>,
+    functions: RefCell<FxHashMap<(Unit, &'static str), cudarc::driver::CudaFunction>>,
+    pub compile_seconds: Cell<f64>,
+    /// The first failure. Once there is one, nothing more is asked of the GPU.
+    failure: RefCell<Option<Error>>,
+}
+
+/// Bytes on the GPU. The default is none.
+#[derive(Default)]
+pub struct Memory {
+    pub address: u64,
+    pub bytes: usize,
+    /// Keeps the context alive for as long as the memory is.
+    owner: Option<Arc<CudaContext>>,
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if let Some(context) = &self.owner {
+            // SAFETY: the address came from `malloc_sync`, and no kernel is left that could use it.
+            let _ = context.synchronize().and_then(|()| unsafe { result::free_sync(self.address) });
+        }
+    }
+}
+
+/// Page-locked host memory, which the GPU's copy engines reach directly.
+struct Pinned(cudarc::driver::PinnedHostSlice<f64>);
+
+impl Deref for Pinned {
+    type Target = [f64];
+
+    fn deref(&self) -> &[f64] {
+        self.0.as_slice().expect("no copy is ever left pending on a buffer")
+    }
+}
+
+impl DerefMut for Pinned {
+    fn deref_mut(&mut self) -> &mut [f64] {
+        self.0.as_mut_slice().expect("no copy is ever left pending on a buffer")
+    }
+}
+
+fn describe(error: DriverError) -> Error {
+    let text = error.error_string().map_or("unknown error".into(), |text| text.to_string_lossy());
+    Error::Machine(format!("the GPU failed: {text}"))
+}
+
+/// How many GPUs this process may use, or why it can use none.
+pub fn count() -> Result<usize, String> {
+    // SAFETY: this only tries to load NVIDIA's library, whose initialisers are sound.
+    if !unsafe { sys::is_culib_present() } {
+        return Err("no NVIDIA driver (libcuda) is installed".into());
+    }
+    match CudaContext::device_count() {
+        Ok(count) if count > 0 && nvrtc_is_present() => Ok(count as usize),
+        Ok(count) if count > 0 => Err("NVRTC (libnvrtc, CUDA 12 or 13) is not on the library path".into()),
+        Ok(_) => Err("the NVIDIA driver shows no GPU".into()),
+        Err(error) => Err(format!("the NVIDIA driver shows no GPU ({:?})", error.0)),
+    }
+}
+
+impl Device {
+    /// Only after `count` has found this GPU.
+    pub fn open(ordinal: usize) -> Result<Self> {
+        let open = || {
+            let context = CudaContext::new(ordinal)?;
+            // CUDA clamps a priority to its range, in which lower numbers go first.
+            let stream = |priority| context.new_stream_with_priority(priority);
+            Ok(Self {
+                streams: [stream(0)?, stream(-1)?, stream(-100)?],
+                capability: context.compute_capability()?,
+                multiprocessors: context.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+                context,
+                modules: RefCell::default(),
+                functions: RefCell::default(),
+                compile_seconds: Cell::default(),
+                failure: RefCell::default(),
+            })
+        };
+        let device: Self = open().map_err(describe)?;
+        // Finds out now whether this NVRTC and this driver can serve this GPU.
+        device.function(Unit::Points, "gather")?;
+        Ok(device)
+    }
+
+    pub fn name(&self) -> String {
+        self.context.name().unwrap_or_default()
+    }
+
+    pub fn free_bytes(&self) -> usize {
+        self.context.mem_get_info().map_or(0, |(free, _)| free)
+    }
+
+    pub fn health(&self) -> Result<()> {
+        self.failure.borrow().clone().map_or(Ok(()), Err)
+    }
+
+    fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Option<T> {
+        self.health().and_then(|()| work()).map_err(|error| self.failure.replace(Some(error))).ok()
+    }
+
+    fn call(&self, work: impl FnOnce() -> Result<(), DriverError>) {
+        self.attempt(|| work().map_err(describe));
+    }
+
+    fn stream(&self, queue: Queue) -> &CudaStream {
+        &self.streams[queue as usize]
+    }
+
+    /// Later work on `queue` follows all earlier work on `other`.
+    pub fn follow(&self, queue: Queue, other: Queue) {
+        self.call(|| self.stream(queue).join(self.stream(other)));
+    }
+
+    pub fn finish(&self) {
+        self.call(|| self.context.synchronize());
+    }
+
+    /// Zeroed memory, or none after a failure.
+    pub fn allocate(&self, bytes: usize) -> Memory {
+        // SAFETY: nothing reads the new memory before it is zeroed below.
+        let address = self.attempt(|| unsafe { result::malloc_sync(bytes.max(1)) }.map_err(describe));
+        let memory = address.map_or_else(Memory::default, |address| Memory { address, bytes, owner: Some(self.context.clone()) });
+        self.zero(&memory, 0..bytes);
+        self.call(|| self.stream(Queue::Main).synchronize());
+        memory
+    }
+
+    pub fn pinned(&self, len: usize) -> Buffer {
+        // SAFETY: the memory is filled before anything reads it. No flags: write-combined memory is slow to read.
+        match self.attempt(|| unsafe { self.context.alloc_pinned_with_flags(len.max(1), 0) }.map_err(describe)) {
+            Some(mut memory) if len > 0 => {
+                // SAFETY: it has room for `len` numbers.
+                self.call(|| memory.as_mut_ptr().map(|start: *mut f64| unsafe { start.write_bytes(0, len) }));
+                Box::new(Pinned(memory))
+            }
+            _ => Box::new(vec![0.0; len]),
+        }
+    }
+
+    pub fn zero(&self, memory: &Memory, bytes: std::ops::Range<usize>) {
+        self.call(|| {
+            assert!(bytes.end <= memory.bytes);
+            // SAFETY: the range lies within the allocation.
+            unsafe { result::memset_d8_async(memory.address + bytes.start as u64, 0, bytes.len(), self.stream(Queue::Main).cu_stream()) }
+        });
+    }
+
+    /// Copies a range of one allocation to the same range of another.
+    pub fn copy(&self, to: &Memory, from: &Memory, bytes: std::ops::Range<usize>) {
+        self.call(|| {
+            assert!(bytes.end <= to.bytes.min(from.bytes));
+            let (start, stream) = (bytes.start as u64, self.stream(Queue::Main).cu_stream());
+            // SAFETY: the range lies within both allocations.
+            unsafe { result::memcpy_dtod_async(to.address + start, from.address + start, bytes.len(), stream) }
+        });
+    }
+
+    pub fn upload<T: Pod>(&self, values: &[T]) -> Memory {
+        let memory = self.allocate(size_of_val(values));
+        self.write(Queue::Main, &memory, Window::flat(values), values);
+        memory
+    }
+
+    pub fn write<T: Pod>(&self, queue: Queue, memory: &Memory, window: Window, values: &[T]) {
+        self.transfer(queue, memory, window, size_of_val(values), |copy| {
+            (copy.srcMemoryType, copy.srcHost, copy.srcPitch) = (HOST, values.as_ptr().cast(), window.width);
+            (copy.dstDevice, copy.dstPitch) = (memory.address + window.start as u64, window.pitch);
+        });
+    }
+
+    pub fn read<T: Pod>(&self, memory: &Memory, window: Window, values: &mut [T]) {
+        self.transfer(Queue::Main, memory, window, size_of_val(values), |copy| {
+            (copy.dstMemoryType, copy.dstHost, copy.dstPitch) = (HOST, values.as_mut_ptr().cast(), window.width);
+            (copy.srcDevice, copy.srcPitch) = (memory.address + window.start as u64, window.pitch);
+        });
+    }
+
+    /// Copies `bytes` between the host and a window, and waits: the host's slice is only borrowed.
+    fn transfer(&self, queue: Queue, memory: &Memory, window: Window, bytes: usize, ends: impl FnOnce(&mut sys::CUDA_MEMCPY2D)) {
+        if bytes == 0 {
+            return;
+        }
+        self.call(|| {
+            let height = bytes / window.width;
+            assert!(window.start + (height - 1) * window.pitch + window.width <= memory.bytes);
+            let mut copy = sys::CUDA_MEMCPY2D {
+                WidthInBytes: window.width,
+                Height: height,
+                srcMemoryType: DEVICE,
+                dstMemoryType: DEVICE,
+                srcHost: std::ptr::null(),
+                dstHost: std::ptr::null_mut(),
+                srcArray: std::ptr::null_mut(),
+                dstArray: std::ptr::null_mut(),
+                srcDevice: 0,
+                dstDevice: 0,
+                srcPitch: 0,
+                dstPitch: 0,
+                srcXInBytes: 0,
+                dstXInBytes: 0,
+                srcY: 0,
+                dstY: 0,
+            };
+            ends(&mut copy);
+            // SAFETY: the window lies within the allocation, and the host's slice outlives the wait below.
+            unsafe { sys::cuMemcpy2DAsync_v2(&raw const copy, self.stream(queue).cu_stream()) }.result()?;
+            self.stream(queue).synchronize()
+        });
+    }
+
+    fn function(&self, unit: Unit, name: &'static str) -> Result<sys::CUfunction> {
+        if let Some(function) = self.functions.borrow().get(&(unit, name)) {
+            return Ok(function.cu_function());
+        }
+        // Work already asked for is not compile time.
+        self.context.synchronize().map_err(describe)?;
+        let start = Instant::now();
+        let mut modules = self.modules.borrow_mut();
+        if !modules.contains_key(&unit) {
+            let binary = Ptx::from_binary(unit.compile(self.capability)?);
+            modules.insert(unit, self.context.load_module(binary).map_err(describe)?);
+        }
+        let function = modules[&unit].load_function(name).map_err(describe)?;
+        self.compile_seconds.set(self.compile_seconds.get() + start.elapsed().as_secs_f64());
+        Ok(self.functions.borrow_mut().entry((unit, name)).or_insert(function).cu_function())
+    }
+
+    /// Compiles a kernel ahead of its first launch.
+    pub fn prepare(&self, unit: Unit, name: &'static str) {
+        self.attempt(|| self.function(unit, name));
+    }
+
+    /// Launches `blocks` of `threads`. Each argument is the words of one of the kernel's parameters.
+    pub fn launch(&self, queue: Queue, (unit, name): (Unit, &'static str), blocks: usize, threads: u32, arguments: &[&[u64]]) {
+        if blocks == 0 {
+            return;
+        }
+        self.attempt(|| {
+            let (function, stream) = (self.function(unit, name)?, self.stream(queue).cu_stream());
+            let mut pointers: Vec<*mut c_void> = arguments.iter().map(|words| words.as_ptr().cast_mut().cast()).collect();
+            // SAFETY: callers in this back end pass each kernel's own parameters, over memory of the shapes that
+            // they describe, and memory waits for kernels before it is freed. compute-sanitizer checks both.
+            unsafe { result::launch_kernel(function, (blocks as u32, 1, 1), (threads, 1, 1), 0, stream, &mut pointers) }
+                .map_err(describe)
+        });
+    }
+}
+
+const HOST: sys::CUmemorytype = sys::CUmemorytype::CU_MEMORYTYPE_HOST;
+const DEVICE: sys::CUmemorytype = sys::CUmemorytype::CU_MEMORYTYPE_DEVICE;
+
+/// Rows within an allocation, in bytes.
+#[derive(Clone, Copy)]
+pub struct Window {
+    pub start: usize,
+    pub width: usize,
+    pub pitch: usize,
+}
+
+impl Window {
+    /// One row at the start, with room for `values`.
+    pub fn flat<T>(values: &[T]) -> Self {
+        Self { start: 0, width: size_of_val(values), pitch: size_of_val(values) }
+    }
+}

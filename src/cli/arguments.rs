@@ -1,0 +1,147 @@
+//! The command line, as typed.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::case::parse_duration;
+use crate::run::{Device, Options};
+
+/// Solves heat diffusion in a 2D plate, on one core or on a cluster of CPUs and GPUs.
+#[derive(Parser)]
+#[command(name = "heatwright", after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  heatwright check plate.toml
+  heatwright run plate.toml
+  mpirun -n 4 heatwright run plate.toml --set 'grid.nodes=[2001,2001]' --overwrite
+  heatwright run plate.toml --resume --walltime 2h
+  heatwright plot outputs/plate
+
+Exit codes: 0 done, 1 the machine failed, 2 bad input, 3 not converged, 75 interrupted.";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Solve a case, alone or under mpirun or srun
+    #[command(after_help = EXAMPLES)]
+    Run(Run),
+    /// Validate a case, print the memory it needs and its stable step, and draw its geometry
+    Check(CaseFile),
+    /// Draw a state as a PNG, or a run's frames as an animated GIF
+    Plot {
+        /// A state file, or a run's folder
+        #[arg(value_name = "FILE.h5|DIR")]
+        source: PathBuf,
+        /// The .png or .gif to write [default: beside the source]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Measure this machine's CPU and GPU rates, and draw the speed-up curve
+    Bench(Bench),
+    /// Print a script that completes commands and flags in your shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct CaseFile {
+    /// The case file
+    #[arg(value_name = "CASE.toml")]
+    pub case: PathBuf,
+    /// Override the case, such as solve.method=jacobi or material.steel.conductivity=60; repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+    /// The folder to write [default: outputs/<case file's stem>]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Hardware {
+    /// Where to compute
+    #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
+    device: DeviceName,
+    /// Threads on each rank [default: the rank's fair share of its cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub file: CaseFile,
+    /// Replace the run that is in the folder
+    #[arg(long)]
+    overwrite: bool,
+    /// Continue from the newest intact state in the folder
+    #[arg(long)]
+    resume: bool,
+    #[command(flatten)]
+    hardware: Hardware,
+    /// Each rank's share of the rows; auto is equal on like devices, and by speed on unlike ones
+    #[arg(long, value_name = "auto|W,W,..", default_value = "auto", value_parser = parse_weights, allow_hyphen_values = true)]
+    weights: Weights,
+    /// Save a checkpoint and stop before this much time has passed
+    #[arg(long, value_name = "90s|30m|2h|HH:MM:SS", value_parser = parse_duration)]
+    walltime: Option<Duration>,
+    /// Print the summary as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    /// Nodes along a side of each plate
+    #[arg(long, value_name = "N,N,..", value_delimiter = ',', default_value = "128,256,512,1024,2048,4096,8192", value_parser = clap::value_parser!(u32).range(3..))]
+    pub sizes: Vec<u32>,
+    #[command(flatten)]
+    pub hardware: Hardware,
+    /// The folder for speedup.png
+    #[arg(long, value_name = "DIR", default_value = "outputs/bench")]
+    pub out: PathBuf,
+    /// Print the rates as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DeviceName {
+    /// On each host the first ranks take one GPU each, and the rest use the CPU
+    Auto,
+    /// Every rank uses the CPU
+    Cpu,
+    /// Every rank uses a GPU, shared if need be, or the run is refused
+    Cuda,
+}
+
+#[derive(Clone)]
+struct Weights(Option<Vec<f64>>);
+
+fn parse_weights(text: &str) -> Result<Weights, String> {
+    let numbers = || text.split(',').map(|weight| weight.trim().parse()).collect::<Result<_, _>>();
+    let weights = (!text.eq_ignore_ascii_case("auto")).then(numbers).transpose();
+    weights.map(Weights).map_err(|_| "give auto, or a number for each rank, such as 3,1,1".into())
+}
+
+impl Hardware {
+    pub fn options(&self) -> Options {
+        let device = match self.device {
+            DeviceName::Auto => Device::Auto,
+            DeviceName::Cpu => Device::Cpu,
+            DeviceName::Cuda => Device::Cuda,
+        };
+        Options { device, threads: self.threads, ..Options::default() }
+    }
+}
+
+impl Run {
+    pub fn options(&self) -> Options {
+        let Self { overwrite, resume, walltime, .. } = *self;
+        Options { out: self.file.out.clone(), overwrite, resume, weights: self.weights.0.clone(), walltime, ..self.hardware.options() }
+    }
+}

@@ -1,0 +1,115 @@
+//! The `heatwright` program: arguments in; a summary and an exit code out.
+
+mod arguments;
+mod progress;
+mod text;
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
+use clap::{CommandFactory, FromArgMatches};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1, SIGXFSZ};
+
+use self::arguments::{Arguments, Bench, CaseFile, Command, Run};
+use self::progress::Meter;
+use crate::case::Case;
+use crate::comm::{self, Comm};
+use crate::error::{Context, Error, Result};
+use crate::output::picture::speedup_png;
+use crate::output::{plot, write_whole};
+use crate::run::{self, Job, out_folder};
+use crate::summary::Status;
+
+/// Does what the process's arguments ask, as the `heatwright` program does, and returns its exit code.
+pub fn command_line() -> ExitCode {
+    let started = Instant::now();
+    let (major, minor, release) = hdf5::library_version();
+    let version = format!("{}\nMPI: {}\nHDF5: {major}.{minor}.{release}", env!("CARGO_PKG_VERSION"), comm::library());
+    let parsed = Arguments::command().version(version).try_get_matches().and_then(|matches| Arguments::from_arg_matches(&matches));
+    progress::start_log();
+    let outcome = match parsed {
+        Ok(arguments) => execute(arguments.command, started),
+        Err(usage) => {
+            // Joining the job keeps the launcher from ending it before the first rank has spoken.
+            let _job = Comm::world();
+            let _ = comm::is_first_rank().then(|| usage.print());
+            return ExitCode::from(usage.exit_code() as u8);
+        }
+    };
+    if let Some(error) = outcome.as_ref().err().filter(|_| comm::is_first_rank()) {
+        let _ = writeln!(std::io::stderr(), "error: {error}");
+    }
+    ExitCode::from(match outcome {
+        Ok(Status::Converged | Status::Finished) => 0,
+        Err(Error::Machine(_)) => 1,
+        Err(Error::Input(_)) => 2,
+        Ok(Status::NotConverged | Status::Diverged) => 3,
+        Ok(Status::Interrupted) => 75,
+    })
+}
+
+fn execute(command: Command, started: Instant) -> Result<Status> {
+    let stop = Arc::new(AtomicBool::new(false));
+    let catch = |signal, flag| signal_hook::flag::register(signal, flag).or_machine(|| "cannot catch signals".into());
+    // With its signal caught, a write past the file size limit fails like any other.
+    catch(SIGXFSZ, Arc::default())?;
+    if let Command::Run(_) = command {
+        [SIGINT, SIGTERM, SIGUSR1].into_iter().try_for_each(|signal| catch(signal, stop.clone()).map(drop))?;
+    }
+    let comm = &Comm::world()?;
+    match command {
+        Command::Run(arguments) => return solve(&arguments, comm, started, &stop),
+        Command::Check(file) => comm.on_root(|| check(&file))?,
+        Command::Plot { source, out } => comm.on_root(|| print(&format!("{}\n", plot(&source, out.as_deref())?.display())))?,
+        Command::Bench(arguments) => bench(&arguments, comm)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command().version(""), "heatwright", &mut script);
+            comm.on_root(|| print(&String::from_utf8_lossy(&script)))?;
+        }
+    }
+    Ok(Status::Finished)
+}
+
+/// A reader that has gone, as `head` does, is no failure.
+fn print(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.or_machine(|| "cannot write to standard output".into()),
+    }
+}
+
+fn solve(arguments: &Run, comm: &Comm, started: Instant, stop: &AtomicBool) -> Result<Status> {
+    let (case, options) = (&comm.agree(Case::load(&arguments.file.case, &arguments.file.set))?, &arguments.options());
+    let mut meter = comm.is_root().then(|| Meter::new(case));
+    let summary = Job { case, options, comm, started, stop }.run(&mut |progress, nodes| meter.iter_mut().for_each(|meter| meter.show(progress, nodes)))?;
+    drop(meter);
+    let folder = out_folder(case, options.out.as_deref());
+    comm.on_root(|| print(&if arguments.json { summary.to_json() + "\n" } else { text::summary(case, &summary, &folder) }))?;
+    Ok(summary.status)
+}
+
+fn check(file: &CaseFile) -> Result<()> {
+    let case = Case::load(&file.case, &file.set)?;
+    let checked = run::check(&case, file.out.as_deref())?;
+    checked.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    print(&text::checked(&case, &checked))
+}
+
+fn bench(arguments: &Bench, comm: &Comm) -> Result<()> {
+    let sides: Vec<usize> = arguments.sizes.iter().map(|&side| side as usize).collect();
+    let ranks = run::bench(comm, &arguments.hardware.options(), &sides)?;
+    comm.on_root(|| {
+        let json = || format!("{:#}\n", serde_json::json!({ "ranks": ranks }));
+        print(&if arguments.json { json() } else { text::rates(&ranks) })?;
+        let path = arguments.out.join("speedup.png");
+        let png = speedup_png(&format!("Jacobi sweeps on {}", ranks[0].host), &ranks[0].speedups())?;
+        std::fs::create_dir_all(&arguments.out).or_machine(|| format!("cannot make the folder {}", arguments.out.display()))?;
+        write_whole(&path, |file| file.write_all(&png))?;
+        tracing::info!("the speed-up curve is in {}", path.display());
+        Ok(())
+    })
+}

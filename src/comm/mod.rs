@@ -1,0 +1,153 @@
+//! The only MPI calls. One process alone is a `Comm` with no neighbours.
+//!
+//! Every method is collective, and must be called by all ranks in the same order, unless it says otherwise.
+
+mod exchange;
+mod launch;
+
+use std::cell::Cell;
+use std::time::Instant;
+
+use bytemuck::Pod;
+use mpi::collective::SystemOperation;
+use mpi::datatype::PartitionMut;
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalence, Source};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use self::exchange::Message;
+pub use self::launch::{is_first_rank, library};
+use crate::error::Result;
+use crate::sum::Exact;
+
+pub struct Comm {
+    world: Option<SimpleCommunicator>,
+    pub rank: usize,
+    pub size: usize,
+    /// Seconds spent waiting for halos.
+    pub waiting: Cell<f64>,
+    /// Seconds spent in reductions, which includes waiting for slower ranks.
+    pub reducing: Cell<f64>,
+}
+
+fn timed<R>(clock: &Cell<f64>, work: impl FnOnce() -> R) -> R {
+    let start = Instant::now();
+    let result = work();
+    clock.set(clock.get() + start.elapsed().as_secs_f64());
+    result
+}
+
+impl Comm {
+    /// Every process that the launcher started.
+    pub fn world() -> Result<Self> {
+        let world = launch::world()?;
+        let (rank, size) = world.as_ref().map_or((0, 1), |world| (world.rank() as usize, world.size() as usize));
+        Ok(Self { world, rank, size, ..Self::alone() })
+    }
+
+    pub fn alone() -> Self {
+        Self { world: None, rank: 0, size: 1, waiting: Cell::default(), reducing: Cell::default() }
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.rank == 0
+    }
+
+    fn reduce<T: Equivalence + Copy>(&self, values: &mut [T], operation: SystemOperation) {
+        if let Some(world) = &self.world {
+            let mine = values.to_vec();
+            timed(&self.reducing, || world.all_reduce_into(&mine[..], values, operation));
+        }
+    }
+
+    pub fn count(&self, mine: u64) -> u64 {
+        let mut total = [mine];
+        self.reduce(&mut total, SystemOperation::sum());
+        total[0]
+    }
+
+    pub fn sums(&self, mine: &[Exact]) -> Vec<f64> {
+        let mut digits: Vec<_> = mine.iter().map(|sum| sum.0).collect();
+        self.reduce(digits.as_flattened_mut(), SystemOperation::sum());
+        digits.into_iter().map(|digits| Exact(digits).value()).collect()
+    }
+
+    pub fn sum(&self, mine: Exact) -> f64 {
+        self.sums(&[mine])[0]
+    }
+
+    /// The largest of each value over the ranks. A NaN wins.
+    pub fn maxima<const N: usize>(&self, mine: [f64; N]) -> [f64; N] {
+        // Flipping all but the sign of a negative double makes doubles order as integers do.
+        let flip = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
+        let mut keys = mine.map(|value| flip(if value.is_nan() { f64::NAN.abs() } else { value }.to_bits() as i64));
+        self.reduce(&mut keys, SystemOperation::max());
+        keys.map(|key| f64::from_bits(flip(key) as u64))
+    }
+
+    pub fn max(&self, mine: f64) -> f64 {
+        self.maxima([mine])[0]
+    }
+
+    pub fn min(&self, mine: f64) -> f64 {
+        -self.max(-mine)
+    }
+
+    pub fn any(&self, mine: bool) -> bool {
+        self.count(mine.into()) > 0
+    }
+
+    /// Every rank's values, one after the other. For small amounts.
+    pub fn concatenate<T: Pod>(&self, mine: &[T]) -> Vec<T> {
+        let Some(world) = &self.world else { return mine.to_vec() };
+        let bytes: &[u8] = bytemuck::cast_slice(mine);
+        timed(&self.reducing, || {
+            let mut counts = vec![0_i32; self.size];
+            world.all_gather_into(&(bytes.len() as i32), &mut counts[..]);
+            let starts: Vec<i32> = counts.iter().scan(0, |sum, count| Some(std::mem::replace(sum, *sum + count))).collect();
+            let mut all = vec![T::zeroed(); counts.iter().sum::<i32>() as usize / size_of::<T>()];
+            let room: &mut [u8] = bytemuck::cast_slice_mut(&mut all);
+            world.all_gather_varcount_into(bytes, &mut PartitionMut::new(room, counts, starts));
+            all
+        })
+    }
+
+    /// Every rank's value, by rank. It travels as JSON, so its numbers must be finite.
+    pub fn gather<T: Serialize + DeserializeOwned>(&self, mine: &T) -> Vec<T> {
+        let mut text = serde_json::to_vec(mine).expect("plain data serialises");
+        text.push(b'\n');
+        let all = self.concatenate(&text);
+        let values = serde_json::Deserializer::from_slice(&all).into_iter();
+        values.map(|value| value.expect("every rank runs the same program")).collect()
+    }
+
+    /// Fails on every rank, with the lowest failing rank's error, if it failed on any.
+    pub fn agree<T>(&self, mine: Result<T>) -> Result<T> {
+        if !self.any(mine.is_err()) {
+            return mine;
+        }
+        self.gather(&mine.as_ref().err().cloned()).into_iter().flatten().next().map_or(mine, Err)
+    }
+
+    /// Does `work` on the root alone and tells every rank how it went.
+    pub fn on_root<T: Serialize + DeserializeOwned>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mine = self.is_root().then(work);
+        self.gather(&mine).swap_remove(0).expect("the root did the work")
+    }
+
+    /// Sends to the root, and returns once it has begun to receive. Not collective.
+    pub fn send_to_root(&self, values: &[f64]) {
+        self.world.iter().for_each(|world| world.process_at_rank(0).synchronous_send_with_tag(values, TO_ROOT));
+    }
+
+    /// Receives one `send_to_root`. Not collective.
+    pub fn receive_from(&self, rank: usize, values: &mut [f64]) {
+        if let Some(world) = &self.world {
+            world.process_at_rank(rank as i32).receive_into_with_tag(values, TO_ROOT);
+        }
+    }
+}
+
+/// The largest tag that every MPI must allow. Halos count their tags up from zero.
+const TO_ROOT: i32 = 32767;

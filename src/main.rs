@@ -1,0 +1,5 @@
+//! The `heatwright` program.
+
+fn main() -> std::process::ExitCode {
+    heatwright::command_line()
+}

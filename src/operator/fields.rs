@@ -1,0 +1,192 @@
+//! Values that differ from node to node: the starting temperatures, and sources that are more than a number.
+
+use std::ops::Range;
+
+use super::dataset::Reader;
+use super::{Operator, has_source_field, quarters};
+use crate::case::{Case, Distribution, RowValue, Value};
+use crate::error::{Error, Result};
+use crate::grid::{Rows, Span};
+
+/// A distribution over the nodes or the cells, ready to be read row by row.
+pub enum Sampler<'a> {
+    Formula(&'a Value, RowValue),
+    File(Reader),
+}
+
+/// The nodes or the cells, with the position of each column and row.
+struct Lattice<'a> {
+    case: &'a Case,
+    cells: bool,
+}
+
+impl<'a> Lattice<'a> {
+    fn spans(&self) -> [Span; 2] {
+        [self.case.grid.x, self.case.grid.y].map(|axis| if self.cells { axis.cell_span() } else { axis.node_span() })
+    }
+
+    fn position(&self, axis: usize, index: usize) -> f64 {
+        let axis = [self.case.grid.x, self.case.grid.y][axis];
+        if self.cells { axis.centre(index) } else { axis.node(index) }
+    }
+
+    fn sampler(&self, distribution: &'a Distribution) -> Result<Sampler<'a>> {
+        Ok(match distribution {
+            Distribution::Value(value) => {
+                let xs: Vec<f64> = (0..self.spans()[0].len).map(|i| self.position(0, i)).collect();
+                Sampler::Formula(value, value.along(&xs))
+            }
+            Distribution::Dataset(dataset) => {
+                let shape = [self.case.grid.y, self.case.grid.x].map(|axis| axis.nodes - usize::from(self.cells));
+                Sampler::File(Reader::open(dataset, shape, if self.cells { "cell" } else { "node" })?)
+            }
+        })
+    }
+
+    /// The unchecked values of `rows`, which must all exist.
+    fn sample(&self, sampler: &Sampler, rows: &Rows, t: f64) -> Result<Vec<f64>> {
+        let [columns, span] = self.spans();
+        let wrapped: Vec<usize> = rows.clone().filter_map(|j| span.wrap(j)).collect();
+        let mut values = vec![0.0; wrapped.len() * columns.len];
+        let mut out = values.chunks_exact_mut(columns.len);
+        match sampler {
+            Sampler::Formula(_, formula) => wrapped.iter().zip(out).for_each(|(&j, row)| formula.row(self.position(1, j), t, row)),
+            Sampler::File(reader) => {
+                for stretch in wrapped.chunk_by(|a, b| a + 1 == *b) {
+                    let read = reader.rows(stretch[0]..stretch[0] + stretch.len())?;
+                    for (stored, row) in read.chunks_exact(read.len() / stretch.len()).zip(&mut out) {
+                        row.copy_from_slice(&stored[..columns.len]);
+                    }
+                }
+            }
+        }
+        Ok(values)
+    }
+
+    /// Refuses the first value that is not allowed among `columns` of row `j`. A file's must be at least `least`.
+    fn check(&self, sampler: &Sampler, row: &[f64], columns: Range<usize>, j: isize, t: f64, least: f64) -> Result<()> {
+        let j = self.spans()[1].wrap(j).unwrap_or_default();
+        match sampler {
+            Sampler::Formula(value, _) => match columns.into_iter().find(|&i| !value.allows(row[i])) {
+                Some(i) => value.at(self.position(0, i), self.position(1, j), t).map(drop),
+                None => Ok(()),
+            },
+            Sampler::File(reader) => match columns.into_iter().find(|&i| !(least..=f64::MAX).contains(&row[i])) {
+                Some(i) => {
+                    let fault = if row[i].is_finite() { "is below absolute zero" } else { "must be finite in the solid" };
+                    Err(Error::Input(format!("{} holds {} at row {j}, column {i}, which {fault}", reader.label, row[i])))
+                }
+                None => Ok(()),
+            },
+        }
+    }
+}
+
+/// A sampler for each region's source, where loads are held node by node.
+pub fn sources(case: &Case) -> Result<Vec<Option<Sampler<'_>>>> {
+    let (cells, needed) = (Lattice { case, cells: true }, has_source_field(case));
+    case.regions.iter().map(|region| region.source.as_ref().filter(|_| needed).map(|source| cells.sampler(source)).transpose()).collect()
+}
+
+/// Where a run's first temperatures come from.
+pub struct Start<'a> {
+    sampler: Sampler<'a>,
+    /// The fixed nodes keep the values found, which belong to a later time than zero.
+    keeps_fixed: bool,
+}
+
+impl<'a> Start<'a> {
+    pub fn initial(case: &'a Case) -> Result<Self> {
+        Ok(Self { sampler: Lattice { case, cells: false }.sampler(&case.initial)?, keeps_fixed: false })
+    }
+
+    pub fn saved(temperatures: Reader, keeps_fixed: bool) -> Self {
+        Self { sampler: Sampler::File(temperatures), keeps_fixed }
+    }
+}
+
+impl Operator<'_> {
+    /// The starting temperatures of some rows. Void nodes hold zero.
+    pub fn starting_rows(&self, start: &Start, rows: &Rows) -> Result<Vec<f64>> {
+        let (nodes, columns) = (Lattice { case: self.case, cells: false }, self.nodes.columns.len);
+        let least = if self.case.radiates() && !start.keeps_fixed { -self.case.unit.offset() } else { f64::MIN };
+        let mut values = nodes.sample(&start.sampler, rows, 0.0)?;
+        for ((j, line), row) in self.nodes.lines(rows.clone()).zip(values.chunks_exact_mut(columns)) {
+            for (run, node) in line.runs() {
+                if node.is_free() {
+                    nodes.check(&start.sampler, row, run, j, 0.0, least)?;
+                } else if node.cells == 0 {
+                    row[run].fill(0.0);
+                }
+            }
+        }
+        for at in self.surface[self.surface_in(rows)].iter().filter(|_| !start.keeps_fixed) {
+            if let Some(temperature) = at.temperature(self.case, 0.0)? {
+                values[(at.place.1 - rows.start) as usize * columns + at.place.0] = temperature;
+            }
+        }
+        Ok(values)
+    }
+
+    /// The heat that the sources give to each node of some rows at time `t`, in W/m.
+    pub fn source_rows(&self, rows: &Rows, t: f64) -> Result<Vec<f64>> {
+        let columns = self.nodes.columns.len;
+        let mut values = vec![0.0; rows.len() * columns];
+        let out = self.nodes.lines(rows.clone()).zip(values.chunks_exact_mut(columns));
+        if !has_source_field(self.case) {
+            out.for_each(|((_, line), row)| line.runs().for_each(|(run, node)| row[run].fill(node.source)));
+            return Ok(values);
+        }
+        let cells = self.cell_sources(&(rows.start - 1..rows.end), t)?;
+        for ((_, row), pair) in out.zip(cells.windows(2)) {
+            for (value, (south, north)) in row.iter_mut().zip(pair[0].windows(2).zip(pair[1].windows(2))) {
+                *value = quarters(self.case, [south[0], south[1], north[0], north[1]]);
+            }
+        }
+        Ok(values)
+    }
+
+    /// The sources of some rows of cells in W/m³, each row with the cell beyond it at both ends.
+    fn cell_sources(&self, rows: &Rows, t: f64) -> Result<Vec<Vec<f64>>> {
+        let (lattice, len) = (Lattice { case: self.case, cells: true }, self.cells.columns.len);
+        let present = crate::grid::overlap(rows, &self.cells.rows());
+        let mut samples: Vec<Option<Vec<f64>>> = vec![None; self.sources.len()];
+        let mut values = vec![vec![0.0; len + 2]; rows.len()];
+        for (j, line) in self.cells.lines(present.clone()) {
+            let out = &mut values[(j - rows.start) as usize];
+            for (run, cell) in line.runs().filter(|(_, cell)| cell.is_solid()) {
+                let Some((region, sampler)) = cell.source.and_then(|region| Some((region, self.sources[region].as_ref()?))) else { continue };
+                let sampled = match &mut samples[region] {
+                    Some(sampled) => sampled,
+                    missing => missing.insert(lattice.sample(sampler, &present, t)?),
+                };
+                let row = &sampled[(j - present.start) as usize * len..][..len];
+                lattice.check(sampler, row, run.clone(), j, t, f64::MIN)?;
+                out[1..][run.clone()].copy_from_slice(&row[run]);
+            }
+            if self.cells.columns.periodic {
+                out[0] = out[len];
+            }
+        }
+        Ok(values)
+    }
+
+    /// A checksum of each source file's values in the owned rows. The ranks' checksums add up, wrapping,
+    /// to one that does not depend on how the rows are split.
+    pub fn source_checksum(&self) -> Result<u32> {
+        let (mut sum, len) = (0_u32, self.cells.columns.len);
+        let owned = crate::grid::overlap(&self.rows, &self.cells.rows());
+        for (region, sampler) in self.sources.iter().enumerate() {
+            let Some(Sampler::File(reader)) = sampler else { continue };
+            for block in crate::grid::blocks(&owned, len) {
+                let values = reader.rows(block.start as usize..block.end as usize)?;
+                for (j, row) in block.zip(values.chunks_exact(len)) {
+                    let mut checksum = crc32fast::Hasher::new_with_initial((j as u32).wrapping_add((region as u32) << 24));
+                    checksum.update(bytemuck::cast_slice(row));
+                    sum = sum.wrapping_add(checksum.finalize());
+                }
+            }
+        }
+        Ok(sum)
+    }
+}

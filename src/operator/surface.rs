@@ -1,0 +1,159 @@
+//! The faces between solid and outside or void, and what the boundaries do to the nodes at their ends.
+
+use super::Node;
+use super::cells::{Cell, Matter};
+use super::wall::obliquity;
+use crate::case::{Case, Condition, Surroundings, Wall};
+use crate::error::Result;
+use crate::grid::{Place, Rows};
+use crate::pattern::Pattern;
+
+/// The Stefan–Boltzmann constant, in W/(m² K⁴).
+const STEFAN_BOLTZMANN: f64 = 5.670_374_419e-8;
+
+/// A side of a solid cell that a boundary names.
+pub struct Face {
+    pub boundary: usize,
+    /// Its end nodes as (column, row), before any wrapping.
+    pub ends: [(isize, isize); 2],
+    /// Its share of the true wall's length.
+    pub length: f64,
+}
+
+/// A node at the end of a face.
+#[derive(Clone, Debug)]
+pub struct SurfaceNode {
+    pub place: Place,
+    pub position: [f64; 2],
+    pub node: Node,
+    /// The boundary that fixes the node's temperature.
+    pub fixed: Option<usize>,
+    /// Half-faces that exchange heat, as (boundary, length).
+    pub faces: Vec<(usize, f64)>,
+}
+
+/// The heat that a node gains from its surroundings, in W/m: load − leak · u + irradiation − emission · T⁴,
+/// where T is u in kelvin.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Terms {
+    pub load: f64,
+    pub leak: f64,
+    pub irradiation: f64,
+    pub emission: f64,
+}
+
+impl Terms {
+    /// The (load, leak) of the tangent at `kelvin`, for a node whose u is T − `offset`.
+    pub fn tangent(&self, kelvin: f64, offset: f64) -> (f64, f64) {
+        let emitted = self.emission * (kelvin * kelvin * kelvin);
+        let radiated = self.irradiation - emitted * kelvin + 4.0 * emitted * (kelvin - offset);
+        (self.load + radiated, self.leak + 4.0 * emitted)
+    }
+
+    /// The heat gained at temperature `u`, and by how much that falls for each degree more.
+    pub fn gain(&self, u: f64, offset: f64) -> (f64, f64) {
+        let kelvin = (u + offset).max(0.0);
+        let emitted = self.emission * (kelvin * kelvin * kelvin);
+        ((self.load - self.leak * u) + (self.irradiation - emitted * kelvin), self.leak + 4.0 * emitted)
+    }
+}
+
+impl SurfaceNode {
+    /// The node's fixed temperature at time `t`, if it has one.
+    pub fn temperature(&self, case: &Case, t: f64) -> Result<Option<f64>> {
+        match self.fixed.map(|boundary| &case.boundaries[boundary].condition) {
+            // Adding zero turns −0 into 0.
+            Some(Condition::Temperature(value)) => Ok(Some(value.at(self.position[0], self.position[1], t)? + 0.0)),
+            _ => Ok(None),
+        }
+    }
+
+    /// The terms of one of `faces` at time `t`.
+    pub fn face_terms(&self, case: &Case, (boundary, length): (usize, f64), t: f64) -> Result<Terms> {
+        let Condition::Exchange(exchange) = &case.boundaries[boundary].condition else { return Ok(Terms::default()) };
+        let [x, y] = self.position;
+        let evaluate = |part: &Option<Surroundings>| match part {
+            Some(part) => Ok((length * part.strength.at(x, y, t)?, part.ambient.at(x, y, t)?)),
+            None => Result::<_>::Ok((0.0, 0.0)),
+        };
+        let flux = exchange.flux.as_ref().map_or(Ok(0.0), |flux| flux.at(x, y, t))?;
+        let ((leak, fluid), (emissive, walls)) = (evaluate(&exchange.convection)?, evaluate(&exchange.radiation)?);
+        let (emission, kelvin) = (STEFAN_BOLTZMANN * emissive, walls + case.unit.offset());
+        Ok(Terms { load: length * flux + leak * fluid, leak, irradiation: emission * (kelvin * kelvin * kelvin) * kelvin, emission })
+    }
+
+    /// The terms of all the node's faces at time `t`.
+    pub fn terms(&self, case: &Case, t: f64) -> Result<Terms> {
+        self.faces.iter().try_fold(Terms::default(), |sum, &face| {
+            let more = self.face_terms(case, face, t)?;
+            Ok(Terms {
+                load: sum.load + more.load,
+                leak: sum.leak + more.leak,
+                irradiation: sum.irradiation + more.irradiation,
+                emission: sum.emission + more.emission,
+            })
+        })
+    }
+}
+
+/// The named faces that have an end in the node rows `rows`.
+pub fn faces(case: &Case, cells: &Pattern<Cell>, rows: &Rows) -> Vec<Face> {
+    let mut faces = Vec::new();
+    for j in rows.start - 1..rows.end {
+        let mut breaks: Vec<isize> = cells.breaks(j..j + 1).collect();
+        let on_seam = |i: isize| case.grid.x.periodic && i == case.grid.x.cells() as isize;
+        faces.extend(breaks.iter().filter(|&&i| !on_seam(i)).filter_map(|&i| face(case, cells, (i, j), 0)));
+        if rows.contains(&j) {
+            breaks.extend(cells.breaks(j - 1..j));
+            breaks.sort_unstable();
+            let walls = breaks.windows(2).filter(|run| cells.at(run[0], j).is_solid() != cells.at(run[0], j - 1).is_solid());
+            faces.extend(walls.flat_map(|run| run[0]..run[1]).filter_map(|i| face(case, cells, (i, j), 1)));
+        }
+    }
+    faces
+}
+
+/// The named face, if any, on the low side of cell (i, j) along `axis`.
+fn face(case: &Case, cells: &Pattern<Cell>, (i, j): (isize, isize), axis: usize) -> Option<Face> {
+    let (di, dj) = if axis == 0 { (1, 0) } else { (0, 1) };
+    let (low, high) = (cells.at(i - di, j - dj), cells.at(i, j));
+    let wall = match (low.matter, high.matter) {
+        (Matter::Outside, Matter::Solid(_)) => [Wall::Left, Wall::Bottom][axis],
+        (Matter::Solid(_), Matter::Outside) => [Wall::Right, Wall::Top][axis],
+        (Matter::Void(region), Matter::Solid(_)) | (Matter::Solid(_), Matter::Void(region)) => Wall::Void(region),
+        _ => return None,
+    };
+    let (x, y) = (case.grid.x, case.grid.y);
+    let (column, row) = (x.node_span().wrap(i)?, y.node_span().wrap(j)?);
+    let middle = if axis == 0 { [x.node(column), y.centre(row)] } else { [x.centre(column), y.node(row)] };
+    let boundary = case.boundaries.iter().rposition(|boundary| {
+        boundary.on.contains(&wall) && x.is_within(middle[0], boundary.window.x) && y.is_within(middle[1], boundary.window.y)
+    })?;
+    let weight = if let Wall::Void(_) = wall { obliquity(case, middle, axis) } else { 1.0 };
+    Some(Face { boundary, ends: [(i, j), (i + dj, j + di)], length: weight * [y, x][axis].spacing() })
+}
+
+/// The surface nodes among `nodes`, in row-major order.
+pub fn find(case: &Case, cells: &Pattern<Cell>, nodes: &Pattern<Node>) -> Vec<SurfaceNode> {
+    let (x, y, rows) = (case.grid.x, case.grid.y, nodes.rows());
+    let mut halves = Vec::new();
+    for face in faces(case, cells, &rows) {
+        let ends = face.ends.into_iter().filter(|(_, j)| rows.contains(j));
+        halves.extend(ends.filter_map(|(i, j)| Some((j, nodes.columns.wrap(i)?, face.boundary, 0.5 * face.length))));
+    }
+    // A total order, so that a node's sums do not depend on which rank finds its faces.
+    halves.sort_unstable_by_key(|&(j, i, boundary, length)| (j, i, boundary, length.to_bits()));
+    let is_fixing = |boundary: usize| matches!(case.boundaries[boundary].condition, Condition::Temperature(_));
+    let surface_node = |halves: &[(isize, usize, usize, f64)]| {
+        let (j, i, ..) = halves[0];
+        let fixed = halves.iter().map(|half| half.2).rfind(|&boundary| is_fixing(boundary));
+        SurfaceNode {
+            place: (i, j),
+            position: [x.node(i), y.node(y.node_span().wrap(j).unwrap_or_default())],
+            node: Node { fixed: fixed.is_some(), ..nodes.at(i as isize, j) },
+            fixed,
+            faces: halves.iter().filter(|half| !is_fixing(half.2)).map(|half| (half.2, half.3)).collect(),
+        }
+    };
+    halves.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).map(surface_node).collect()
+}

@@ -1,0 +1,164 @@
+//! A run's folder: who may use it, which files are ours, and how each comes to be there whole or not at all.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Context, Error, Result};
+
+pub const RESULT: &str = "result.h5";
+pub const CHECKPOINT: &str = "checkpoint.h5";
+const PREVIOUS: &str = "checkpoint.previous.h5";
+pub const XDMF: &str = "result.xmf";
+pub const SUMMARY: &str = "summary.json";
+pub const HISTORY: &str = "history.csv";
+pub const PICTURE: &str = "temperature.png";
+pub const ANIMATION: &str = "temperature.gif";
+const FRAMES: &str = "frames";
+const LOCK: &str = ".heatwright.lock";
+/// Where a state is written until it is whole.
+const PARTIAL_STATE: &str = ".state.partial";
+
+const STATES: [&str; 3] = [RESULT, CHECKPOINT, PREVIOUS];
+const REPORTS: [&str; 4] = [SUMMARY, XDMF, PICTURE, ANIMATION];
+
+pub fn frame_name(iteration: u64) -> String {
+    format!("{FRAMES}/{iteration:012}.h5")
+}
+
+fn is_frame_name(name: &str) -> bool {
+    name.strip_suffix(".h5").is_some_and(|stem| stem.len() >= 12 && stem.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// The names of a folder's frames, in order.
+pub fn frames(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder.join(FRAMES)).into_iter().flatten().flatten();
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| is_frame_name(name));
+    let mut frames: Vec<String> = names.map(|name| format!("{FRAMES}/{name}")).collect();
+    frames.sort();
+    frames
+}
+
+/// The names of a folder's states: the result, the checkpoints, then the frames from the last back.
+pub fn states(folder: &Path) -> Vec<String> {
+    STATES.into_iter().map(String::from).filter(|name| folder.join(name).exists()).chain(frames(folder).into_iter().rev()).collect()
+}
+
+/// Whether a run in `folder` could replace or remove `file`.
+pub fn is_run_file(folder: &Path, file: &Path) -> bool {
+    let real = fs::canonicalize(file).ok();
+    real.is_some() && states(folder).iter().any(|name| fs::canonicalize(folder.join(name)).ok() == real)
+}
+
+fn partial(path: &Path) -> PathBuf {
+    path.with_file_name(format!(".{}.partial", path.file_name().unwrap_or_default().display()))
+}
+
+/// Renames a file, and makes the new name last. Some file systems cannot sync a folder, and do not need to.
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)?;
+    let _ = to.parent().map(|folder| File::open(folder).and_then(|folder| folder.sync_all()));
+    Ok(())
+}
+
+/// Has `write` fill a file that then takes the place of `path`.
+pub fn write_whole(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
+    let partial = partial(path);
+    let written = File::create(&partial).and_then(|mut file| write(&mut file).and_then(|()| file.sync_all())).and_then(|()| rename(&partial, path));
+    written.inspect_err(|_| drop(fs::remove_file(&partial))).or_machine(|| format!("cannot write {}", path.display()))
+}
+
+/// A folder that this run alone may write.
+pub struct Folder {
+    pub path: PathBuf,
+    /// It did not exist, and goes again if the run is refused.
+    is_new: bool,
+    _lock: File,
+}
+
+impl Folder {
+    pub fn claim(path: &Path) -> Result<Self> {
+        let (is_new, lock_path) = (!path.exists(), path.join(LOCK));
+        if !is_new && !path.is_dir() {
+            return Err(Error::Input(format!("{} is a file; --out needs a folder", path.display())));
+        }
+        let opened = fs::create_dir_all(path).and_then(|()| File::create(&lock_path));
+        let lock = opened.or_machine(|| format!("cannot write in the folder {}", path.display()))?;
+        // A file system without locks gives another error. The run that held the lock may just have removed it.
+        let inode = |metadata: io::Result<fs::Metadata>| metadata.ok().map(|metadata| metadata.ino());
+        if matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) || inode(lock.metadata()) != inode(fs::metadata(&lock_path)) {
+            return Err(Error::Input(format!("{} is in use by a run that is still going; wait for it, or choose another --out", path.display())));
+        }
+        Ok(Self { path: path.to_owned(), is_new, _lock: lock })
+    }
+
+    pub fn states(&self) -> Vec<String> {
+        states(&self.path)
+    }
+
+    pub fn holds_run(&self) -> bool {
+        !self.states().is_empty() || [SUMMARY, HISTORY].iter().any(|name| self.path.join(name).exists())
+    }
+
+    fn remove<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Result<()> {
+        names.into_iter().map(|name| self.path.join(name)).try_for_each(|path| match fs::remove_file(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            removed => removed.or_machine(|| format!("cannot remove {}", path.display())),
+        })
+    }
+
+    /// Removes the run that is here, and nothing else. The newest state goes last.
+    pub fn clear(&self) -> Result<()> {
+        self.remove(REPORTS.into_iter().chain(self.states().iter().rev().map(String::as_str)).chain([HISTORY]))?;
+        let _ = fs::remove_dir(self.path.join(FRAMES));
+        Ok(())
+    }
+
+    /// Keeps a damaged state out of the way, under a name that nothing reads.
+    pub fn set_aside(&self, name: &str) -> Result<()> {
+        let path = self.path.join(name);
+        rename(&path, &path.with_extension("h5.damaged")).or_machine(|| format!("cannot rename {}", path.display()))
+    }
+
+    /// For a run that is taken further: its result is a checkpoint again, and its reports are out of date.
+    pub fn reopen(&self) -> Result<()> {
+        self.remove(REPORTS)?;
+        let result = self.path.join(RESULT);
+        if result.exists() { self.install(&result, CHECKPOINT) } else { Ok(()) }
+    }
+
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        write_whole(&self.path.join(name), |file| io::Write::write_all(file, bytes))
+    }
+
+    pub fn partial_state(&self) -> PathBuf {
+        self.path.join(PARTIAL_STATE)
+    }
+
+    /// Gives a finished state file its name. A checkpoint keeps the one before it, and a result needs none.
+    pub fn install(&self, state: &Path, name: &str) -> Result<()> {
+        let path = self.path.join(name);
+        let install = || {
+            File::open(state)?.sync_all()?;
+            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            if name == CHECKPOINT && path.exists() {
+                rename(&path, &self.path.join(PREVIOUS))?;
+            }
+            rename(state, &path)
+        };
+        install().or_machine(|| format!("cannot write {}", path.display()))?;
+        if name == RESULT { self.remove([PREVIOUS, CHECKPOINT]) } else { Ok(()) }
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        let leftovers = REPORTS.into_iter().chain([HISTORY]).map(|name| partial(&self.path.join(name)));
+        leftovers.chain([self.partial_state(), self.path.join(LOCK)]).for_each(|path| drop(fs::remove_file(path)));
+        if self.is_new {
+            // This fails, as it should, once the run has left anything.
+            let _ = fs::remove_dir(&self.path);
+        }
+    }
+}

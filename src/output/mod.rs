@@ -1,0 +1,15 @@
+//! The files that a run leaves. Only the root rank comes here, with rows that are already on the host.
+
+mod attributes;
+mod folder;
+mod history;
+pub mod picture;
+mod plot;
+mod state;
+mod xdmf;
+
+pub use self::folder::{CHECKPOINT, Folder, HISTORY, PICTURE, RESULT, SUMMARY, XDMF, frame_name, is_run_file, write_whole};
+pub use self::history::History;
+pub use self::plot::{Sampler, plate, plot};
+pub use self::state::{Stamp, State, StateWriter, cause};
+pub use self::xdmf::xdmf;

@@ -1,0 +1,111 @@
+//! Pictures of states, from as many of their rows and columns as a picture can show.
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use super::folder::{ANIMATION, PICTURE, frames, states, write_whole};
+use super::picture::{Plate, Raster, samples, temperature_gif, temperature_png};
+use super::state::{Stamp, State};
+use crate::case::Case;
+use crate::error::{Error, Result};
+
+/// Keeps what a picture needs of the rows that go by.
+pub struct Sampler {
+    columns: Vec<usize>,
+    rows: Vec<usize>,
+    values: Vec<f64>,
+}
+
+impl Sampler {
+    pub fn new(columns: usize, rows: usize) -> Self {
+        Self { columns: samples(columns), rows: samples(rows), values: Vec::new() }
+    }
+
+    /// Rows must come in order.
+    pub fn offer(&mut self, j: usize, row: &[f64]) {
+        if self.rows.binary_search(&j).is_ok() {
+            self.values.extend(self.columns.iter().map(|&i| row[i]));
+        }
+    }
+
+    fn raster(self) -> Raster<f64> {
+        Raster { columns: self.columns.len(), rows: self.rows.len(), values: self.values }
+    }
+
+    pub fn png(self, plate: &Plate, stamp: &Stamp) -> Result<Vec<u8>> {
+        temperature_png(plate, stamp.unit.symbol(), &caption(stamp), &self.raster())
+    }
+}
+
+pub fn plate(case: &Case) -> Plate<'_> {
+    let [x, y] = [case.grid.x, case.grid.y].map(|axis| [axis.origin, axis.node(axis.cells())]);
+    Plate { title: &case.title, x, y }
+}
+
+fn caption(Stamp { progress, status, .. }: &Stamp) -> String {
+    match status.as_str() {
+        // Twelve digits hide the rounding in a multiple of the step.
+        _ if progress.kind.is_transient() => format!("t = {} s", format!("{:.11e}", progress.time).parse().unwrap_or(progress.time)),
+        "converged" => "steady state".into(),
+        _ => format!("iteration {}", progress.iteration),
+    }
+}
+
+fn sample(state: &State) -> Result<Sampler> {
+    let mut sampler = Sampler::new(state.shape[1], state.shape[0]);
+    for block in crate::grid::blocks(&(0..state.shape[0] as isize), state.shape[1]) {
+        let rows = block.start as usize..block.end as usize;
+        if sampler.rows.iter().any(|j| rows.contains(j)) {
+            let values = state.temperatures.rows(rows.clone())?;
+            rows.zip(values.chunks_exact(state.shape[1])).for_each(|(j, row)| sampler.offer(j, row));
+        }
+    }
+    Ok(sampler)
+}
+
+fn plate_of(state: &State) -> Result<Plate<'_>> {
+    Ok(Plate { title: &state.stamp.title, x: state.extent("x")?, y: state.extent("y")? })
+}
+
+/// Draws a state file as a PNG, or a run's folder as a GIF of its frames, and says where.
+/// A folder without frames gives a PNG of its newest state.
+pub fn plot(source: &Path, out: Option<&Path>) -> Result<PathBuf> {
+    if !source.exists() {
+        return Err(Error::Input(format!("{} does not exist; give a state file or a run's folder", source.display())));
+    }
+    let frames: Vec<PathBuf> = frames(source).iter().map(|name| source.join(name)).collect();
+    let (state, default) = match (source.is_dir(), states(source).first()) {
+        (false, _) => (source.to_owned(), source.with_extension("png")),
+        (true, Some(newest)) => (source.join(newest), source.join(if frames.is_empty() { PICTURE } else { ANIMATION })),
+        (true, None) => return Err(Error::Input(format!("{} holds no state files; give a run's folder", source.display()))),
+    };
+    let out = out.map_or(default, Path::to_owned);
+    let animated = out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gif"));
+    if !animated && !out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
+        return Err(Error::Input(format!("{} should end in .png or .gif", out.display())));
+    }
+    if animated {
+        animate(&if frames.is_empty() { vec![state] } else { frames }, &out)?;
+    } else {
+        let state = State::open(&state)??;
+        let png = sample(&state)?.png(&plate_of(&state)?, &state.stamp)?;
+        write_whole(&out, |file| file.write_all(&png))?;
+    }
+    Ok(out)
+}
+
+/// Reads the frames twice: once for their common colour scale, and once to draw them.
+fn animate(frames: &[PathBuf], out: &Path) -> Result<()> {
+    let read = |path: &PathBuf| State::open(path)?.and_then(|state| Ok((caption(&state.stamp), sample(&state)?.raster())));
+    let mut range = [f64::INFINITY, f64::NEG_INFINITY];
+    for frame in frames {
+        range = read(frame)?.1.values.iter().fold(range, |[low, high], &value| [low.min(value), high.max(value)]);
+    }
+    let first = State::open(&frames[0])??;
+    let plate = plate_of(&first)?;
+    write_whole(out, |file| {
+        let mut writer = BufWriter::new(file);
+        temperature_gif(&mut writer, &plate, first.stamp.unit.symbol(), range, frames.iter().map(read)).map_err(io::Error::other)?;
+        writer.flush()
+    })
+}

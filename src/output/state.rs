@@ -1,0 +1,130 @@
+//! State files: the one HDF5 layout of results, checkpoints and frames. `docs/outputs.md` describes it.
+
+use std::path::Path;
+
+use hdf5::{Dataset, File};
+use ndarray::{ArrayView2, s};
+use serde::{Deserialize, Serialize};
+
+use super::attributes::{attach_scales, read_fixed_text, write_fixed_text, write_number, write_text};
+use crate::case::{Case, Unit};
+use crate::error::{Context, Error, Result};
+use crate::grid::{Axis, block_height};
+use crate::operator::{Reader, open_file};
+use crate::solve::Progress;
+
+/// Every later release must go on reading every version up to its own.
+const FORMAT_VERSION: i64 = 1;
+/// More than the longest case, with every character escaped.
+const MAX_STAMP_BYTES: usize = 16 << 20;
+
+/// All that a restart needs besides the temperatures. It is kept as JSON, with a checksum, in the attribute
+/// `restart`; the other attributes repeat parts of it for people and their tools.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stamp {
+    pub status: String,
+    pub progress: Progress,
+    pub title: String,
+    pub unit: Unit,
+    pub case: String,
+    /// Of the values in the source files.
+    pub source_checksum: u32,
+}
+
+pub struct StateWriter {
+    file: File,
+    temperature: Dataset,
+    written: usize,
+}
+
+impl StateWriter {
+    pub fn create(path: &Path, case: &Case, stamp: &Stamp) -> hdf5::Result<Self> {
+        // The 1.10 format has checksums on its headers and chunk index. Each chunk goes straight to the file.
+        let file = File::with_options().with_fapl(|access| access.libver_v110().file_locking(false).chunk_cache(1, 0, 1.0)).create(path)?;
+        write_number(&file, "format_version", FORMAT_VERSION)?;
+        write_text(&file, "status", &stamp.status)?;
+        write_number(&file, "iteration", stamp.progress.iteration as i64)?;
+        write_number(&file, "time", stamp.progress.time)?;
+        write_text(&file, "title", &stamp.title)?;
+        write_text(&file, "case", &stamp.case)?;
+        let json = serde_json::to_string(stamp).map_err(|error| error.to_string())?;
+        write_fixed_text(&file, c"restart", &format!("{:08x} {json}", crc32fast::hash(json.as_bytes())))?;
+
+        let dataset = |name: &str, shape: &[usize], chunk: &[usize], units: &str| {
+            let dataset = file.new_dataset::<f64>().shape(shape).chunk(chunk).fletcher32().obj_track_times(false).create(name)?;
+            write_text(&dataset, "units", units).map(|()| dataset)
+        };
+        let scale = |name: &str, axis: Axis| {
+            let scale = dataset(name, &[axis.nodes], &[axis.nodes.min(block_height(1))], "m")?;
+            scale.write(&(0..axis.nodes).map(|i| axis.node(i)).collect::<Vec<_>>()).map(|()| scale)
+        };
+        let (x, y) = (scale("x", case.grid.x)?, scale("y", case.grid.y)?);
+        let (columns, rows) = (case.grid.x.nodes, case.grid.y.nodes);
+        let chunk = [block_height(columns).min(rows), columns.min(block_height(1))];
+        let temperature = dataset("temperature", &[rows, columns], &chunk, if case.unit == Unit::Kelvin { "K" } else { "degC" })?;
+        attach_scales(&temperature, [(&y, "y"), (&x, "x")])?;
+        Ok(Self { file, temperature, written: 0 })
+    }
+
+    /// Adds the next rows, best one of the grid's `blocks` at a time.
+    pub fn write(&mut self, rows: ArrayView2<f64>) -> hdf5::Result<()> {
+        let first = self.written;
+        self.written += rows.nrows();
+        self.temperature.write_slice(rows, s![first..self.written, ..])
+    }
+
+    /// Merely dropping the file would hide a full disk.
+    pub fn close(self) -> hdf5::Result<()> {
+        self.file.flush()?;
+        drop(self.temperature);
+        self.file.close()
+    }
+}
+
+/// A state file whose description has been read. Its temperatures are checked as they are read.
+pub struct State {
+    pub stamp: Stamp,
+    /// Rows, then columns.
+    pub shape: [usize; 2],
+    pub temperatures: Reader,
+    file: File,
+}
+
+impl State {
+    /// The outer error is a file from a later release, which must be left alone. The inner one is damage.
+    pub fn open(path: &Path) -> Result<Result<Self>> {
+        let reading = || format!("{} is damaged, or is not a state file", path.display());
+        let opened = open_file(path).and_then(|file| Ok((file.attr("format_version")?.read_scalar::<i64>()?, file)));
+        match opened {
+            Ok((version, _)) if version > FORMAT_VERSION => Err(Error::Input(format!(
+                "{} has format_version {version}, and this heatwright reads up to {FORMAT_VERSION}; use a newer release",
+                path.display()
+            ))),
+            opened => Ok(opened.and_then(|(_, file)| Self::read(file, path)).or_input(reading)),
+        }
+    }
+
+    fn read(file: File, path: &Path) -> hdf5::Result<Self> {
+        let text = read_fixed_text(&file, "restart", MAX_STAMP_BYTES)?;
+        let (checksum, json) = text.split_at_checked(9).unwrap_or_default();
+        if checksum != format!("{:08x} ", crc32fast::hash(json)).as_bytes() {
+            return Err("its description fails its checksum".into());
+        }
+        let stamp = serde_json::from_slice(json).map_err(|error| error.to_string())?;
+        let dataset = file.dataset("temperature")?;
+        let shape = dataset.shape().try_into().ok().filter(|shape: &[usize; 2]| shape[0] >= 2 && shape[1] >= 2).ok_or("its temperatures are not a grid")?;
+        Ok(Self { stamp, shape, temperatures: Reader::new(dataset, path.display().to_string()), file })
+    }
+
+    /// The first and last positions along `axis`, "x" or "y".
+    pub fn extent(&self, axis: &str) -> Result<[f64; 2]> {
+        let ends = self.file.dataset(axis).and_then(|scale| scale.read_raw::<f64>()).and_then(|all| Ok([*all.first().ok_or("it is empty")?, all[all.len() - 1]]));
+        ends.or_input(|| format!("{} has no readable /{axis}", self.temperatures.label))
+    }
+}
+
+/// The operating system's reason for a failure, if HDF5 has buried one in its message, or else that message.
+pub fn cause(error: hdf5::Error) -> String {
+    let text = error.stack().and_then(|stack| stack.last().map(|frame| frame.desc().to_owned())).unwrap_or(error.to_string());
+    text.split("error message = '").nth(1).and_then(|rest| rest.split('\'').next()).unwrap_or(&text).to_owned()
+}

@@ -1,0 +1,235 @@
+//! Two-dimensional arrays that are mostly constant.
+//!
+//! A plate has few materials, so its coefficients come in long runs and its rows repeat. Holding them
+//! that way leaves the memory bus to the temperatures, and lets set-up work once a run, not once a node.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use rustc_hash::FxHashMap;
+
+use crate::grid::{Place, Rows, Span};
+
+/// One row, as runs of equal values. Cloning it shares it.
+#[derive(Clone, Debug)]
+pub struct Line<T>(Arc<[(usize, T)]>);
+
+impl<T: PartialEq> PartialEq for Line<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+    }
+}
+
+impl<T: Copy + Default + PartialEq> Line<T> {
+    /// From each run's end and value, left to right. Equal neighbours merge and empty runs vanish.
+    pub fn from_runs(runs: impl IntoIterator<Item = (usize, T)>) -> Self {
+        let mut merged: Vec<(usize, T)> = Vec::new();
+        for (end, value) in runs {
+            match merged.last_mut() {
+                Some(last) if last.1 == value => last.0 = end,
+                Some(last) if last.0 == end => {}
+                None if end == 0 => {}
+                _ => merged.push((end, value)),
+            }
+        }
+        Self(merged.into())
+    }
+
+    /// From a function that changes only at `breaks`, which may come in any order and out of range.
+    pub fn sampled(len: usize, breaks: impl IntoIterator<Item = isize>, mut at: impl FnMut(usize) -> T) -> Self {
+        let inside = breaks.into_iter().filter_map(|i| usize::try_from(i).ok()).filter(|&i| i < len);
+        let mut edges: Vec<usize> = inside.chain([0, len]).collect();
+        edges.sort_unstable();
+        edges.dedup();
+        Self::from_runs(edges.windows(2).map(|run| (run[1], at(run[0]))))
+    }
+
+    pub fn at(&self, i: usize) -> T {
+        self.0[self.0.partition_point(|run| run.0 <= i)].1
+    }
+
+    #[inline(always)]
+    pub fn runs(&self) -> impl Iterator<Item = (Range<usize>, &T)> {
+        self.0.iter().scan(0, |start, (end, value)| Some((std::mem::replace(start, *end)..*end, value)))
+    }
+
+    /// Where runs meet, with both ends of the line.
+    pub fn breaks(&self) -> impl Iterator<Item = isize> {
+        std::iter::once(0).chain(self.0.iter().map(|run| run.0 as isize))
+    }
+
+    /// The same for all lines that share their storage.
+    pub fn id(&self) -> usize {
+        self.0.as_ptr() as usize
+    }
+
+    pub fn map<U: Copy + Default + PartialEq>(&self, mut change: impl FnMut(&T) -> U) -> Line<U> {
+        Line::from_runs(self.0.iter().map(|(end, value)| (*end, change(value))))
+    }
+
+    /// The part over `range`, counted from its start: wrapped if `columns` is periodic, else default outside.
+    pub fn window(&self, columns: Span, range: Range<isize>) -> Self {
+        let (mut runs, mut i) = (Vec::new(), range.start);
+        while i < range.end {
+            let (reach, value) = match columns.wrap(i) {
+                Some(column) => {
+                    let (end, value) = self.0[self.0.partition_point(|run| run.0 <= column)];
+                    (i + (end - column) as isize, value)
+                }
+                None => (if i < 0 { 0 } else { range.end }, T::default()),
+            };
+            i = reach.min(range.end);
+            runs.push(((i - range.start) as usize, value));
+        }
+        Self::from_runs(runs)
+    }
+
+    /// The line's one value, if it has only one.
+    pub fn uniform(&self) -> Option<T> {
+        (self.0.len() == 1).then(|| self.0[0].1)
+    }
+}
+
+impl<T: Pod + Default + PartialEq> Line<T> {
+    /// Each run's end and value, as doubles, for a message. `T` is made of doubles.
+    pub fn encode(&self) -> Vec<f64> {
+        self.0.iter().flat_map(|(end, value)| [&[*end as f64], bytemuck::cast_slice(std::slice::from_ref(value))].concat()).collect()
+    }
+
+    /// The lines of length `len` that were encoded one after another.
+    pub fn decode(words: &[f64], len: usize) -> Vec<Self> {
+        let run = |words: &[f64]| (words[0] as usize, bytemuck::cast_slice(&words[1..])[0]);
+        let runs: Vec<(usize, T)> = words.chunks_exact(1 + size_of::<T>() / size_of::<f64>()).map(run).collect();
+        runs.split_inclusive(|run| run.0 == len).map(|runs| Self(runs.into())).collect()
+    }
+}
+
+/// The first row of each stretch of `rows` over which `key` stays the same.
+pub fn stretches<K: PartialEq>(rows: &Rows, key: impl Fn(isize) -> K) -> Vec<isize> {
+    let mut last = None;
+    rows.clone().filter(|&j| last.replace(key(j)) != last).collect()
+}
+
+/// Some rows of a grid. Everything outside them has the default value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pattern<T> {
+    pub columns: Span,
+    first: isize,
+    lines: Vec<Line<T>>,
+}
+
+impl<T: Copy + Default + PartialEq> Pattern<T> {
+    /// From the lines of rows `first..`. A line equal to the one before it comes to share its storage.
+    pub fn new(columns: Span, first: isize, lines: impl IntoIterator<Item = Line<T>>) -> Self {
+        let mut shared: Vec<Line<T>> = Vec::new();
+        for line in lines {
+            shared.push(shared.last().filter(|last| **last == line).cloned().unwrap_or(line));
+        }
+        Self { columns, first, lines: shared }
+    }
+
+    /// From one line for each of the `stretches` that begin at `starts`.
+    pub fn stretched(columns: Span, rows: Rows, starts: &[isize], lines: Vec<Line<T>>) -> Self {
+        let distinct = Self::new(columns, 0, lines).lines;
+        let lines = rows.clone().map(|j| distinct[starts.partition_point(|&start| start <= j) - 1].clone());
+        Self { columns, first: rows.start, lines: lines.collect() }
+    }
+
+    /// Makes each row's line, but only once for a stretch of rows that have the same `key`.
+    pub fn keyed<K: PartialEq>(columns: Span, rows: Rows, key: impl Fn(isize) -> K, make: impl Fn(isize) -> Line<T>) -> Self {
+        let starts = stretches(&rows, key);
+        Self::stretched(columns, rows, &starts, starts.iter().map(|&j| make(j)).collect())
+    }
+
+    pub fn rows(&self) -> Rows {
+        self.first..self.first + self.lines.len() as isize
+    }
+
+    pub fn line(&self, j: isize) -> Option<&Line<T>> {
+        self.lines.get(usize::try_from(j - self.first).ok()?)
+    }
+
+    /// The lines that exist among `rows`, each with its row.
+    pub fn lines(&self, rows: Rows) -> impl Iterator<Item = (isize, &Line<T>)> {
+        rows.filter_map(|j| Some((j, self.line(j)?)))
+    }
+
+    /// Equal for two stretches of rows only if they hold the same lines.
+    pub fn ids(&self, rows: Rows) -> Vec<usize> {
+        rows.map(|j| self.line(j).map_or(0, Line::id)).collect()
+    }
+
+    /// Where a value can change along any of `rows`.
+    pub fn breaks(&self, rows: Rows) -> impl Iterator<Item = isize> {
+        self.lines(rows).flat_map(|(_, line)| line.breaks())
+    }
+
+    pub fn at(&self, i: isize, j: isize) -> T {
+        self.line(j).zip(self.columns.wrap(i)).map_or_else(T::default, |(line, i)| line.at(i))
+    }
+
+    pub fn map<U: Copy + Default + PartialEq>(&self, change: impl Fn(&T) -> U) -> Pattern<U> {
+        let make = |j: isize| self.lines[(j - self.first) as usize].map(&change);
+        Pattern::keyed(self.columns, self.rows(), |j| self.line(j).map(Line::id), make)
+    }
+
+    /// With single values replaced. `patches` come in row-major order.
+    pub fn patched(&self, patches: impl IntoIterator<Item = (Place, T)>) -> Self {
+        let mut patches = patches.into_iter().peekable();
+        let lines = self.lines(self.rows()).map(|(j, line)| {
+            if patches.peek().is_none_or(|patch| patch.0.1 != j) {
+                return line.clone();
+            }
+            let mut runs = Vec::new();
+            for &(end, value) in line.0.iter() {
+                while let Some(((i, _), patch)) = patches.next_if(|((i, row), _)| *row == j && *i < end) {
+                    let start = runs.last().map_or(0, |run: &(usize, T)| run.0);
+                    runs.extend((start < i).then_some((i, value)));
+                    runs.push((i + 1, patch));
+                }
+                runs.push((end, value));
+            }
+            Line::from_runs(runs)
+        });
+        Self::new(self.columns, self.first, lines)
+    }
+
+    /// The lines that differ in storage, and for each row the index of its line among them.
+    pub fn distinct(&self) -> (Vec<&Line<T>>, Vec<u32>) {
+        let (mut lines, mut seen) = (Vec::new(), FxHashMap::default());
+        let mut index_of = |line| {
+            *seen.entry(Line::id(line)).or_insert_with(|| {
+                lines.push(line);
+                lines.len() as u32 - 1
+            })
+        };
+        let indices = self.lines.iter().map(&mut index_of).collect();
+        (lines, indices)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn line(values: &[u8]) -> Line<u8> {
+        Line::from_runs(values.iter().enumerate().map(|(i, &value)| (i + 1, value)))
+    }
+
+    #[test]
+    fn a_window_wraps_or_pads() {
+        let span = |periodic| Span { len: 3, periodic };
+        assert_eq!(line(&[1, 1, 2]).window(span(true), -4..4), line(&[2, 1, 1, 2, 1, 1, 2, 1]));
+        assert_eq!(line(&[1, 1, 2]).window(span(false), -2..4), line(&[0, 0, 1, 1, 2, 0]));
+    }
+
+    #[test]
+    fn patches_replace_single_values_and_equal_rows_stay_shared() {
+        let pattern = Pattern::new(Span { len: 4, periodic: false }, -1, vec![line(&[1, 1, 2, 2]); 3]);
+        let patched = pattern.patched([0, 1].into_iter().flat_map(|j| [((0, j), 7), ((1, j), 8), ((3, j), 9)]));
+        assert_eq!(patched.line(-1), Some(&line(&[1, 1, 2, 2])));
+        assert_eq!(patched.line(1), Some(&line(&[7, 8, 2, 9])));
+        assert_eq!(patched.distinct().1, [0, 1, 1]);
+    }
+}

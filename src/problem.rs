@@ -1,0 +1,93 @@
+//! The discrete problem on one rank's device: its operator, and the grid that the fields live on.
+
+use crate::backend::Backend;
+use crate::case::Case;
+use crate::comm::Comm;
+use crate::error::Result;
+use crate::grid::{Place, Rows, blocks, widen};
+use crate::level::Level;
+use crate::operator::{Operator, Start, SurfaceNode};
+use crate::team::Team;
+
+/// Its methods are collective, except `around`.
+pub struct Problem<'a, B: Backend> {
+    pub case: &'a Case,
+    pub backend: &'a B,
+    pub comm: &'a Comm,
+    pub team: &'a Team,
+    pub operator: Operator<'a>,
+    pub level: Level<'a, B>,
+    /// The sweeps in a pass, the same on every rank.
+    pub depth: usize,
+    /// The sweeps between convergence tests, the same on every rank.
+    pub stride: usize,
+    /// The nodes that are solved for, on this rank and on all.
+    pub free: (u64, u64),
+}
+
+impl<B: Backend> Problem<'_, B> {
+    /// Fills some rows of a field from the host, a few blocks at a time.
+    pub fn fill(&self, field: &mut B::Field, rows: &Rows, values: impl Fn(&Rows) -> Result<Vec<f64>> + Sync) -> Result<()> {
+        let blocks: Vec<Rows> = blocks(rows, self.level.shape.columns.len).collect();
+        let filled = blocks.chunks(self.team.threads()).try_for_each(|batch| {
+            for (rows, values) in batch.iter().zip(self.team.map(batch, &values)) {
+                self.backend.write(field, rows.clone(), &values?);
+            }
+            Ok(())
+        });
+        self.comm.agree(filled)
+    }
+
+    pub fn temperatures(&self, start: &Start) -> Result<B::Field> {
+        let (mut u, operator) = (self.level.field()?, &self.operator);
+        self.fill(&mut u, &operator.rows, |rows| operator.starting_rows(start, rows))?;
+        Ok(u)
+    }
+
+    /// Sets a field, halo included, to the heat that the sources give each node at time `t`.
+    /// In a case without sources it is left as it is.
+    pub fn fill_sources(&self, field: &mut B::Field, t: f64) -> Result<()> {
+        if self.case.regions.iter().all(|region| region.source.is_none()) {
+            return Ok(());
+        }
+        let operator = &self.operator;
+        self.fill(field, &operator.nodes.rows(), |rows| operator.source_rows(rows, t))
+    }
+
+    /// The owned fixed nodes, and their temperatures at time `t`.
+    pub fn fixed(&self, t: f64) -> Result<(Vec<Place>, Vec<f64>)> {
+        let value = |at: &SurfaceNode| Ok(at.temperature(self.case, t)?.map(|value| (at.place, value)));
+        self.comm.agree(self.operator.owned_surface().iter().filter_map(|at| value(at).transpose()).collect())
+    }
+
+    /// The value at each place, then those to its west, east, south and north. Halos must be up to date.
+    pub fn around(&self, field: &B::Field, places: impl Iterator<Item = Place>) -> Vec<[f64; 5]> {
+        let beside = |i: usize, by: isize| self.level.shape.columns.wrap(i as isize + by).unwrap_or(i);
+        let places: Vec<Place> = places.flat_map(|(i, j)| [(i, j), (beside(i, -1), j), (beside(i, 1), j), (i, j - 1), (i, j + 1)]).collect();
+        self.backend.gather(field, &places).as_chunks().0.to_vec()
+    }
+
+    /// The owned rows of a field on the host, a block at a time, each with `rim` more rows on both sides.
+    /// Not collective.
+    pub fn read_blocks<'f>(&'f self, field: &'f B::Field, rim: usize) -> impl Iterator<Item = (Rows, Vec<f64>)> + 'f {
+        let columns = self.level.shape.columns.len;
+        blocks(&self.operator.rows, columns).map(move |rows| {
+            let mut values = vec![0.0; (rows.len() + 2 * rim) * columns];
+            self.backend.read(field, widen(&rows, rim), &mut values);
+            (rows, values)
+        })
+    }
+}
+
+/// The sources of a transient run, which are evaluated again only when they may have changed.
+#[derive(Default)]
+pub struct SourceWatch(Option<Vec<f64>>);
+
+impl SourceWatch {
+    /// Whether the sources at time `t` may differ from those at the last call. True at the first.
+    pub fn changed(&mut self, case: &Case, t: f64) -> bool {
+        // A source that is the same everywhere is known by its one value; any other only by the time.
+        let state = case.varying_sources().map(|value| if value.varies_in_space() { t } else { value.at(0.0, 0.0, t).unwrap_or(f64::NAN) });
+        self.0.replace(state.collect()) != self.0
+    }
+}

@@ -1,0 +1,93 @@
+//! Checking a case without solving it, in one process. It needs no fields, so a laptop can check a case
+//! that only a cluster can run.
+
+use std::path::{Path, PathBuf};
+
+use super::memory::{available_bytes, field_bytes, in_words, overhead_bytes};
+use super::out_folder;
+use super::review::review;
+use crate::case::{Case, Condition, Scheme};
+use crate::comm::Comm;
+use crate::error::{Context, Result};
+use crate::grid::{Rows, blocks};
+use crate::measure::Probes;
+use crate::operator::{Operator, Start};
+use crate::output::picture::{Geometry, Raster, geometry_png, samples};
+use crate::output::{plate, write_whole};
+use crate::solve::stability_limit;
+use crate::team::Team;
+
+/// A case that needs this many times the host's memory would take too long even to look over.
+const OUT_OF_REACH: f64 = 16.0;
+
+pub struct Checked {
+    pub free_nodes: u64,
+    /// Bytes, for one rank on the CPU and for one on a GPU.
+    pub memory: [f64; 2],
+    /// The explicit scheme's stability limit, in a transient case.
+    pub stable_step: Option<f64>,
+    pub picture: PathBuf,
+    pub warnings: Vec<String>,
+}
+
+pub fn check(case: &Case, out: Option<&Path>) -> Result<Checked> {
+    let (columns, rows) = (case.grid.x.nodes, case.grid.y.nodes);
+    let memory = [field_bytes(case, rows as f64, false) + overhead_bytes(case, rows as f64), field_bytes(case, rows as f64, true)];
+    let available = available_bytes();
+    let shortage = format!("{columns} × {rows} nodes need {} of memory, and this host has {} available", in_words(memory[0]), in_words(available));
+    if memory[0] > OUT_OF_REACH * available || overhead_bytes(case, rows as f64) > available {
+        return Err(case.grid_origin.error(format!("{shortage}; use fewer nodes, or check it with fewer by --set")));
+    }
+    let team = Team::new(std::thread::available_parallelism().map_or(1, usize::from))?;
+    Probes::new(case)?;
+    let operator = Operator::assemble(case, 0..case.grid.y.node_span().len as isize, 1, &team)?;
+    let mut warnings = review(&operator, &Comm::alone())?;
+    warnings.extend((memory[0] > available).then(|| format!("{shortage}; run it on several hosts")));
+
+    // Evaluates every value as the start of a run would, and keeps the temperatures of the surface.
+    let (start, width) = (Start::initial(case)?, operator.nodes.columns.len);
+    let surface = |rows: Rows| {
+        let (values, _) = (operator.starting_rows(&start, &rows)?, operator.source_rows(&rows, 0.0)?);
+        let value = |(i, j): crate::grid::Place| values[(j - rows.start) as usize * width + i];
+        Ok(operator.surface[operator.surface_in(&rows)].iter().map(|at| value(at.place)).collect::<Vec<_>>())
+    };
+    let surface = team.map(blocks(&operator.rows, width), surface).into_iter().collect::<Result<Vec<_>>>()?.concat();
+    let stable_step = case.time.as_ref().map(|_| stability_limit(&operator, &surface, 0.0)).transpose()?;
+    if let Some((time, limit)) = case.time.as_ref().filter(|time| time.scheme == Scheme::Explicit).zip(stable_step) {
+        time.check_step(limit, 0.0)?;
+    }
+
+    let folder = out_folder(case, out);
+    let (picture, png) = (folder.join("geometry.png"), geometry_png(&plate(case), &geometry(&operator))?);
+    std::fs::create_dir_all(&folder).or_machine(|| format!("cannot make the folder {}", folder.display()))?;
+    write_whole(&picture, |file| std::io::Write::write_all(file, &png))?;
+    let free_nodes = operator.runs().filter(|(_, _, node)| node.is_free()).map(|(_, run, _)| run.len() as u64).sum();
+    Ok(Checked { free_nodes, memory, stable_step, picture, warnings })
+}
+
+fn geometry(operator: &Operator) -> Geometry {
+    let (case, x, y) = (operator.case, operator.case.grid.x, operator.case.grid.y);
+    let (columns, rows) = (samples(x.cells()), samples(y.cells()));
+    let cells = rows.iter().flat_map(|&j| columns.iter().map(move |&i| operator.material(i, j)));
+    let label = |boundary: &crate::case::Boundary| {
+        let kinds = match &boundary.condition {
+            Condition::Temperature(_) => vec![Some("temperature")],
+            Condition::Exchange(parts) => vec![
+                parts.flux.as_ref().map(|_| "flux"),
+                parts.convection.as_ref().map(|_| "convection"),
+                parts.radiation.as_ref().map(|_| "radiation"),
+            ],
+        };
+        (format!("{} ({})", boundary.name, kinds.into_iter().flatten().collect::<Vec<_>>().join(", ")), Vec::new())
+    };
+    let mut boundaries: Vec<_> = case.boundaries.iter().map(label).collect();
+    for face in operator.faces().into_iter().filter(|face| face.ends[0].1 >= 0) {
+        boundaries[face.boundary].1.push(face.ends.map(|(i, j)| [x.node(i as usize), y.node(j as usize)]));
+    }
+    Geometry {
+        cells: Raster { columns: columns.len(), rows: rows.len(), values: cells.collect() },
+        materials: case.materials.iter().map(|material| material.name.clone()).collect(),
+        boundaries,
+        probes: case.probes.iter().map(|probe| (probe.name.clone(), probe.at)).collect(),
+    }
+}

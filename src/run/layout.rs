@@ -1,0 +1,117 @@
+//! How a case is laid over the job: each rank's rows, and the depth of passes and halos.
+
+use std::time::Instant;
+
+use super::machine::Machine;
+use super::memory::{SMALL_GPU_SLAB, SMALL_SLAB, available_bytes, field_bytes, in_words, overhead_bytes};
+use super::options::{Device, Options};
+use crate::backend::Backend;
+use crate::backend::cpu::Cpu;
+use crate::backend::cuda;
+use crate::case::Case;
+use crate::comm::Comm;
+use crate::error::{Error, Result};
+use crate::partition::Partition;
+use crate::solve::{Kind, MULTIGRID_HALO, is_blocked};
+
+/// The deepest pass that `HEATWRIGHT_DEPTH` may ask for.
+const MAX_DEPTH: usize = 64;
+/// The most sweeps between two looks at a small field.
+const MAX_STRIDE: usize = 240;
+
+pub struct Layout {
+    pub partition: Partition,
+    pub depth: usize,
+    pub stride: usize,
+    pub halo: usize,
+    /// The time spent measuring devices.
+    pub tuning_seconds: f64,
+}
+
+impl Layout {
+    /// Collective. Under `Device::Auto`, a GPU that is too small for its rows is given up.
+    pub fn new(case: &Case, options: &Options, comm: &Comm, machine: &mut Machine) -> Result<Self> {
+        let (weights, tuning_seconds) = match &options.weights {
+            Some(weights) => (weights.clone(), 0.0),
+            None => measured_weights(case, comm, machine)?,
+        };
+        let partition = Partition::weighted(case.grid.y.node_span(), &weights);
+        let (columns, rows) = (case.grid.x.nodes, partition.rows(comm.rank).len());
+
+        let needed = field_bytes(case, rows as f64, true) * machine.gpu_sharers as f64;
+        let free = machine.gpu.as_ref().map(|gpu| gpu.free_bytes() as f64).filter(|&free| free < needed);
+        if comm.any(free.is_some()) {
+            let cause = free.map(|free| format!("the case needs {} of GPU memory, and {} is free", in_words(needed), in_words(free)));
+            if options.device == Device::Cuda {
+                comm.agree(cause.clone().map_or(Ok(()), |cause| Err(case.grid_origin.error(format!("{cause}; use more GPUs, fewer nodes or --device cpu")))))?;
+            }
+            if cause.is_some() {
+                (machine.gpu, machine.excuse) = (None, cause);
+            }
+            return Self::new(case, options, comm, machine);
+        }
+        check_host_memory(case, comm, machine, rows as f64)?;
+
+        let on_gpu = machine.gpu.is_some() && rows > 0;
+        let asked = comm.agree(asked_depth())?;
+        let depth = match (comm.any(on_gpu), asked) {
+            _ if !is_blocked(case) => 1,
+            (true, asked) => asked.map_or(cuda::DEPTH, |asked| asked.min(cuda::DEPTH)),
+            (false, asked) => asked.unwrap_or(Cpu::depth(columns, partition.slabs().map(|slab| slab.len()).max().unwrap_or(1))),
+        };
+        // One halo must fit one MPI message, whose count has 31 bits.
+        let depth = comm.min(depth.min((1 << 27) / columns).max(1) as f64) as usize;
+        // A long stride takes about a tenth of a second at most, so that a signal is soon seen.
+        let slab = columns as f64 * rows as f64 / if on_gpu { SMALL_GPU_SLAB } else { SMALL_SLAB };
+        let stride = if is_blocked(case) && comm.max(slab) <= 1.0 { MAX_STRIDE / depth * depth } else { depth };
+        let halo = match Kind::of(case).sweeps() {
+            true if !case.solve.error_bound => depth,
+            true => depth.max(MULTIGRID_HALO),
+            false => MULTIGRID_HALO,
+        };
+        Ok(Self { partition, depth, stride, halo, tuning_seconds })
+    }
+}
+
+fn asked_depth() -> Result<Option<usize>> {
+    let parse = |text: String| text.parse().ok().filter(|depth| (1..=MAX_DEPTH).contains(depth));
+    let refusal = || Error::Input(format!("HEATWRIGHT_DEPTH must be a whole number from 1 to {MAX_DEPTH}"));
+    std::env::var("HEATWRIGHT_DEPTH").ok().map(|text| parse(text).ok_or_else(refusal)).transpose()
+}
+
+/// Each rank's share of the rows, and the seconds that it took to find them.
+fn measured_weights(case: &Case, comm: &Comm, machine: &Machine) -> Result<(Vec<f64>, f64)> {
+    let on_gpu = comm.gather(&machine.gpu.is_some());
+    let gpus = on_gpu.iter().filter(|&&gpu| gpu).count();
+    let (columns, rows) = (case.grid.x.nodes, case.grid.y.nodes);
+    // Below this many nodes a GPU would spend more time waiting for halos than the CPUs could save it.
+    if gpus == 0 || gpus == comm.size || columns as f64 * rows as f64 <= SMALL_GPU_SLAB * gpus as f64 {
+        let share = |&gpu: &bool| if gpu { 1.0 / machine.gpu_sharers as f64 } else { f64::from(gpus == 0) };
+        return Ok((comm.gather(&share(&on_gpu[comm.rank])), 0.0));
+    }
+    let (start, compiled) = (Instant::now(), || machine.gpu.as_ref().map_or(0.0, Backend::compile_seconds));
+    let before = compiled();
+    let rate = machine.rate(columns, rows);
+    let seconds = start.elapsed().as_secs_f64() - (compiled() - before);
+    // A CPU that is late holds up a GPU worth many of it, so it gets less than its share.
+    let share = comm.agree(rate)? * if machine.gpu.is_some() { 1.0 } else { 0.5 };
+    Ok((comm.gather(&share), comm.max(seconds)))
+}
+
+fn check_host_memory(case: &Case, comm: &Comm, machine: &Machine, rows: f64) -> Result<()> {
+    let fields = if machine.gpu.is_some() { 0.0 } else { field_bytes(case, rows, false) };
+    let (host, needs) = (&machine.hosts[comm.rank], comm.gather(&(fields + overhead_bytes(case, rows))));
+    let needed: f64 = needs.iter().zip(&machine.hosts).filter(|(_, other)| *other == host).map(|(bytes, _)| bytes).sum();
+    let available = available_bytes();
+    comm.agree(if needed <= available {
+        Ok(())
+    } else {
+        Err(case.grid_origin.error(format!(
+            "{} × {} nodes need {} of memory on {host}, which has {} available; use fewer nodes or more hosts",
+            case.grid.x.nodes,
+            case.grid.y.nodes,
+            in_words(needed),
+            in_words(available)
+        )))
+    })
+}

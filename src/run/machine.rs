@@ -1,0 +1,90 @@
+//! What each rank computes with: its threads, and its CPU or GPU.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::options::Device;
+use crate::backend::cpu::Cpu;
+use crate::backend::cuda::{self, Cuda};
+use crate::comm::Comm;
+use crate::error::{Error, Result};
+use crate::solve::sweep_rate;
+use crate::team::Team;
+
+/// Where a rank runs. Ranks with the same host and the same cores, or GPUs, share them.
+#[derive(Serialize, Deserialize)]
+struct Seat {
+    host: String,
+    cores: Option<String>,
+    gpus: Option<String>,
+}
+
+pub struct Machine {
+    /// Every rank's host.
+    pub hosts: Vec<String>,
+    pub team: Arc<Team>,
+    pub cpu: Cpu,
+    pub gpu: Option<Cuda>,
+    /// The ranks that share this one's GPU, itself included.
+    pub gpu_sharers: usize,
+    /// Why this rank, whose turn it was, has no GPU.
+    pub excuse: Option<String>,
+    /// The cores that this rank may use.
+    pub cores: usize,
+}
+
+impl Machine {
+    /// Collective.
+    pub fn new(comm: &Comm, device: Device, threads: Option<usize>) -> Result<Self> {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        let seats = comm.gather(&Seat {
+            host: sysinfo::System::host_name().unwrap_or_default(),
+            cores: status.lines().find(|line| line.starts_with("Cpus_allowed_list")).map(String::from),
+            gpus: std::env::var("CUDA_VISIBLE_DEVICES").ok(),
+        });
+        let mine = &seats[comm.rank];
+        let sharing = |same: fn(&Seat) -> &Option<String>| -> Vec<usize> {
+            (0..comm.size).filter(|&rank| seats[rank].host == mine.host && same(&seats[rank]) == same(mine)).collect()
+        };
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = threads.unwrap_or((cores / sharing(|seat| &seat.cores).len()).max(1));
+        let peers = sharing(|seat| &seat.gpus);
+        let turn = peers.partition_point(|&rank| rank < comm.rank);
+
+        let count = if device == Device::Cpu { Ok(0) } else { cuda::count() };
+        let opened = count.clone().and_then(|count| {
+            let takes_one = turn < count || device == Device::Cuda;
+            takes_one.then(|| Cuda::open(turn % count)).transpose().map_err(|error| error.to_string())
+        });
+        let (gpu, excuse) = match opened {
+            Err(cause) if device == Device::Cuda => {
+                (Err(Error::Machine(format!("--device cuda needs a GPU on {}, but {cause}; use --device cpu or auto", mine.host))), None)
+            }
+            Err(cause) => (Ok(None), Some(cause)),
+            Ok(gpu) => (Ok(gpu), None),
+        };
+        let gpu = comm.agree(gpu)?;
+        let count = count.unwrap_or(1).max(1);
+        let gpu_sharers = if device == Device::Cuda { (peers.len() - turn % count).div_ceil(count) } else { 1 };
+        let team = Arc::new(comm.agree(Team::new(threads))?);
+        let cpu = comm.agree(Cpu::new(team.clone(), std::env::var("HEATWRIGHT_VECTORS").ok().as_deref()))?;
+        Ok(Self { hosts: seats.into_iter().map(|seat| seat.host).collect(), team, cpu, gpu, gpu_sharers, excuse, cores })
+    }
+
+    /// This rank's Jacobi updates a second, from a short trial on rows of `columns` nodes.
+    pub fn rate(&self, columns: usize, rows: usize) -> Result<f64> {
+        let trial = |nodes: usize| (columns.clamp(3, 1 << 14), rows.min(nodes / columns.min(1 << 14)).max(3));
+        match &self.gpu {
+            Some(gpu) => {
+                let (columns, rows) = trial(1 << 24);
+                sweep_rate(gpu, columns, rows, cuda::DEPTH, Duration::ZERO)
+            }
+            None => {
+                let (columns, rows) = trial(self.team.threads() << 19);
+                sweep_rate(&self.cpu, columns, rows, cuda::DEPTH, Duration::ZERO)
+            }
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! The memory that a run needs, known before any of it is allocated.
+
+use sysinfo::System;
+
+use crate::case::Case;
+use crate::operator::has_source_field;
+use crate::solve::Kind;
+
+/// The largest slabs, in nodes, that get a third buffer so that Jacobi can count less often.
+pub const SMALL_SLAB: f64 = (1 << 20) as f64;
+pub const SMALL_GPU_SLAB: f64 = (1 << 25) as f64;
+
+/// The bytes of the fields of a slab of `rows`, on its device.
+pub fn field_bytes(case: &Case, rows: f64, gpu: bool) -> f64 {
+    let columns = case.grid.x.nodes as f64;
+    // The residual, the direction and the smoother's fields; then three fields on each coarse grid,
+    // which add up to a third of the finest, or to all of it where only one axis is halved.
+    let multigrid = if gpu { 4.0 + 3.0 * 0.6 } else { 3.0 + 2.0 * 0.6 };
+    let load = f64::from(has_source_field(case));
+    let fields = match Kind::of(case) {
+        Kind::Jacobi => 2.0 + load + f64::from(columns * rows <= if gpu { SMALL_GPU_SLAB } else { SMALL_SLAB }),
+        Kind::Explicit => 2.0 + load,
+        Kind::Multigrid => 2.0 + multigrid,
+        Kind::Implicit => 5.0 + multigrid,
+    };
+    // The bound is found once the solver has let go of all but the temperatures.
+    let bound = if case.solve.error_bound && case.time.is_none() { 3.0 + multigrid } else { 0.0 };
+    8.0 * fields.max(bound) * (columns + 40.0) * (rows + 16.0)
+}
+
+/// The bytes that a rank needs on its host besides fields: the program, and what it keeps for each surface node.
+pub fn overhead_bytes(case: &Case, rows: f64) -> f64 {
+    5e7 + 800.0 * (case.grid.x.nodes as f64 + rows)
+}
+
+/// The bytes that this host, and any container or job limit on it, can still give. Infinite if unknown.
+pub fn available_bytes() -> f64 {
+    let mut system = System::new();
+    system.refresh_memory();
+    let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+    if system.total_memory() == 0 { f64::MAX } else { system.available_memory().min(limit) as f64 }
+}
+
+/// Such as "1.3 GB".
+pub fn in_words(bytes: f64) -> String {
+    let power = ((bytes.log10() / 3.0) as i32).clamp(2, 6);
+    format!("{:.1} {}B", bytes / 1000_f64.powi(power), ["M", "G", "T", "P", "E"][power as usize - 2])
+}

@@ -1,0 +1,60 @@
+//! How a run is carried out, as against what it computes.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::error::{Error, Result};
+
+/// The options of [`run`](crate::run). Start from `Options::default()` and set what you need.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The folder to write. The default is `outputs/<the case's name>`.
+    pub out: Option<PathBuf>,
+    /// Replace a run that is in the folder.
+    pub overwrite: bool,
+    /// Continue from the newest intact state in the folder.
+    pub resume: bool,
+    /// Where to compute.
+    pub device: Device,
+    /// Threads on each rank. The default is the rank's fair share of the cores that it may use.
+    pub threads: Option<usize>,
+    /// Each rank's share of the rows. The default is equal shares on like devices, and by speed on unlike ones.
+    pub weights: Option<Vec<f64>>,
+    /// Save a checkpoint and stop before this much time has passed.
+    pub walltime: Option<Duration>,
+}
+
+/// Where ranks compute.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Device {
+    /// On each host the first ranks take one GPU each, and the rest use the CPU.
+    #[default]
+    Auto,
+    /// Every rank uses the CPU.
+    Cpu,
+    /// Every rank uses a GPU, shared if need be, or the run is refused.
+    Cuda,
+}
+
+/// More threads than any host has cores.
+const MAX_THREADS: usize = 1024;
+
+impl Options {
+    pub(super) fn check(&self, ranks: usize) -> Result<()> {
+        let weights = self.weights.as_deref();
+        let fault = if self.overwrite && self.resume {
+            "--overwrite and --resume contradict each other; give one".into()
+        } else if self.threads.is_some_and(|threads| !(1..=MAX_THREADS).contains(&threads)) {
+            format!("--threads must be from 1 to {MAX_THREADS}")
+        } else if let Some(weights) = weights.filter(|weights| weights.len() != ranks) {
+            format!("--weights gives {} weights, but the job has {ranks} ranks; give one for each", weights.len())
+        } else if weights.is_some_and(|all| !all.iter().all(|weight| (0.0..=f64::MAX).contains(weight)) || all.iter().all(|&weight| weight == 0.0)) {
+            "--weights must be finite and not negative, and at least one must be positive".into()
+        } else {
+            return Ok(());
+        };
+        Err(Error::Input(fault))
+    }
+}

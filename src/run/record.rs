@@ -1,0 +1,214 @@
+//! Everything that a run writes. Rows go to the root a block at a time, and it alone touches the folder.
+//! Every method is collective, and a failure to write reaches every rank.
+
+use std::time::{Duration, Instant};
+
+use ndarray::ArrayView2;
+
+use super::resume::Survey;
+use crate::backend::Backend;
+use crate::error::{Context, Result};
+use crate::grid::{Rows, blocks, overlap};
+use crate::measure::Probes;
+use crate::output::{self, Folder, History, Sampler, Stamp, StateWriter, frame_name};
+use crate::problem::Problem;
+use crate::solve::Progress;
+use crate::summary::Summary;
+
+/// The status of a state that is written while the run goes on.
+const RUNNING: &str = "running";
+
+/// What only the root has.
+struct Archive {
+    folder: Folder,
+    history: History,
+    /// Each frame's name, and its time or iteration.
+    frames: Vec<(String, Option<f64>)>,
+    /// When `result.xmf` was last written.
+    described: Option<Instant>,
+}
+
+pub struct Recorder<'a, B: Backend> {
+    problem: &'a Problem<'a, B>,
+    pub probes: Probes,
+    source_checksum: u32,
+    archive: Option<Archive>,
+    pub seconds: f64,
+    /// The longest that one state has taken.
+    pub longest_write: Option<Duration>,
+}
+
+fn frame(progress: &Progress) -> (String, Option<f64>) {
+    (frame_name(progress.iteration), Some(if progress.kind.is_transient() { progress.time } else { progress.iteration as f64 }))
+}
+
+impl<'a, B: Backend> Recorder<'a, B> {
+    /// Only the root has the `folder`.
+    pub fn new(problem: &'a Problem<B>, folder: Option<Folder>, probes: Probes, source_checksum: u32) -> Self {
+        let archive = folder.map(|folder| Archive { folder, history: History::default(), frames: Vec::new(), described: None });
+        Self { problem, probes, source_checksum, archive, seconds: 0.0, longest_write: None }
+    }
+
+    fn on_root(&mut self, work: impl FnOnce(&mut Archive) -> Result<()>) -> Result<()> {
+        let start = Instant::now();
+        let done = self.problem.comm.agree(self.archive.as_mut().map_or(Ok(()), work));
+        self.seconds += start.elapsed().as_secs_f64();
+        done
+    }
+
+    /// Makes way for a new run.
+    pub fn clear(&mut self) -> Result<()> {
+        self.on_root(|archive| archive.folder.clear())
+    }
+
+    /// Takes up the files of a run that stands at `progress`, and that goes further unless it `is_done`.
+    pub fn take_up(&mut self, survey: &Survey, progress: &Progress, is_done: bool) -> Result<()> {
+        self.on_root(|Archive { folder, history, frames, .. }| {
+            survey.damaged.iter().try_for_each(|(name, _)| folder.set_aside(name))?;
+            *history = History::resume(&folder.path.join(output::HISTORY), progress.iteration);
+            let alike = survey.states.iter().rev().filter(|(_, saved)| saved.kind.is_transient() == progress.kind.is_transient());
+            frames.extend(alike.filter_map(|(name, saved)| Some(frame(saved)).filter(|frame| frame.0 == *name)));
+            if is_done { Ok(()) } else { folder.reopen() }
+        })
+    }
+
+    /// Adds a row to the history, which is written along with the next state.
+    pub fn note(&mut self, u: &B::Field, progress: &Progress) {
+        let values = self.probes.read(self.problem, u);
+        self.archive.iter_mut().for_each(|archive| archive.history.record(self.problem.case, progress, &values));
+    }
+
+    /// Returns whether the field was finite. If not, nothing is written.
+    pub fn frame(&mut self, u: &B::Field, progress: &Progress) -> Result<bool> {
+        let (case, frame) = (self.problem.case, frame(progress));
+        let finite = self.save(u, &self.stamp(RUNNING, progress), &frame.0, None)?;
+        self.on_root(|archive| {
+            archive.frames.extend(finite.then_some(frame));
+            // Rewriting it for each of many quick frames would take longer than they do.
+            if archive.described.is_some_and(|when| when.elapsed() < Duration::from_secs(1)) { Ok(()) } else { archive.describe(case, None) }
+        })?;
+        Ok(finite)
+    }
+
+    /// Like `frame`.
+    pub fn checkpoint(&mut self, u: &B::Field, progress: &Progress) -> Result<bool> {
+        self.save(u, &self.stamp(RUNNING, progress), output::CHECKPOINT, None)
+    }
+
+    /// Writes the run's last state, with its picture and its description. Like `frame`.
+    pub fn last_state(&mut self, u: &B::Field, progress: &Progress, status: crate::Status) -> Result<bool> {
+        let (case, stamp) = (self.problem.case, self.stamp(status.name(), progress));
+        let name = if status.is_success() { output::RESULT } else { output::CHECKPOINT };
+        let mut sampler = Sampler::new(case.grid.x.nodes, case.grid.y.nodes);
+        let finite = self.save(u, &stamp, name, Some(&mut sampler))?;
+        if finite {
+            self.on_root(|archive| archive.describe(case, Some(name)))?;
+            let picture = |archive: &Archive| archive.folder.write(output::PICTURE, &sampler.png(&output::plate(case), &stamp)?);
+            self.problem.comm.agree(self.archive.as_ref().map_or(Ok(()), picture))?;
+        }
+        Ok(finite)
+    }
+
+    pub fn summary(&mut self, summary: &Summary) -> Result<()> {
+        let case = self.problem.case;
+        self.on_root(|archive| {
+            if summary.status == crate::Status::Diverged {
+                archive.write_history().and_then(|()| archive.describe(case, None))?;
+            }
+            archive.folder.write(output::SUMMARY, (summary.to_json() + "\n").as_bytes())
+        })
+    }
+
+    fn stamp(&self, status: &str, progress: &Progress) -> Stamp {
+        let case = self.problem.case;
+        let (title, text) = (case.title.clone(), case.text.clone());
+        Stamp { status: status.into(), progress: progress.clone(), title, unit: case.unit, case: text, source_checksum: self.source_checksum }
+    }
+
+    /// Writes a state under `name`, after the history that leads up to it.
+    fn save(&mut self, u: &B::Field, stamp: &Stamp, name: &str, mut sampler: Option<&mut Sampler>) -> Result<bool> {
+        let (Problem { case, comm, backend, .. }, start) = (self.problem, Instant::now());
+        let columns = case.grid.x.nodes;
+        let mut writer = self.archive.as_ref().map(|archive| StateWriter::create(&archive.folder.partial_state(), case, stamp));
+        // After an error the root goes on receiving, so that no rank is left waiting.
+        let finite = stream(self.problem, u, |rows, values| {
+            let view = ArrayView2::from_shape((rows.len(), columns), values).expect("whole rows");
+            writer = writer.take().map(|writer| writer.and_then(|mut writer| writer.write(view).map(|()| writer)));
+            if let Some(sampler) = &mut sampler {
+                rows.zip(values.chunks_exact(columns)).for_each(|(j, row)| sampler.offer(j as usize, row));
+            }
+        });
+        comm.agree(backend.health())?;
+        let finite = !comm.any(!finite);
+        self.seconds += start.elapsed().as_secs_f64();
+        self.on_root(|archive| {
+            let Archive { folder, .. } = &*archive;
+            let closed = writer.map_or(Ok(()), |writer| writer?.close());
+            closed.map_err(output::cause).or_machine(|| format!("cannot write {}", folder.path.join(name).display()))?;
+            if finite { archive.write_history().and_then(|()| folder.install(&folder.partial_state(), name)) } else { Ok(()) }
+        })?;
+        self.longest_write = self.longest_write.max(Some(start.elapsed()));
+        Ok(finite)
+    }
+}
+
+impl Archive {
+    fn write_history(&self) -> Result<()> {
+        self.history.to_csv()?.map_or(Ok(()), |csv| self.folder.write(output::HISTORY, &csv))
+    }
+
+    /// Writes `result.xmf` for the frames, or else for the state called `last`.
+    fn describe(&mut self, case: &crate::Case, last: Option<&str>) -> Result<()> {
+        self.described = Some(Instant::now());
+        let alone: Vec<_> = last.map(|name| (name.to_owned(), None)).into_iter().collect();
+        let states = if self.frames.is_empty() { &alone } else { &self.frames };
+        if states.is_empty() { Ok(()) } else { self.folder.write(output::XDMF, output::xdmf(case, states).as_bytes()) }
+    }
+}
+
+/// Hands the whole field to `take` on the root, in blocks of rows as users see them: voids are NaN, and a
+/// periodic seam is there twice. Returns whether this rank's part was finite.
+fn stream<B: Backend>(problem: &Problem<B>, u: &B::Field, mut take: impl FnMut(Rows, &[f64])) -> bool {
+    let Problem { case, comm, backend, level, operator, .. } = problem;
+    let (columns, stored, seam) = (case.grid.x.nodes, level.shape.columns.len, level.partition.span.len as isize);
+    let (mut finite, mut block, mut first_row) = (true, Vec::new(), Vec::new());
+    let mut read_own = |rows: Rows, out: &mut [f64]| {
+        backend.read(u, rows.clone(), &mut out[..rows.len() * stored]);
+        for (k, (_, line)) in operator.nodes.lines(rows).enumerate().collect::<Vec<_>>().into_iter().rev() {
+            if stored < columns {
+                out.copy_within(k * stored..(k + 1) * stored, k * columns);
+            }
+            let row = &mut out[k * columns..][..columns];
+            finite &= row[..stored].iter().fold(true, |finite, value| finite & value.is_finite());
+            line.runs().filter(|(_, node)| node.cells == 0).for_each(|(run, _)| row[run].fill(f64::NAN));
+            row[columns - 1] = row[(columns - 1) % stored];
+        }
+    };
+    for rows in blocks(&(0..case.grid.y.nodes as isize), columns) {
+        block.resize(rows.len() * columns, 0.0);
+        let mut rest = &mut block[..];
+        for rank in if comm.is_root() { 0..comm.size } else { comm.rank..comm.rank + 1 } {
+            let part = overlap(&rows, &level.partition.rows(rank));
+            let out = rest.split_off_mut(..part.len() * columns).unwrap_or_default();
+            match (rank == comm.rank, comm.is_root()) {
+                _ if part.is_empty() => {}
+                (true, true) => read_own(part, out),
+                (true, false) => {
+                    read_own(part, out);
+                    comm.send_to_root(out);
+                }
+                (false, _) => comm.receive_from(rank, out),
+            }
+        }
+        if comm.is_root() {
+            if rows.start == 0 {
+                first_row = block[..columns].to_vec();
+            }
+            if rows.contains(&seam) {
+                block[(rows.len() - 1) * columns..].copy_from_slice(&first_row);
+            }
+            take(rows, &block);
+        }
+    }
+    finite
+}

@@ -1,0 +1,118 @@
+//! The summary of a run that has ended. Collective.
+
+use std::time::Instant;
+
+use super::machine::Machine;
+use crate::backend::Backend;
+use crate::error::Result;
+use crate::measure::{Probes, balance, temperatures};
+use crate::problem::Problem;
+use crate::solve::{Kind, Progress};
+use crate::summary::{Rank, Seconds, Status, Summary};
+
+/// The time that one rank has spent solving.
+#[derive(Default)]
+pub struct Stopwatch(pub Seconds);
+
+impl Stopwatch {
+    pub fn time<B: Backend, R>(&mut self, problem: &Problem<B>, work: impl FnOnce() -> R) -> R {
+        let read = || [problem.comm.waiting.get(), problem.comm.reducing.get(), problem.backend.compile_seconds()];
+        let (start, before) = (Instant::now(), read());
+        let result = work();
+        problem.backend.finish();
+        let [waiting, reducing, compiling] = std::array::from_fn(|k| read()[k] - before[k]);
+        self.0.sweeping += start.elapsed().as_secs_f64() - waiting - reducing - compiling;
+        self.0.waiting += waiting;
+        self.0.reducing += reducing;
+        result
+    }
+}
+
+/// What the run knows when it ends.
+pub struct Ending<'a> {
+    pub status: Status,
+    pub progress: &'a Progress,
+    /// The sweeps or multigrid iterations of this start alone.
+    pub work: u64,
+    pub seconds: Seconds,
+    pub error_bound: Option<f64>,
+}
+
+/// The sweeps or multigrid iterations of all starts.
+pub fn iterations(progress: &Progress) -> u64 {
+    if progress.kind == Kind::Implicit { progress.inner } else { progress.iteration }
+}
+
+pub fn summarise<B: Backend>(problem: &Problem<B>, machine: &Machine, probes: &Probes, u: &mut B::Field, ending: Ending) -> Result<Summary> {
+    let (Problem { case, comm, .. }, Ending { status, progress, .. }) = (problem, &ending);
+    let (balance, transient) = (balance(problem, u, progress.time)?, progress.kind.is_transient());
+    // On a plate that is all at one temperature, what flows is the solver's own error, and balances nothing.
+    let noise = if progress.kind == Kind::Multigrid && status.is_success() { 100.0 * case.solve.relative_tolerance.clamp(1e-14, 1e-10) } else { 1e-15 };
+    let is_still = balance.turnover <= noise * balance.scale && balance.source == 0.0;
+    let heat_imbalance = (!transient).then(|| if is_still { 0.0 } else { balance.net / balance.turnover });
+
+    let (ranks, seconds): (Vec<Rank>, Vec<Seconds>) = comm.gather(&(rank(problem, machine), ending.seconds)).into_iter().collect();
+    let working: Vec<&Seconds> = seconds.iter().zip(&ranks).filter(|(_, rank)| rank.rows[0] < rank.rows[1]).map(|(seconds, _)| seconds).collect();
+    let mean = |part: fn(&Seconds) -> f64| working.iter().map(|seconds| part(seconds)).sum::<f64>() / working.len() as f64;
+    let most = |part: fn(&Seconds) -> f64| working.iter().map(|seconds| part(seconds)).fold(0.0, f64::max);
+    let solve_seconds = most(|seconds| seconds.sweeping + seconds.waiting + seconds.reducing);
+
+    let mut summary = Summary {
+        status: *status,
+        iterations: iterations(progress),
+        steps: transient.then(|| progress.count()),
+        time: transient.then_some(progress.time),
+        change: (progress.kind == Kind::Jacobi).then(|| progress.change.unwrap_or(f64::NAN)),
+        residual: progress.residual,
+        error_bound: ending.error_bound,
+        temperature: temperatures(problem, u),
+        probes: case.probes.iter().map(|probe| probe.name.clone()).zip(probes.read(problem, u)).collect(),
+        heat_flow: case.boundaries.iter().map(|boundary| boundary.name.clone()).zip(balance.flows).collect(),
+        heat_source: balance.source,
+        heat_imbalance,
+        solve_seconds,
+        updates_per_second: problem.free.1 as f64 * ending.work as f64 / solve_seconds,
+        seconds: Seconds {
+            sweeping: mean(|seconds| seconds.sweeping),
+            waiting: mean(|seconds| seconds.waiting),
+            reducing: mean(|seconds| seconds.reducing),
+            writing: most(|seconds| seconds.writing),
+            compiling: most(|seconds| seconds.compiling),
+        },
+        ranks,
+        warnings: Vec::new(),
+    };
+    summary.warnings.extend(advice(case, progress, &summary));
+    Ok(summary)
+}
+
+fn rank<B: Backend>(problem: &Problem<B>, machine: &Machine) -> Rank {
+    // A periodic seam's second copy counts as the last owner's.
+    let shown = |row: isize| if row as usize == problem.level.partition.span.len { problem.case.grid.y.nodes } else { row as usize };
+    Rank {
+        host: machine.hosts[problem.comm.rank].clone(),
+        device: if machine.gpu.is_some() { "cuda" } else { "cpu" }.into(),
+        gpu: machine.gpu.as_ref().map(|gpu| gpu.name()),
+        threads: machine.team.threads(),
+        rows: [problem.operator.rows.start, problem.operator.rows.end].map(shown),
+    }
+}
+
+/// What the user should know about an answer that may not be the one wanted.
+fn advice(case: &crate::Case, progress: &Progress, summary: &Summary) -> Option<String> {
+    let (jacobi, cap) = (progress.kind == Kind::Jacobi, case.solve.max_iterations);
+    let tolerance = if jacobi { "solve.tolerance" } else { "solve.relative_tolerance" };
+    match (summary.status, summary.heat_imbalance) {
+        (Status::Diverged, _) if case.radiates() => Some("the field diverged: it is not finite, or more heat is drawn than the plate has above absolute zero. Check the sources and fluxes".into()),
+        (Status::Diverged, _) => Some("the field diverged: it is no longer finite. Check the size of the case's values".into()),
+        (Status::NotConverged, None) => Some(format!("the step after t = {} s did not converge; raise solve.max_iterations or {tolerance}, and --resume", progress.time)),
+        (Status::NotConverged, _) if progress.count() >= cap => Some(format!("not converged within solve.max_iterations = {cap}; raise it and --resume")),
+        (Status::NotConverged, _) => Some(format!("the solve has stalled at rounding level; loosen {tolerance} and --resume")),
+        (Status::Converged | Status::Finished, Some(imbalance)) if imbalance.abs() > 0.01 => Some(format!(
+            "the heat imbalance is {:.1}%, so this is not yet the steady state; {}tighten {tolerance}",
+            100.0 * imbalance.abs(),
+            if jacobi { "use solve.method = \"multigrid\", or " } else { "" }
+        )),
+        _ => None,
+    }
+}

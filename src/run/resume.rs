@@ -1,0 +1,73 @@
+//! Finding the state that a run continues from.
+
+use std::path::Path;
+
+use crate::backend::Backend;
+use crate::case::Case;
+use crate::error::{Error, Result};
+use crate::operator::Start;
+use crate::output::{Folder, State};
+use crate::problem::Problem;
+use crate::solve::{Clock, Kind, Progress};
+
+/// What is in a folder, as far as the files' descriptions tell.
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+pub struct Survey {
+    /// The states that seem whole, the newest first.
+    pub states: Vec<(String, Progress)>,
+    /// The others, with what is wrong.
+    pub damaged: Vec<(String, Error)>,
+}
+
+impl Survey {
+    /// Refuses a folder that holds another problem than `case`.
+    pub fn of(folder: &Folder, case: &Case, source_checksum: u32) -> Result<Self> {
+        let mut survey = Self::default();
+        for name in folder.states() {
+            let State { stamp, shape, .. } = match State::open(&folder.path.join(&name))? {
+                Ok(state) => state,
+                Err(damage) => {
+                    survey.damaged.push((name, damage));
+                    continue;
+                }
+            };
+            let difference = if survey.states.is_empty() { case.first_difference(&stamp.case)? } else { None };
+            let difference = difference
+                .or((shape != [case.grid.y.nodes, case.grid.x.nodes]).then_some("grid"))
+                .or((stamp.source_checksum != source_checksum).then_some("source file"));
+            if let Some(part) = difference {
+                return Err(Error::Input(format!(
+                    "cannot resume {}: the case's {part} differs from the saved run's. Restore it, or start anew with --overwrite or \
+                     another --out; any state can be a new run's initial.temperature",
+                    folder.path.join(name).display()
+                )));
+            }
+            survey.states.push((name, stamp.progress));
+        }
+        survey.states.sort_by(|(_, a), (_, b)| b.iteration.cmp(&a.iteration).then(b.time.total_cmp(&a.time)));
+        Ok(survey)
+    }
+
+    /// The field and progress of the newest state that reads whole, or `None` in a folder without states.
+    /// Those that fail on the way move to `damaged`. Collective.
+    pub fn load<B: Backend>(&mut self, problem: &Problem<B>, folder: &Path) -> Result<Option<(B::Field, Progress)>> {
+        let Problem { case, comm, .. } = problem;
+        while let Some((name, saved)) = self.states.first().cloned() {
+            let progress = saved.continued(Kind::of(case));
+            if let Some(time) = case.time.as_ref().filter(|time| Clock::new(case, progress.step.or(time.step).unwrap_or(time.end)).is_past_end(progress.time)) {
+                return Err(time.end_origin.error(format!("time.end = {} s is before the saved time, {} s; raise it, or use --overwrite", time.end, progress.time)));
+            }
+            // The root has just opened it, so a rank that cannot has no view of the folder.
+            let state = comm.agree(State::open(&folder.join(&name)).flatten().map_err(|error| Error::Machine(format!("on some host, {error}"))))?;
+            match problem.temperatures(&Start::saved(state.temperatures, progress.time > 0.0)) {
+                Ok(u) => return Ok(Some((u, progress))),
+                Err(damage @ Error::Input(_)) => self.damaged.push((self.states.remove(0).0, damage)),
+                Err(failure) => return Err(failure),
+            }
+        }
+        match self.damaged.first() {
+            Some((_, damage)) => Err(Error::Input(format!("cannot resume: every state in {} is damaged ({damage}); start again with --overwrite", folder.display()))),
+            None => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! When a run pauses: for a row of history, a frame, a checkpoint, or for good.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::case::Case;
+use crate::comm::Comm;
+use crate::solve::{Clock, Kind, Progress};
+
+/// The pauses that depend on the case alone, and so fall in the same places on any ranks.
+pub struct Schedule<'a>(pub &'a Case);
+
+impl Schedule<'_> {
+    /// The first iteration after `done` that gets a row of history. A row ends a pass, so sweeps get few:
+    /// the intervals are multiples of the usual depths, and shorter only at the start on a small grid.
+    fn next_row(&self, done: u64) -> u64 {
+        let (next, small) = (done + 1, self.0.grid.x.nodes * self.0.grid.y.nodes <= 1 << 18);
+        match Kind::of(self.0) {
+            Kind::Jacobi if small && next <= 256 => next.next_power_of_two(),
+            Kind::Jacobi => next.next_multiple_of(480),
+            Kind::Explicit if small && next <= 960 => next,
+            Kind::Explicit => next.next_multiple_of(96),
+            Kind::Multigrid | Kind::Implicit => next,
+        }
+    }
+
+    /// The iterations between the frames of a steady run.
+    fn frame_interval(&self) -> Option<u64> {
+        self.0.output.every.filter(|_| self.0.time.is_none()).map(|every| every as u64)
+    }
+
+    /// The iteration by which the solver must next pause. It pauses at a transient run's frames by itself.
+    pub fn next_pause(&self, done: u64) -> u64 {
+        self.next_row(done).min(self.frame_interval().map_or(u64::MAX, |every| (done / every + 1).saturating_mul(every)))
+    }
+
+    pub fn is_row(&self, progress: &Progress) -> bool {
+        progress.iteration.checked_sub(1).map_or(progress.kind != Kind::Jacobi, |before| self.next_row(before) == progress.iteration)
+    }
+
+    pub fn is_frame(&self, progress: &Progress) -> bool {
+        let by_time = progress.step.is_some_and(|step| Clock::new(self.0, step).is_frame(progress.time));
+        by_time || self.frame_interval().is_some_and(|every| progress.iteration.is_multiple_of(every))
+    }
+}
+
+pub enum Alarm {
+    Checkpoint,
+    Stop,
+}
+
+/// The pauses that depend on the wall clock and on signals.
+pub struct Watch<'a> {
+    pub stop: &'a AtomicBool,
+    deadline: Option<Instant>,
+    interval: Duration,
+    /// A guess at the time that writing a state takes, until one has been written.
+    guess: Duration,
+    saved: Instant,
+    looked: Instant,
+    longest_spell: Duration,
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(case: &Case, stop: &'a AtomicBool, deadline: Option<Instant>) -> Self {
+        let guess = Duration::from_secs_f64(8.0 * case.grid.x.nodes as f64 * case.grid.y.nodes as f64 / 2e8);
+        let now = Instant::now();
+        Self { stop, deadline, interval: case.output.checkpoint, guess, saved: now, looked: now, longest_spell: Duration::ZERO }
+    }
+
+    /// What any rank asks for, given the longest that writing a state has taken. Collective.
+    pub fn look(&mut self, comm: &Comm, longest_write: Option<Duration>) -> Option<Alarm> {
+        let now = Instant::now();
+        self.longest_spell = self.longest_spell.max(now - std::mem::replace(&mut self.looked, now));
+        // One more spell of work, the checkpoint, the summary and the picture must all fit.
+        let reserve = self.longest_spell + 2 * longest_write.unwrap_or(self.guess) + Duration::from_millis(400);
+        let stop = self.stop.load(Ordering::Relaxed) || self.deadline.is_some_and(|deadline| now + reserve >= deadline);
+        match comm.maxima([stop, now - self.saved >= self.interval].map(f64::from)) {
+            [1.0, _] => Some(Alarm::Stop),
+            [_, 1.0] => Some(Alarm::Checkpoint),
+            _ => None,
+        }
+    }
+
+    /// A checkpoint has just been written.
+    pub fn reset(&mut self) {
+        (self.saved, self.looked) = (Instant::now(), Instant::now());
+    }
+}

@@ -1,0 +1,120 @@
+//! The solvers. Each only advances the field: the run decides when to look at it, write it or stop.
+//!
+//! Everything here is collective, and every rank takes the same decisions.
+
+mod bound;
+mod clock;
+mod conjugate;
+mod explicit;
+mod implicit;
+mod jacobi;
+mod multigrid;
+mod newton;
+mod rate;
+mod sweeps;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::bound::error_bound;
+pub use self::clock::Clock;
+use self::explicit::Explicit;
+pub use self::explicit::stability_limit;
+use self::implicit::Implicit;
+use self::jacobi::Jacobi;
+pub use self::multigrid::HALO as MULTIGRID_HALO;
+use self::newton::{Reference, Steady};
+pub use self::rate::sweep_rate;
+pub use self::sweeps::is_blocked;
+use crate::backend::Backend;
+use crate::case::{Case, Method, Scheme};
+use crate::error::Result;
+use crate::problem::Problem;
+use crate::summary::Status;
+
+/// Which solver a case asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Jacobi,
+    Multigrid,
+    Explicit,
+    Implicit,
+}
+
+impl Kind {
+    pub fn of(case: &Case) -> Self {
+        match (case.time.as_ref().map(|time| time.scheme), case.solve.method) {
+            (None, Method::Jacobi) => Self::Jacobi,
+            (None, Method::Multigrid) => Self::Multigrid,
+            (Some(Scheme::Explicit), _) => Self::Explicit,
+            (Some(_), _) => Self::Implicit,
+        }
+    }
+
+    pub fn is_transient(self) -> bool {
+        matches!(self, Self::Explicit | Self::Implicit)
+    }
+
+    pub fn sweeps(self) -> bool {
+        matches!(self, Self::Jacobi | Self::Explicit)
+    }
+}
+
+/// How far a run has come. With the field, it is all that a solver needs to carry on.
+/// State files hold it as JSON, so its names are part of their format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub kind: Kind,
+    /// Sweeps, multigrid iterations or time steps, over all of the run's starts.
+    pub iteration: u64,
+    /// The iteration at which this kind of solver took over. Iteration caps count from it.
+    pub origin: u64,
+    /// Multigrid iterations within implicit steps.
+    pub inner: u64,
+    pub time: f64,
+    /// The regular time step.
+    pub step: Option<f64>,
+    /// The last sweep's largest change.
+    pub change: Option<f64>,
+    /// The last multigrid residual, as a share of the first.
+    pub residual: Option<f64>,
+    pub reference: Option<Reference>,
+}
+
+impl Progress {
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, iteration: 0, origin: 0, inner: 0, time: 0.0, step: None, change: None, residual: None, reference: None }
+    }
+
+    /// The progress with which a solver of `kind` carries on from this.
+    pub fn continued(self, kind: Kind) -> Self {
+        match (self.kind, kind) {
+            (before, now) if before == now => self,
+            (before, now) if before.is_transient() && now.is_transient() => Self { kind, step: None, residual: None, ..self },
+            _ => Self { iteration: self.iteration, origin: self.iteration, ..Self::new(kind) },
+        }
+    }
+
+    /// The iterations or steps that this kind of solver has done.
+    pub fn count(&self) -> u64 {
+        self.iteration - self.origin
+    }
+}
+
+pub trait Solver<B: Backend> {
+    /// Does a short spell of work, ending at iteration `until` at the latest, and at any frame's time.
+    fn advance(&mut self, u: &mut B::Field, progress: &mut Progress, until: u64) -> Result<()>;
+
+    /// How the run ends, once there is nothing more to do.
+    fn status(&self, progress: &Progress) -> Option<Status>;
+}
+
+/// The solver that the problem's case asks for, ready to carry on from `u`. `spare` is a field of zeros.
+pub fn solver<'a, B: Backend>(problem: &'a Problem<B>, u: &mut B::Field, spare: B::Field, progress: &mut Progress) -> Result<Box<dyn Solver<B> + 'a>> {
+    Ok(match (&problem.case.time, progress.kind) {
+        (None, Kind::Jacobi) => Box::new(Jacobi::new(problem, spare)?),
+        (None, _) => Box::new(Steady::new(problem, u, spare, progress)?),
+        (Some(time), Kind::Explicit) => Box::new(Explicit::new(problem, time, u, spare, progress)?),
+        (Some(time), _) => Box::new(Implicit::new(problem, time, spare, progress)?),
+    })
+}

@@ -1,0 +1,136 @@
+//! One V-cycle, z ≈ A⁻¹ r, on coarse grids that are built from the operator: Aᶜ = Pᵀ A P.
+//!
+//! The hierarchy depends on the case alone. A coarse row stays with the rank that owns the fine row under it,
+//! so ranks drop out as the grids shrink, and all of them solve the last grid directly.
+
+mod direct;
+mod galerkin;
+mod interpolation;
+
+use self::direct::Direct;
+use crate::backend::{Backend, Smoother, Stage, Workspace};
+use crate::case::{Case, Fill};
+use crate::error::Result;
+use crate::grid::{Span, widen};
+use crate::level::Level;
+use crate::pattern::Pattern;
+use crate::problem::Problem;
+use crate::stencil::{Equation, Stencil};
+use crate::sum::Exact;
+use crate::transfer::{Coarsening, Halving};
+
+/// The reciprocal roots of the cubic Chebyshev polynomial on [0.2, 1], which damps all of that range ninefold.
+const WEIGHTS: &[f64] = &[1.056_624_327_025_935_6, 1.666_666_666_666_666_7, 3.943_375_672_974_064];
+/// The rows of halo that smoothing and interpolation need.
+pub const HALO: usize = 8;
+/// Materials whose anisotropies differ by more than this cannot share one way of coarsening.
+const MIXED: f64 = 16.0;
+
+/// The steps from the case's grid to one that is small enough to factorise, and whether rows are smoothed whole.
+///
+/// Point smoothing leaves errors that are smooth only along strong links, so only that axis is halved until
+/// the two are even. If materials disagree on which axis that is, solving along x and halving y serves both.
+fn plan(case: &Case) -> (Vec<Coarsening>, bool) {
+    let (x, y) = (case.grid.x, case.grid.y);
+    let painted = case.regions.iter().filter_map(|region| if let Some(Fill::Material(index)) = region.fill { Some(index) } else { None });
+    let ratios = painted.chain([0]).map(|index| case.materials[index].conductivity).map(|[along_x, along_y]| along_x / along_y);
+    let (least, most) = ratios.fold((f64::INFINITY, 0.0_f64), |(least, most), ratio| (least.min(ratio), most.max(ratio)));
+    let (lines, shape) = (most > MIXED * least, y.spacing() / x.spacing());
+    let mut x_strength = least.sqrt() * most.sqrt() * shape * shape;
+
+    let (mut columns, mut rows, mut steps): (Span, Span, _) = (x.node_span(), y.node_span(), Vec::new());
+    loop {
+        let halve_x = !lines && columns.len > 1 && (x_strength >= 0.5 || rows.len == 1);
+        let halve_y = rows.len > 1 && (x_strength <= 2.0 || !halve_x);
+        if !steps.is_empty() && (Direct::is_cheap(columns, rows) || !(halve_x || halve_y)) {
+            return (steps, lines);
+        }
+        let step = Coarsening { x: Halving { fine: columns, halved: halve_x }, y: Halving { fine: rows, halved: halve_y } };
+        x_strength *= if halve_x { 0.25 } else { 1.0 } * if halve_y { 4.0 } else { 1.0 };
+        (columns, rows) = (step.x.coarse(), step.y.coarse());
+        steps.push(step);
+    }
+}
+
+/// A grid below the finest.
+struct Coarse<'a, B: Backend> {
+    /// How it comes from the grid above.
+    coarsening: Coarsening,
+    level: Level<'a, B>,
+    b: B::Field,
+    work: Workspace<B>,
+}
+
+pub struct Multigrid<'a, B: Backend> {
+    problem: &'a Problem<'a, B>,
+    smoother: Smoother,
+    work: Workspace<B>,
+    coarse: Vec<Coarse<'a, B>>,
+    /// One for each grid but the last.
+    stages: Vec<Stage<B>>,
+    direct: Direct,
+}
+
+impl<'a, B: Backend> Multigrid<'a, B> {
+    pub fn new(problem: &'a Problem<B>) -> Result<Self> {
+        let workspace = |level: &Level<B>| Result::<_>::Ok(Workspace { x: level.field()?, spare: level.field()? });
+        let (steps, lines) = plan(problem.case);
+        let mut coarse: Vec<Coarse<B>> = Vec::new();
+        for coarsening in steps {
+            let level = coarse.last().map_or(&problem.level, |finer| &finer.level).coarsened(coarsening);
+            coarse.push(Coarse { coarsening, b: level.field()?, work: workspace(&level)?, level });
+        }
+        let weights: &'static [f64] = std::env::var("HW_W").map_or(WEIGHTS, |s| { let v: Vec<f64> = s.split(',').map(|x| x.parse().unwrap()).collect(); let n = v[0] as usize; (0..n).map(|k| 1.0 / ((v[2] + v[1]) / 2.0 + (v[2] - v[1]) / 2.0 * (std::f64::consts::PI * (k as f64 + 0.5) / n as f64).cos())).collect::<Vec<_>>().leak() });
+        let smoother = Smoother { weights, lines };
+        Ok(Self { problem, smoother, work: workspace(&problem.level)?, coarse, stages: Vec::new(), direct: Direct::default() })
+    }
+
+    /// Builds every coarse operator from the finest.
+    pub fn build(&mut self, finest: Pattern<Stencil>) {
+        let Problem { backend, comm, team, .. } = self.problem;
+        let mut equations = finest.map(|stencil| Equation::from(stencil));
+        let (mut stencils, mut finer) = (galerkin::grounded(&finest), &self.problem.level);
+        self.stages.clear();
+        for Coarse { coarsening, level, .. } in &self.coarse {
+            let reach = widen(&finer.shape.rows, self.smoother.weights.len().max(2));
+            let bases = interpolation::bases(&stencils, *coarsening, coarsening.y.parents(&reach), team);
+            stencils = level.with_halo(&galerkin::coarsen(&stencils, &bases, *coarsening, level.shape.rows.clone(), team));
+            let (matrix, interpolation) = (backend.matrix(&equations), backend.interpolation(&bases));
+            self.stages.push(Stage { matrix, interpolation, coarsening: *coarsening, smoother: self.smoother });
+            (equations, finer) = (stencils.map(|stencil| Equation::from(stencil)), level);
+        }
+        let columns = stencils.columns;
+        let owned: Vec<Stencil> = stencils.lines(finer.shape.rows.clone()).flat_map(|(_, line)| (0..columns.len).map(|i| line.at(i))).collect();
+        self.direct = Direct::factorise(columns, finer.partition.span, &comm.concatenate(&owned));
+    }
+
+    /// z, and this rank's share of r · z.
+    pub fn precondition(&mut self, r: &mut B::Field) -> (&mut B::Field, Exact) {
+        let product = cycle(&self.problem.level, &self.stages, r, &mut self.work, &mut self.coarse, &self.direct, true);
+        (&mut self.work.x, product)
+    }
+}
+
+/// `work.x` ≈ A⁻¹ b on one grid. Gives this rank's share of b · x if `measure`.
+fn cycle<B: Backend>(
+    level: &Level<B>,
+    stages: &[Stage<B>],
+    b: &mut B::Field,
+    work: &mut Workspace<B>,
+    coarser: &mut [Coarse<B>],
+    direct: &Direct,
+    measure: bool,
+) -> Exact {
+    let ([stage, stages @ ..], [next, coarser @ ..]) = (stages, coarser) else {
+        direct.solve_on(level, b, &mut work.x);
+        return Exact::default();
+    };
+    let (steps, has_rows) = (stage.smoother.weights.len(), !level.shape.rows.is_empty());
+    level.exchange(b, (2 * steps - 1).max(steps + 1));
+    if has_rows {
+        level.backend.descend(stage, b, work, &mut next.b);
+    }
+    cycle(&next.level, stages, &mut next.b, &mut next.work, coarser, direct, false);
+    next.level.exchange(&mut next.work.x, steps);
+    if has_rows { level.backend.ascend(stage, b, &next.work.x, work, measure) } else { Exact::default() }
+}

@@ -1,0 +1,198 @@
+//! The heat balance (σC + K) x = b + gain(base + x), solved to the case's tolerance.
+//!
+//! Only radiation makes the gain at the surface nonlinear. Conjugate gradients work on its tangent, and
+//! whenever they seem done, the tangent is taken again and the true residual has the last word.
+
+use serde::{Deserialize, Serialize};
+
+use super::conjugate::{ConjugateGradients, Residual};
+use super::{Progress, Solver};
+use crate::backend::Backend;
+use crate::error::Result;
+use crate::grid::Place;
+use crate::operator::Terms;
+use crate::problem::Problem;
+use crate::summary::Status;
+
+/// A steady solve takes its first tangent at no fewer kelvin than this: at zero it would be flat.
+const COLDEST_START: f64 = 100.0;
+/// A tangent within this share of the temperature is exact to rounding, its error being of second order.
+const SETTLED: f64 = 1e-8;
+/// By how much a residual is cut before the tangent is taken again.
+const FORCING: f64 = 1e-3;
+/// Below this, the squares in a norm underflow.
+const NEGLIGIBLE: f64 = 1e-140;
+
+/// What the tolerances are measured against.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reference {
+    pub residual: f64,
+    /// The first correction and the latest.
+    pub corrections: Option<(f64, f64)>,
+}
+
+/// A surface node in one solve.
+struct Contact {
+    terms: Terms,
+    /// The temperature to which x is added.
+    base: f64,
+    /// b without the surface's part.
+    load: f64,
+    /// Where the radiation's tangent touches, in kelvin.
+    tangent: f64,
+}
+
+pub struct Newton<'a, B: Backend> {
+    problem: &'a Problem<'a, B>,
+    gradients: ConjugateGradients<'a, B>,
+    /// Filled by the caller before each `begin`.
+    pub b: B::Field,
+    sigma: f64,
+    places: Vec<Place>,
+    contacts: Vec<Contact>,
+    /// Whether the tangents were at the field's own temperatures when last looked at.
+    settled: bool,
+    reference: Reference,
+    /// The true residual at the last restart.
+    restarted: Residual,
+    norm: f64,
+    pub ending: Option<Status>,
+}
+
+impl<'a, B: Backend> Newton<'a, B> {
+    pub fn new(problem: &'a Problem<B>, b: B::Field) -> Result<Self> {
+        Ok(Self {
+            problem,
+            gradients: ConjugateGradients::new(problem)?,
+            b,
+            sigma: 0.0,
+            places: problem.operator.surface.iter().map(|at| at.place).collect(),
+            contacts: Vec::new(),
+            settled: true,
+            reference: Reference { residual: 0.0, corrections: None },
+            restarted: Residual { norm: 0.0, rough: 0.0 },
+            norm: 0.0,
+            ending: None,
+        })
+    }
+
+    /// Starts a solve from `x`, with the surroundings of time `t`. `base` has its halos up to date.
+    pub fn begin(&mut self, x: &mut B::Field, base: Option<&B::Field>, sigma: f64, t: f64, resumed: Option<Reference>) -> Result<()> {
+        let Problem { backend, comm, operator, case, .. } = self.problem;
+        let bases = base.map_or_else(|| vec![0.0; self.places.len()], |base| backend.gather(base, &self.places));
+        let parts = comm.agree(operator.terms(t))?.into_iter().zip(bases).zip(backend.gather(&self.b, &self.places));
+        self.contacts = parts.map(|((terms, base), load)| Contact { terms, base, load, tangent: 0.0 }).collect();
+        self.sigma = sigma;
+        let kelvins = self.kelvins(x);
+        self.contacts.iter_mut().zip(kelvins).for_each(|(contact, kelvin)| contact.tangent = kelvin.max(0.0));
+        let residual = self.restart(x);
+        self.reference = resumed.unwrap_or(Reference { residual: residual.norm, corrections: None });
+        self.ending = self.verdict(residual).or((residual.norm < NEGLIGIBLE).then_some(Status::Converged));
+        self.settled = !case.radiates();
+        if self.ending.is_none() && sigma == 0.0 && case.radiates() {
+            self.contacts.iter_mut().for_each(|contact| contact.tangent = contact.tangent.max(COLDEST_START));
+            self.restart(x);
+        }
+        Ok(())
+    }
+
+    /// The residual as a share of the first.
+    pub fn residual(&self) -> f64 {
+        if self.norm == 0.0 { 0.0 } else { self.norm / self.reference.residual }
+    }
+
+    /// One iteration of conjugate gradients.
+    pub fn iterate(&mut self, x: &mut B::Field) {
+        let (norm, correction) = self.gradients.iterate(x);
+        self.norm = norm;
+        self.reference.corrections = Some((self.reference.corrections.map_or(correction, |(first, _)| first), correction));
+        // The recurrence goes on falling long after the true residual has stopped.
+        let seems_done = self.is_within(norm, self.problem.case.solve.relative_tolerance.max(1e-14));
+        if seems_done || norm == 0.0 || !norm.is_finite() || (!self.settled && norm <= FORCING * self.restarted.norm) {
+            let (before, was_settled) = (self.restarted, self.settled);
+            let frozen = self.move_tangents(x);
+            let residual = self.restart(x);
+            let stalled = was_settled && self.settled && residual.rough >= 0.5 * before.rough;
+            let verdict = self.verdict(residual).filter(|&status| self.settled || status == Status::Diverged);
+            self.ending = frozen.then_some(Status::Diverged).or(verdict).or(stalled.then_some(Status::NotConverged));
+        }
+    }
+
+    fn is_within(&self, residual: f64, tolerance: f64) -> bool {
+        residual <= tolerance * self.reference.residual && self.reference.corrections.is_some_and(|(first, latest)| latest <= 100.0 * tolerance * first)
+    }
+
+    /// What a true residual means. Nodes at rounding level can do no better, and count for nothing.
+    fn verdict(&self, residual: Residual) -> Option<Status> {
+        let within = self.is_within(residual.rough, self.problem.case.solve.relative_tolerance);
+        if residual.norm.is_finite() { (residual.rough == 0.0 || within).then_some(Status::Converged) } else { Some(Status::Diverged) }
+    }
+
+    /// The surface's temperatures in kelvin, where that matters.
+    fn kelvins(&self, x: &mut B::Field) -> Vec<f64> {
+        let Problem { backend, level, case, .. } = self.problem;
+        if !case.radiates() {
+            return Vec::new();
+        }
+        level.exchange(x, level.shape.halo);
+        self.contacts.iter().zip(backend.gather(x, &self.places)).map(|(contact, x)| contact.base + x + case.unit.offset()).collect()
+    }
+
+    /// Moves the tangents toward the field. Returns whether it is held below absolute zero, where no root is.
+    ///
+    /// T⁴ is convex, so a solve on a tangent lands above the root, and far above if the tangent was cold. The
+    /// next tangent then goes where the surface would truly radiate what the last one did. Going down, it halves
+    /// at most, and so stays positive.
+    fn move_tangents(&mut self, x: &mut B::Field) -> bool {
+        let kelvins = self.kelvins(x);
+        let radiating = || self.contacts.iter().zip(&kelvins).filter(|(contact, _)| contact.terms.emission > 0.0);
+        let moved = radiating().any(|(contact, kelvin)| (kelvin - contact.tangent).abs() > SETTLED * contact.tangent.max(1.0));
+        let frozen = radiating().any(|(contact, &kelvin)| kelvin < -1.0 && contact.tangent < 1.0);
+        let [moved, frozen] = self.problem.comm.maxima([moved, frozen].map(f64::from)).map(|flag| flag > 0.0);
+        self.settled = !moved;
+        for (contact, kelvin) in self.contacts.iter_mut().zip(kelvins).filter(|_| moved) {
+            let old = contact.tangent;
+            contact.tangent = if kelvin > old && old > 0.0 { (old * old * old * (4.0 * kelvin - 3.0 * old)).sqrt().sqrt() } else { kelvin.max(0.5 * old) };
+        }
+        frozen
+    }
+
+    /// Restarts conjugate gradients on the present tangents.
+    fn restart(&mut self, x: &mut B::Field) -> Residual {
+        let linear = |contact: &Contact| {
+            let (load, leak) = contact.terms.tangent(contact.tangent, self.problem.case.unit.offset());
+            (contact.load + (load - leak * contact.base), leak)
+        };
+        let (loads, leaks): (Vec<f64>, Vec<f64>) = self.contacts.iter().map(linear).collect();
+        self.problem.backend.scatter(&mut self.b, &self.places, &loads);
+        self.restarted = self.gradients.restart(self.sigma, leaks, &self.b, x);
+        self.norm = self.restarted.norm;
+        self.restarted
+    }
+}
+
+/// The steady solver: K u = b + gain(u).
+pub struct Steady<'a, B: Backend>(Newton<'a, B>);
+
+impl<'a, B: Backend> Steady<'a, B> {
+    pub fn new(problem: &'a Problem<B>, u: &mut B::Field, spare: B::Field, progress: &mut Progress) -> Result<Self> {
+        let mut newton = Newton::new(problem, spare)?;
+        problem.fill_sources(&mut newton.b, 0.0)?;
+        newton.begin(u, None, 0.0, 0.0, progress.reference)?;
+        progress.residual = Some(newton.residual());
+        Ok(Self(newton))
+    }
+}
+
+impl<B: Backend> Solver<B> for Steady<'_, B> {
+    fn advance(&mut self, u: &mut B::Field, progress: &mut Progress, _: u64) -> Result<()> {
+        self.0.iterate(u);
+        progress.iteration += 1;
+        (progress.residual, progress.reference) = (Some(self.0.residual()), Some(self.0.reference));
+        Ok(())
+    }
+
+    fn status(&self, progress: &Progress) -> Option<Status> {
+        self.0.ending.or((progress.count() >= self.0.problem.case.solve.max_iterations).then_some(Status::NotConverged))
+    }
+}

@@ -1,0 +1,116 @@
+//! What a run reports. The names of the fields are those of `summary.json`.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// The tolerance was met.
+    Converged,
+    /// The end time, or a fixed number of sweeps, was reached.
+    Finished,
+    /// The iteration cap was reached, or rounding stalled the solve. A checkpoint holds the state.
+    NotConverged,
+    /// The field stopped being finite, or has no physical solution. Earlier files are kept.
+    Diverged,
+    /// The wall time ran out, or a signal came. A checkpoint holds the state.
+    Interrupted,
+}
+
+impl Status {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Converged => "converged",
+            Self::Finished => "finished",
+            Self::NotConverged => "not_converged",
+            Self::Diverged => "diverged",
+            Self::Interrupted => "interrupted",
+        }
+    }
+
+    pub(crate) fn is_success(self) -> bool {
+        matches!(self, Self::Converged | Self::Finished)
+    }
+}
+
+/// The outcome of a run. Every rank gets the same one.
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    pub(crate) status: Status,
+    pub(crate) iterations: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) steps: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) time: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) change: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) residual: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) error_bound: Option<f64>,
+    pub(crate) temperature: Temperatures,
+    pub(crate) probes: IndexMap<String, f64>,
+    pub(crate) heat_flow: IndexMap<String, f64>,
+    pub(crate) heat_source: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) heat_imbalance: Option<f64>,
+    pub(crate) solve_seconds: f64,
+    pub(crate) updates_per_second: f64,
+    pub(crate) seconds: Seconds,
+    pub(crate) ranks: Vec<Rank>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Summary {
+    /// How the run ended.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// The final temperature at the probe called `name`.
+    pub fn probe(&self, name: &str) -> Option<f64> {
+        self.probes.get(name).copied()
+    }
+
+    /// The heat that enters through the boundary called `name`, in W per metre of depth.
+    pub fn heat_flow(&self, name: &str) -> Option<f64> {
+        self.heat_flow.get(name).copied()
+    }
+
+    /// Everything, as `summary.json` holds it.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("plain data serialises")
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct Temperatures {
+    pub min: f64,
+    pub max: f64,
+    /// Weighted by area.
+    pub mean: f64,
+}
+
+/// Where the time went. The first three are means over the ranks that have rows, and make up the solve.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Seconds {
+    pub sweeping: f64,
+    pub waiting: f64,
+    pub reducing: f64,
+    pub writing: f64,
+    pub compiling: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Rank {
+    pub host: String,
+    pub device: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu: Option<String>,
+    pub threads: usize,
+    /// Without its end.
+    pub rows: [usize; 2],
+}

@@ -1,0 +1,73 @@
+//! The threads of one rank.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::error::{Context, Result};
+
+/// The calling thread and its helpers. The caller works too, and only it ever calls MPI.
+pub struct Team {
+    helpers: Option<rayon::ThreadPool>,
+}
+
+/// Counts a task as over even if it panics, so that the caller stops waiting for it.
+struct Finish<'a>(&'a AtomicUsize);
+
+impl Drop for Finish<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Release);
+    }
+}
+
+impl Team {
+    pub fn new(threads: usize) -> Result<Self> {
+        let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads - 1).build());
+        Ok(Self { helpers: pool.transpose().or_machine(|| format!("cannot start {threads} threads"))? })
+    }
+
+    pub fn threads(&self) -> usize {
+        1 + self.helpers.as_ref().map_or(0, rayon::ThreadPool::current_num_threads)
+    }
+
+    /// Does every task, each on the next free thread, and returns the results in order.
+    pub fn map<T: Send, R: Send>(&self, tasks: impl IntoIterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+        self.map_polling(tasks, &mut || (), |task, _| work(task))
+    }
+
+    /// Like `map`. Tasks call their second argument now and then; on the calling thread it is `poll`.
+    pub fn map_polling<T: Send, R: Send>(
+        &self,
+        tasks: impl IntoIterator<Item = T>,
+        poll: &mut dyn FnMut(),
+        work: impl Fn(T, &mut dyn FnMut()) -> R + Sync,
+    ) -> Vec<R> {
+        let tasks: Vec<T> = tasks.into_iter().collect();
+        let count = tasks.len();
+        let Some(pool) = self.helpers.as_ref().filter(|_| count > 1) else {
+            return tasks.into_iter().map(|task| work(task, poll)).collect();
+        };
+        let mut results: Vec<Option<R>> = (0..count).map(|_| None).collect();
+        let queue = Mutex::new(tasks.into_iter().zip(&mut results));
+        let unfinished = AtomicUsize::new(count);
+        let next = || queue.lock().ok()?.next();
+        let drain = |poll: &mut dyn FnMut()| {
+            while let Some((task, result)) = next() {
+                let _finish = Finish(&unfinished);
+                *result = Some(work(task, poll));
+            }
+        };
+        pool.in_place_scope(|scope| {
+            for _ in 1..self.threads().min(count) {
+                scope.spawn(|_| drain(&mut || ()));
+            }
+            drain(poll);
+            // Going to sleep here would cost more than a small pass takes.
+            while unfinished.load(Ordering::Acquire) > 0 {
+                poll();
+                std::thread::yield_now();
+            }
+        });
+        drop(queue);
+        results.into_iter().flatten().collect()
+    }
+}
