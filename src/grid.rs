@@ -71,7 +71,8 @@ impl Axis {
     pub fn cells_within(&self, bounds: Option<[f64; 2]>) -> Range<usize> {
         let Some([low, high]) = bounds else { return 0..self.cells() };
         let index = |cells: f64| (cells.max(0.0) as usize).min(self.cells());
-        index((self.in_cells(low) - 0.5 - SAME_PLACE).ceil())..index((self.in_cells(high) + 0.5 + SAME_PLACE).floor())
+        index((self.in_cells(low) - 0.5 - SAME_PLACE).ceil())
+            ..index((self.in_cells(high) + 0.5 + SAME_PLACE).floor())
     }
 
     /// Whether `position` lies within `bounds`, ends included.

@@ -29,8 +29,13 @@ struct Route {
 
 impl Route {
     fn messages(&mut self) -> (Vec<Message<&[f64]>>, Vec<Message<&mut [f64]>>) {
-        let sends = self.sends.iter().map(|send| Message { peer: send.peer, tag: send.tag, data: &send.buffer[..] });
-        let receives = self.receives.iter_mut().map(|receive| Message { peer: receive.peer, tag: receive.tag, data: &mut receive.buffer[..] });
+        let sends =
+            self.sends.iter().map(|send| Message { peer: send.peer, tag: send.tag, data: &send.buffer[..] });
+        let receives = self.receives.iter_mut().map(|receive| Message {
+            peer: receive.peer,
+            tag: receive.tag,
+            data: &mut receive.buffer[..],
+        });
         (sends.collect(), receives.collect())
     }
 
@@ -59,7 +64,10 @@ impl<'a, B: Backend> Level<'a, B> {
 
     pub fn coarsened(&self, by: Coarsening) -> Self {
         let partition = if by.y.halved { self.partition.halved() } else { self.partition.clone() };
-        Self { listeners: self.partition.owners(), ..Self::new(self.backend, self.comm, by.x.coarse(), partition, self.shape.halo) }
+        Self {
+            listeners: self.partition.owners(),
+            ..Self::new(self.backend, self.comm, by.x.coarse(), partition, self.shape.halo)
+        }
     }
 
     /// A field of zeros.
@@ -69,7 +77,14 @@ impl<'a, B: Backend> Level<'a, B> {
 
     /// One pass of sweeps over this rank's rows, from `from` to `to`. The halos travel while the interior
     /// is swept, and each edge is swept as soon as its halo is in.
-    pub fn pass(&self, plan: &B::Plan, pass: &Pass, load: Option<&B::Field>, from: &mut B::Field, to: &mut B::Field) {
+    pub fn pass(
+        &self,
+        plan: &B::Plan,
+        pass: &Pass,
+        load: Option<&B::Field>,
+        from: &mut B::Field,
+        to: &mut B::Field,
+    ) {
         let backend = self.backend;
         let mut route = self.outgoing(from, pass.sweeps);
         let mut missing = route.halo_rows();
@@ -84,7 +99,9 @@ impl<'a, B: Backend> Level<'a, B> {
             backend.sweep(plan, &part(interior, false), load, from, to, &mut || transit.poll());
             while let Some((index, values)) = transit.next_arrival() {
                 backend.write_edge(from, std::mem::take(&mut missing[index]), values);
-                let is_ready = |edge: &mut Rows| missing.iter().all(|rows| overlap(rows, &widen(edge, pass.sweeps)).is_empty());
+                let is_ready = |edge: &mut Rows| {
+                    missing.iter().all(|rows| overlap(rows, &widen(edge, pass.sweeps)).is_empty())
+                };
                 for edge in edges.extract_if(.., is_ready) {
                     backend.sweep(plan, &part(edge, true), load, from, to, &mut || transit.poll());
                 }
@@ -97,7 +114,8 @@ impl<'a, B: Backend> Level<'a, B> {
     fn split(&self, sweeps: usize, halo: &[Rows]) -> (Rows, Vec<Rows>) {
         let slab = self.shape.rows.clone();
         let depth = |has_halo: bool| if has_halo { sweeps as isize } else { 0 };
-        let interior = slab.start + depth(halo.iter().any(|rows| rows.start < slab.start))..slab.end - depth(halo.iter().any(|rows| rows.end > slab.end));
+        let interior = slab.start + depth(halo.iter().any(|rows| rows.start < slab.start))
+            ..slab.end - depth(halo.iter().any(|rows| rows.end > slab.end));
         if interior.is_empty() {
             return (slab.start..slab.start, vec![slab]);
         }
@@ -119,7 +137,9 @@ impl<'a, B: Backend> Level<'a, B> {
 
     /// The route for halos of `depth`, with the field's rows in the parcels to send.
     fn outgoing(&self, field: &B::Field, depth: usize) -> RefMut<'_, Route> {
-        let mut route = RefMut::map(self.routes.borrow_mut(), |routes| routes.entry(depth).or_insert_with(|| self.route(depth, self.shape.columns.len)));
+        let mut route = RefMut::map(self.routes.borrow_mut(), |routes| {
+            routes.entry(depth).or_insert_with(|| self.route(depth, self.shape.columns.len))
+        });
         route.sends.iter_mut().for_each(|send| self.backend.read(field, send.rows.clone(), &mut send.buffer));
         route
     }
@@ -129,7 +149,12 @@ impl<'a, B: Backend> Level<'a, B> {
         let (me, mut route) = (self.comm.rank, Route { sends: Vec::new(), receives: Vec::new() });
         for &listener in &self.listeners {
             for (tag, piece) in self.partition.halo(listener, depth).into_iter().enumerate() {
-                let parcel = |peer, rows: Rows| Parcel { peer, tag, buffer: self.backend.buffer(rows.len() * width), rows };
+                let parcel = |peer, rows: Rows| Parcel {
+                    peer,
+                    tag,
+                    buffer: self.backend.buffer(rows.len() * width),
+                    rows,
+                };
                 route.sends.extend((piece.owner == me).then(|| parcel(listener, piece.owned)));
                 route.receives.extend((listener == me).then(|| parcel(piece.owner, piece.wanted)));
             }
@@ -140,14 +165,25 @@ impl<'a, B: Backend> Level<'a, B> {
     /// A pattern of the owned rows, with its halo added from the ranks that own that.
     pub fn with_halo<T: Pod + Default + PartialEq>(&self, pattern: &Pattern<T>) -> Pattern<T> {
         let route = self.route(self.shape.halo, 0);
-        let encode = |send: &Parcel| pattern.lines(send.rows.clone()).flat_map(|(_, line)| line.encode()).collect();
-        let outgoing: Vec<Message<Vec<f64>>> = route.sends.iter().map(|send| Message { peer: send.peer, tag: send.tag, data: encode(send) }).collect();
-        let incoming = self.comm.trade(&outgoing, route.receives.iter().map(|receive| (receive.peer, receive.tag)));
-        let mut lines: Vec<(isize, Line<T>)> = pattern.lines(pattern.rows()).map(|(j, line)| (j, line.clone())).collect();
+        let encode =
+            |send: &Parcel| pattern.lines(send.rows.clone()).flat_map(|(_, line)| line.encode()).collect();
+        let outgoing: Vec<Message<Vec<f64>>> = route
+            .sends
+            .iter()
+            .map(|send| Message { peer: send.peer, tag: send.tag, data: encode(send) })
+            .collect();
+        let incoming =
+            self.comm.trade(&outgoing, route.receives.iter().map(|receive| (receive.peer, receive.tag)));
+        let mut lines: Vec<(isize, Line<T>)> =
+            pattern.lines(pattern.rows()).map(|(j, line)| (j, line.clone())).collect();
         for (receive, words) in route.receives.iter().zip(&incoming) {
             lines.extend(receive.rows.clone().zip(Line::decode(words, pattern.columns.len)));
         }
         lines.sort_by_key(|(j, _)| *j);
-        Pattern::new(pattern.columns, lines.first().map_or(0, |(j, _)| *j), lines.into_iter().map(|(_, line)| line))
+        Pattern::new(
+            pattern.columns,
+            lines.first().map_or(0, |(j, _)| *j),
+            lines.into_iter().map(|(_, line)| line),
+        )
     }
 }

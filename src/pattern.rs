@@ -37,7 +37,11 @@ impl<T: Copy + Default + PartialEq> Line<T> {
     }
 
     /// From a function that changes only at `breaks`, which may come in any order and out of range.
-    pub fn sampled(len: usize, breaks: impl IntoIterator<Item = isize>, mut at: impl FnMut(usize) -> T) -> Self {
+    pub fn sampled(
+        len: usize,
+        breaks: impl IntoIterator<Item = isize>,
+        mut at: impl FnMut(usize) -> T,
+    ) -> Self {
         let inside = breaks.into_iter().filter_map(|i| usize::try_from(i).ok()).filter(|&i| i < len);
         let mut edges: Vec<usize> = inside.chain([0, len]).collect();
         edges.sort_unstable();
@@ -94,13 +98,19 @@ impl<T: Copy + Default + PartialEq> Line<T> {
 impl<T: Pod + Default + PartialEq> Line<T> {
     /// Each run's end and value, as doubles, for a message. `T` is made of doubles.
     pub fn encode(&self) -> Vec<f64> {
-        self.0.iter().flat_map(|(end, value)| [&[*end as f64], bytemuck::cast_slice(std::slice::from_ref(value))].concat()).collect()
+        self.0
+            .iter()
+            .flat_map(|(end, value)| {
+                [&[*end as f64], bytemuck::cast_slice(std::slice::from_ref(value))].concat()
+            })
+            .collect()
     }
 
     /// The lines of length `len` that were encoded one after another.
     pub fn decode(words: &[f64], len: usize) -> Vec<Self> {
         let run = |words: &[f64]| (words[0] as usize, bytemuck::cast_slice(&words[1..])[0]);
-        let runs: Vec<(usize, T)> = words.chunks_exact(1 + size_of::<T>() / size_of::<f64>()).map(run).collect();
+        let runs: Vec<(usize, T)> =
+            words.chunks_exact(1 + size_of::<T>() / size_of::<f64>()).map(run).collect();
         runs.split_inclusive(|run| run.0 == len).map(|runs| Self(runs.into())).collect()
     }
 }
@@ -137,7 +147,12 @@ impl<T: Copy + Default + PartialEq> Pattern<T> {
     }
 
     /// Makes each row's line, but only once for a stretch of rows that have the same `key`.
-    pub fn keyed<K: PartialEq>(columns: Span, rows: Rows, key: impl Fn(isize) -> K, make: impl Fn(isize) -> Line<T>) -> Self {
+    pub fn keyed<K: PartialEq>(
+        columns: Span,
+        rows: Rows,
+        key: impl Fn(isize) -> K,
+        make: impl Fn(isize) -> Line<T>,
+    ) -> Self {
         let starts = stretches(&rows, key);
         Self::stretched(columns, rows, &starts, starts.iter().map(|&j| make(j)).collect())
     }
@@ -227,7 +242,8 @@ mod tests {
     #[test]
     fn patches_replace_single_values_and_equal_rows_stay_shared() {
         let pattern = Pattern::new(Span { len: 4, periodic: false }, -1, vec![line(&[1, 1, 2, 2]); 3]);
-        let patched = pattern.patched([0, 1].into_iter().flat_map(|j| [((0, j), 7), ((1, j), 8), ((3, j), 9)]));
+        let patched =
+            pattern.patched([0, 1].into_iter().flat_map(|j| [((0, j), 7), ((1, j), 8), ((3, j), 9)]));
         assert_eq!(patched.line(-1), Some(&line(&[1, 1, 2, 2])));
         assert_eq!(patched.line(1), Some(&line(&[7, 8, 2, 9])));
         assert_eq!(patched.distinct().1, [0, 1, 1]);

@@ -27,7 +27,12 @@ pub struct Problem<'a, B: Backend> {
 
 impl<B: Backend> Problem<'_, B> {
     /// Fills some rows of a field from the host, a few blocks at a time.
-    pub fn fill(&self, field: &mut B::Field, rows: &Rows, values: impl Fn(&Rows) -> Result<Vec<f64>> + Sync) -> Result<()> {
+    pub fn fill(
+        &self,
+        field: &mut B::Field,
+        rows: &Rows,
+        values: impl Fn(&Rows) -> Result<Vec<f64>> + Sync,
+    ) -> Result<()> {
         let blocks: Vec<Rows> = blocks(rows, self.level.shape.columns.len).collect();
         let filled = blocks.chunks(self.team.threads()).try_for_each(|batch| {
             for (rows, values) in batch.iter().zip(self.team.map(batch, &values)) {
@@ -63,13 +68,19 @@ impl<B: Backend> Problem<'_, B> {
     /// The value at each place, then those to its west, east, south and north. Halos must be up to date.
     pub fn around(&self, field: &B::Field, places: impl Iterator<Item = Place>) -> Vec<[f64; 5]> {
         let beside = |i: usize, by: isize| self.level.shape.columns.wrap(i as isize + by).unwrap_or(i);
-        let places: Vec<Place> = places.flat_map(|(i, j)| [(i, j), (beside(i, -1), j), (beside(i, 1), j), (i, j - 1), (i, j + 1)]).collect();
+        let places: Vec<Place> = places
+            .flat_map(|(i, j)| [(i, j), (beside(i, -1), j), (beside(i, 1), j), (i, j - 1), (i, j + 1)])
+            .collect();
         self.backend.gather(field, &places).as_chunks().0.to_vec()
     }
 
     /// The owned rows of a field on the host, a block at a time, each with `rim` more rows on both sides.
     /// Not collective.
-    pub fn read_blocks<'f>(&'f self, field: &'f B::Field, rim: usize) -> impl Iterator<Item = (Rows, Vec<f64>)> + 'f {
+    pub fn read_blocks<'f>(
+        &'f self,
+        field: &'f B::Field,
+        rim: usize,
+    ) -> impl Iterator<Item = (Rows, Vec<f64>)> + 'f {
         let columns = self.level.shape.columns.len;
         blocks(&self.operator.rows, columns).map(move |rows| {
             let mut values = vec![0.0; (rows.len() + 2 * rim) * columns];
@@ -87,7 +98,9 @@ impl SourceWatch {
     /// Whether the sources at time `t` may differ from those at the last call. True at the first.
     pub fn changed(&mut self, case: &Case, t: f64) -> bool {
         // A source that is the same everywhere is known by its one value; any other only by the time.
-        let state = case.varying_sources().map(|value| if value.varies_in_space() { t } else { value.at(0.0, 0.0, t).unwrap_or(f64::NAN) });
+        let state = case
+            .varying_sources()
+            .map(|value| if value.varies_in_space() { t } else { value.at(0.0, 0.0, t).unwrap_or(f64::NAN) });
         self.0.replace(state.collect()) != self.0
     }
 }

@@ -3,7 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 
 /// The eight neighbours as (column, row) offsets: west, east, south, north, then the corners.
-pub const NEIGHBOURS: [(isize, isize); 8] = [(-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, -1), (-1, 1), (1, 1)];
+pub const NEIGHBOURS: [(isize, isize); 8] =
+    [(-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, -1), (-1, 1), (1, 1)];
 
 /// One row of the operator: (A u)ᵢ = leak · uᵢ + Σₖ linksₖ · (uᵢ − uₖ).
 ///

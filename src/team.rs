@@ -30,7 +30,11 @@ impl Team {
     }
 
     /// Does every task, each on the next free thread, and returns the results in order.
-    pub fn map<T: Send, R: Send>(&self, tasks: impl IntoIterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    pub fn map<T: Send, R: Send>(
+        &self,
+        tasks: impl IntoIterator<Item = T>,
+        work: impl Fn(T) -> R + Sync,
+    ) -> Vec<R> {
         self.map_polling(tasks, &mut || (), |task, _| work(task))
     }
 

@@ -48,6 +48,7 @@ impl Halving {
     /// The coarse nodes that some fine nodes are interpolated from.
     pub fn parents(&self, fine: &Rows) -> Rows {
         let last = fine.end - 1;
-        self.coarse().clip(self.parent(fine.start)..self.parent(last) + 1 + isize::from(self.is_between(last)))
+        self.coarse()
+            .clip(self.parent(fine.start)..self.parent(last) + 1 + isize::from(self.is_between(last)))
     }
 }

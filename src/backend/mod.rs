@@ -156,10 +156,23 @@ pub trait Backend: Sized {
     /// p · A p, and the largest |p|.
     fn energy(&self, a: &Self::Matrix, p: &Self::Field) -> Reduction;
     /// x ← x + α p and r ← r − α A p. Gives the new r · r.
-    fn advance(&self, a: &Self::Matrix, alpha: f64, p: &Self::Field, x: &mut Self::Field, r: &mut Self::Field) -> Exact;
+    fn advance(
+        &self,
+        a: &Self::Matrix,
+        alpha: f64,
+        p: &Self::Field,
+        x: &mut Self::Field,
+        r: &mut Self::Field,
+    ) -> Exact;
     /// Smooths A x = b from zero, and restricts the residual: `coarse` ← Pᵀ (b − A x).
     /// With n smoothing weights, b needs a halo of 2n − 1 rows, and at least n + 1.
-    fn descend(&self, stage: &Stage<Self>, b: &Self::Field, work: &mut Workspace<Self>, coarse: &mut Self::Field);
+    fn descend(
+        &self,
+        stage: &Stage<Self>,
+        b: &Self::Field,
+        work: &mut Workspace<Self>,
+        coarse: &mut Self::Field,
+    );
     /// Adds P · `coarse` to the x of `descend`, and smooths again. `coarse` needs a halo of n rows.
     /// Gives b · x if `measure`.
     fn ascend(

@@ -142,6 +142,13 @@ impl Hardware {
 impl Run {
     pub fn options(&self) -> Options {
         let Self { overwrite, resume, walltime, .. } = *self;
-        Options { out: self.file.out.clone(), overwrite, resume, weights: self.weights.0.clone(), walltime, ..self.hardware.options() }
+        Options {
+            out: self.file.out.clone(),
+            overwrite,
+            resume,
+            weights: self.weights.0.clone(),
+            walltime,
+            ..self.hardware.options()
+        }
     }
 }

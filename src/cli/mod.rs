@@ -27,8 +27,12 @@ use crate::summary::Status;
 pub fn command_line() -> ExitCode {
     let started = Instant::now();
     let (major, minor, release) = hdf5::library_version();
-    let version = format!("{}\nMPI: {}\nHDF5: {major}.{minor}.{release}", env!("CARGO_PKG_VERSION"), comm::library());
-    let parsed = Arguments::command().version(version).try_get_matches().and_then(|matches| Arguments::from_arg_matches(&matches));
+    let version =
+        format!("{}\nMPI: {}\nHDF5: {major}.{minor}.{release}", env!("CARGO_PKG_VERSION"), comm::library());
+    let parsed = Arguments::command()
+        .version(version)
+        .try_get_matches()
+        .and_then(|matches| Arguments::from_arg_matches(&matches));
     progress::start_log();
     let outcome = match parsed {
         Ok(arguments) => execute(arguments.command, started),
@@ -53,17 +57,22 @@ pub fn command_line() -> ExitCode {
 
 fn execute(command: Command, started: Instant) -> Result<Status> {
     let stop = Arc::new(AtomicBool::new(false));
-    let catch = |signal, flag| signal_hook::flag::register(signal, flag).or_machine(|| "cannot catch signals".into());
+    let catch =
+        |signal, flag| signal_hook::flag::register(signal, flag).or_machine(|| "cannot catch signals".into());
     // With its signal caught, a write past the file size limit fails like any other.
     catch(SIGXFSZ, Arc::default())?;
     if let Command::Run(_) = command {
-        [SIGINT, SIGTERM, SIGUSR1].into_iter().try_for_each(|signal| catch(signal, stop.clone()).map(drop))?;
+        [SIGINT, SIGTERM, SIGUSR1]
+            .into_iter()
+            .try_for_each(|signal| catch(signal, stop.clone()).map(drop))?;
     }
     let comm = &Comm::world()?;
     match command {
         Command::Run(arguments) => return solve(&arguments, comm, started, &stop),
         Command::Check(file) => comm.on_root(|| check(&file))?,
-        Command::Plot { source, out } => comm.on_root(|| print(&format!("{}\n", plot(&source, out.as_deref())?.display())))?,
+        Command::Plot { source, out } => {
+            comm.on_root(|| print(&format!("{}\n", plot(&source, out.as_deref())?.display())))?
+        }
         Command::Bench(arguments) => bench(&arguments, comm)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -83,12 +92,16 @@ fn print(text: &str) -> Result<()> {
 }
 
 fn solve(arguments: &Run, comm: &Comm, started: Instant, stop: &AtomicBool) -> Result<Status> {
-    let (case, options) = (&comm.agree(Case::load(&arguments.file.case, &arguments.file.set))?, &arguments.options());
+    let (case, options) =
+        (&comm.agree(Case::load(&arguments.file.case, &arguments.file.set))?, &arguments.options());
     let mut meter = comm.is_root().then(|| Meter::new(case));
-    let summary = Job { case, options, comm, started, stop }.run(&mut |progress, nodes| meter.iter_mut().for_each(|meter| meter.show(progress, nodes)))?;
+    let summary = Job { case, options, comm, started, stop }
+        .run(&mut |progress, nodes| meter.iter_mut().for_each(|meter| meter.show(progress, nodes)))?;
     drop(meter);
     let folder = out_folder(case, options.out.as_deref());
-    comm.on_root(|| print(&if arguments.json { summary.to_json() + "\n" } else { text::summary(case, &summary, &folder) }))?;
+    comm.on_root(|| {
+        print(&if arguments.json { summary.to_json() + "\n" } else { text::summary(case, &summary, &folder) })
+    })?;
     Ok(summary.status)
 }
 
@@ -107,7 +120,8 @@ fn bench(arguments: &Bench, comm: &Comm) -> Result<()> {
         print(&if arguments.json { json() } else { text::rates(&ranks) })?;
         let path = arguments.out.join("speedup.png");
         let png = speedup_png(&format!("Jacobi sweeps on {}", ranks[0].host), &ranks[0].speedups())?;
-        std::fs::create_dir_all(&arguments.out).or_machine(|| format!("cannot make the folder {}", arguments.out.display()))?;
+        std::fs::create_dir_all(&arguments.out)
+            .or_machine(|| format!("cannot make the folder {}", arguments.out.display()))?;
         write_whole(&path, |file| file.write_all(&png))?;
         tracing::info!("the speed-up curve is in {}", path.display());
         Ok(())

@@ -16,8 +16,15 @@ use crate::solve::{Kind, Progress};
 /// Log lines as people read them: "warning: ...", or just the words.
 struct Plain;
 
-impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Plain {
-    fn format_event(&self, context: &FmtContext<'_, S, N>, mut writer: Writer<'_>, event: &Event<'_>) -> std::fmt::Result {
+impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N>
+    for Plain
+{
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, N>,
+        mut writer: Writer<'_>,
+        event: &Event<'_>,
+    ) -> std::fmt::Result {
         if std::io::stderr().is_terminal() {
             // Wipes the bar, if there is one.
             write!(writer, "\r\x1b[K")?;
@@ -51,7 +58,9 @@ pub struct Meter<'a> {
 impl<'a> Meter<'a> {
     pub fn new(case: &'a Case) -> Self {
         let style = ProgressStyle::with_template("{bar:24} {wide_msg}").expect("a valid template");
-        let bar = std::io::stderr().is_terminal().then(|| ProgressBar::new(1000).with_style(style).with_finish(indicatif::ProgressFinish::AndClear));
+        let bar = std::io::stderr().is_terminal().then(|| {
+            ProgressBar::new(1000).with_style(style).with_finish(indicatif::ProgressFinish::AndClear)
+        });
         Self { case, bar, first: None, recent: None, shown: Instant::now() }
     }
 
@@ -60,12 +69,21 @@ impl<'a> Meter<'a> {
         let (solve, count) = (self.case.solve, progress.iteration);
         let (change, residual) = (progress.change.unwrap_or(f64::NAN), progress.residual.unwrap_or(f64::NAN));
         match (&self.case.time, progress.kind) {
-            (Some(time), _) => (time.end - progress.time, format!("step {count}, t = {} s", number(progress.time))),
+            (Some(time), _) => {
+                (time.end - progress.time, format!("step {count}, t = {} s", number(progress.time)))
+            }
             (_, Kind::Jacobi) => {
-                let left = if solve.tolerance > 0.0 { (change / solve.tolerance).ln() } else { solve.max_iterations as f64 - progress.count() as f64 };
+                let left = if solve.tolerance > 0.0 {
+                    (change / solve.tolerance).ln()
+                } else {
+                    solve.max_iterations as f64 - progress.count() as f64
+                };
                 (left, format!("sweep {count}, change {change:.3e}"))
             }
-            _ => ((residual / solve.relative_tolerance.max(1e-16)).ln(), format!("iteration {count}, residual {residual:.3e}")),
+            _ => (
+                (residual / solve.relative_tolerance.max(1e-16)).ln(),
+                format!("iteration {count}, residual {residual:.3e}"),
+            ),
         }
     }
 
@@ -73,7 +91,11 @@ impl<'a> Meter<'a> {
         let now = Instant::now();
         let started = self.first.map_or(now, |first| first.0);
         // Lines grow sparser as the run grows longer.
-        let interval = if self.bar.is_some() { Duration::from_millis(100) } else { ((now - started) / 2).clamp(Duration::from_secs(5), Duration::from_secs(600)) };
+        let interval = if self.bar.is_some() {
+            Duration::from_millis(100)
+        } else {
+            ((now - started) / 2).clamp(Duration::from_secs(5), Duration::from_secs(600))
+        };
         if self.first.is_some() && now - self.shown < interval {
             return;
         }
@@ -89,9 +111,15 @@ impl<'a> Meter<'a> {
         }
         let seconds = (now - from.0).as_secs_f64();
         let rate = (mark.1 - from.1) as f64 * free_nodes as f64 / seconds;
-        let cap = if progress.kind == Kind::Jacobi { self.case.solve.max_iterations.saturating_sub(progress.count()) as f64 * free_nodes as f64 / rate } else { f64::INFINITY };
+        let cap = if progress.kind == Kind::Jacobi {
+            self.case.solve.max_iterations.saturating_sub(progress.count()) as f64 * free_nodes as f64 / rate
+        } else {
+            f64::INFINITY
+        };
         let left = (seconds * distance.max(0.0) / (from.2 - distance).max(0.0)).min(cap);
-        let estimate = Duration::try_from_secs_f64(left).map(|left| format!(", about {} left", HumanDuration(left))).unwrap_or_default();
+        let estimate = Duration::try_from_secs_f64(left)
+            .map(|left| format!(", about {} left", HumanDuration(left)))
+            .unwrap_or_default();
         let line = format!("{words}, {:.3} G updates/s{estimate}", rate / 1e9);
         self.shown = now;
         match &self.bar {

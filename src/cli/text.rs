@@ -10,7 +10,11 @@ use crate::summary::{Status, Summary};
 /// Six significant digits, without needless zeros.
 pub fn number(value: f64) -> String {
     let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
-    if rounded == 0.0 || (1e-3..1e7).contains(&rounded.abs()) { format!("{rounded}") } else { format!("{rounded:e}") }
+    if rounded == 0.0 || (1e-3..1e7).contains(&rounded.abs()) {
+        format!("{rounded}")
+    } else {
+        format!("{rounded:e}")
+    }
 }
 
 fn counted(count: u64, what: &str) -> String {
@@ -21,7 +25,11 @@ fn counted(count: u64, what: &str) -> String {
 fn table(heading: &str, lines: &[(String, String)]) -> String {
     let width = lines.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0).min(32);
     let lines = lines.iter().map(|(label, value)| format!("  {label:width$}  {value}"));
-    [heading.to_owned()].into_iter().chain(lines).map(|line| line.replace(char::is_control, " ") + "\n").collect()
+    [heading.to_owned()]
+        .into_iter()
+        .chain(lines)
+        .map(|line| line.replace(char::is_control, " ") + "\n")
+        .collect()
 }
 
 fn title(case: &Case) -> &str {
@@ -36,46 +44,127 @@ pub fn summary(case: &Case, summary: &Summary, folder: &Path) -> String {
         _ => counted(summary.iterations, "iteration"),
     };
     let mut lines = Vec::new();
-    let mut line = |label: &str, value: Option<String>| lines.extend(value.map(|value| (label.to_owned(), value)));
+    let mut line =
+        |label: &str, value: Option<String>| lines.extend(value.map(|value| (label.to_owned(), value)));
     line("last change", summary.change.map(|change| format!("{} {unit}", number(change))));
     line("residual", summary.residual.map(|residual| format!("{residual:.2e}")));
-    line("error bound", summary.error_bound.map(|bound| if bound.is_finite() { format!("{} {unit} from the grid's exact solution", number(bound)) } else { "none could be verified".into() }));
-    line("temperature", Some(format!("{} to {} {unit}, mean {}", number(temperature.min), number(temperature.max), number(temperature.mean))));
-    summary.probes.iter().for_each(|(name, value)| line(&format!("probe {name}"), Some(format!("{} {unit}", number(*value)))));
-    summary.heat_flow.iter().for_each(|(name, flow)| line(&format!("heat in by {name}"), Some(format!("{} W/m", number(*flow)))));
-    line("heat from sources", (summary.heat_source != 0.0).then(|| format!("{} W/m", number(summary.heat_source))));
+    line(
+        "error bound",
+        summary.error_bound.map(|bound| {
+            if bound.is_finite() {
+                format!("{} {unit} from the grid's exact solution", number(bound))
+            } else {
+                "none could be verified".into()
+            }
+        }),
+    );
+    line(
+        "temperature",
+        Some(format!(
+            "{} to {} {unit}, mean {}",
+            number(temperature.min),
+            number(temperature.max),
+            number(temperature.mean)
+        )),
+    );
+    summary
+        .probes
+        .iter()
+        .for_each(|(name, value)| line(&format!("probe {name}"), Some(format!("{} {unit}", number(*value)))));
+    summary
+        .heat_flow
+        .iter()
+        .for_each(|(name, flow)| line(&format!("heat in by {name}"), Some(format!("{} W/m", number(*flow)))));
+    line(
+        "heat from sources",
+        (summary.heat_source != 0.0).then(|| format!("{} W/m", number(summary.heat_source))),
+    );
     line("heat imbalance", summary.heat_imbalance.map(|imbalance| format!("{imbalance:.1e}")));
     let gpus = ranks.iter().filter(|rank| rank.gpu.is_some()).count() as u64;
     let threads = ranks.iter().filter(|rank| rank.gpu.is_none()).map(|rank| rank.threads as u64).sum();
-    let devices = [(gpus, "GPU rank"), (threads, "CPU thread")].into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| counted(count, what));
-    let rate = if Kind::of(case).sweeps() { format!(", {:.2} G updates/s", summary.updates_per_second / 1e9) } else { String::new() };
-    line("solved in", Some(format!("{:.3} s{rate}, on {} ({})", summary.solve_seconds, counted(ranks.len() as u64, "rank"), devices.collect::<Vec<_>>().join(", "))));
-    let spent = [("sweeping", seconds.sweeping), ("waiting for halos", seconds.waiting), ("reducing", seconds.reducing), ("writing", seconds.writing)];
+    let devices = [(gpus, "GPU rank"), (threads, "CPU thread")]
+        .into_iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, what)| counted(count, what));
+    let rate = if Kind::of(case).sweeps() {
+        format!(", {:.2} G updates/s", summary.updates_per_second / 1e9)
+    } else {
+        String::new()
+    };
+    line(
+        "solved in",
+        Some(format!(
+            "{:.3} s{rate}, on {} ({})",
+            summary.solve_seconds,
+            counted(ranks.len() as u64, "rank"),
+            devices.collect::<Vec<_>>().join(", ")
+        )),
+    );
+    let spent = [
+        ("sweeping", seconds.sweeping),
+        ("waiting for halos", seconds.waiting),
+        ("reducing", seconds.reducing),
+        ("writing", seconds.writing),
+    ];
     line("seconds", Some(spent.map(|(what, seconds)| format!("{what} {seconds:.3}")).join(", ")));
     line("files", Some(folder.display().to_string()));
-    line("to continue", (summary.status == Status::Interrupted).then(|| "run the same command with --resume".into()));
+    line(
+        "to continue",
+        (summary.status == Status::Interrupted).then(|| "run the same command with --resume".into()),
+    );
     table(&format!("{}: {} after {work}", title(case), summary.status.name().replace('_', " ")), &lines)
 }
 
 pub fn checked(case: &Case, checked: &Checked) -> String {
     let (x, y) = (case.grid.x, case.grid.y);
     let lines = [
-        ("grid", Some(format!("{} × {} nodes ({} free), {} × {} m apart", x.nodes, y.nodes, checked.free_nodes, number(x.spacing()), number(y.spacing())))),
-        ("memory", Some(format!("{} on CPUs, or {} on GPUs, shared among the ranks", in_words(checked.memory[0]), in_words(checked.memory[1])))),
-        ("stable step", checked.stable_step.map(|limit| format!("{limit:.12e} s at most, for the explicit scheme"))),
+        (
+            "grid",
+            Some(format!(
+                "{} × {} nodes ({} free), {} × {} m apart",
+                x.nodes,
+                y.nodes,
+                checked.free_nodes,
+                number(x.spacing()),
+                number(y.spacing())
+            )),
+        ),
+        (
+            "memory",
+            Some(format!(
+                "{} on CPUs, or {} on GPUs, shared among the ranks",
+                in_words(checked.memory[0]),
+                in_words(checked.memory[1])
+            )),
+        ),
+        (
+            "stable step",
+            checked.stable_step.map(|limit| format!("{limit:.12e} s at most, for the explicit scheme")),
+        ),
         ("geometry", Some(checked.picture.display().to_string())),
     ];
-    let lines: Vec<_> = lines.into_iter().filter_map(|(label, value)| Some((label.to_owned(), value?))).collect();
+    let lines: Vec<_> =
+        lines.into_iter().filter_map(|(label, value)| Some((label.to_owned(), value?))).collect();
     table(&format!("{}: the case is valid", title(case)), &lines)
 }
 
 pub fn rates(ranks: &[Rates]) -> String {
     let rank = |rates: &Rates| {
         let cell = |rate: Option<f64>| rate.map_or("-".into(), |rate| format!("{:.2}", rate / 1e9));
-        let row = |label: String, [one, all, gpu]: [String; 3]| (label, format!("{one:>9} {all:>10} {gpu:>9}"));
-        let sizes = rates.sizes.iter().map(|size| row(format!("{}²", size.nodes[0]), [size.one_core, size.all_cores, size.gpu].map(cell)));
-        let lines: Vec<_> = [row("nodes".into(), ["one core", "all cores", "GPU"].map(String::from))].into_iter().chain(sizes).collect();
-        let devices = format!("{}, {}", counted(rates.threads as u64, "thread"), rates.gpu.as_deref().unwrap_or("no GPU"));
+        let row =
+            |label: String, [one, all, gpu]: [String; 3]| (label, format!("{one:>9} {all:>10} {gpu:>9}"));
+        let sizes = rates.sizes.iter().map(|size| {
+            row(format!("{}²", size.nodes[0]), [size.one_core, size.all_cores, size.gpu].map(cell))
+        });
+        let lines: Vec<_> = [row("nodes".into(), ["one core", "all cores", "GPU"].map(String::from))]
+            .into_iter()
+            .chain(sizes)
+            .collect();
+        let devices = format!(
+            "{}, {}",
+            counted(rates.threads as u64, "thread"),
+            rates.gpu.as_deref().unwrap_or("no GPU")
+        );
         table(&format!("rank {} on {} ({devices}): Jacobi, G updates/s", rates.rank, rates.host), &lines)
     };
     ranks.iter().map(rank).collect()

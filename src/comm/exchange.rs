@@ -65,7 +65,8 @@ impl Comm {
         // A periodic grid can make a rank its own neighbour.
         let mut arrived = VecDeque::new();
         for send in sends.extract_if(.., |send| send.peer == self.rank) {
-            let matching = receives.extract_if(.., |(_, receive)| (receive.peer, receive.tag) == (send.peer, send.tag));
+            let matching =
+                receives.extract_if(.., |(_, receive)| (receive.peer, receive.tag) == (send.peer, send.tag));
             arrived.extend(matching.map(|(index, _)| (index, send.data)));
         }
 
@@ -73,26 +74,42 @@ impl Comm {
             let mut transit = Transit { comm: self, pending: Vec::new(), arrived };
             if let Some(world) = &self.world {
                 let peer = |rank: usize| world.process_at_rank(rank as i32);
-                let sends = sends
-                    .into_iter()
-                    .map(|send| (None, peer(send.peer).immediate_send_with_tag(scope, send.data, send.tag as i32)));
+                let sends = sends.into_iter().map(|send| {
+                    (None, peer(send.peer).immediate_send_with_tag(scope, send.data, send.tag as i32))
+                });
                 let receives = receives.into_iter().map(|(index, Message { peer: from, tag, data })| {
                     (Some(index), peer(from).immediate_receive_into_with_tag(scope, data, tag as i32))
                 });
-                transit.pending = if even { sends.chain(receives).collect() } else { receives.chain(sends).collect() };
+                transit.pending =
+                    if even { sends.chain(receives).collect() } else { receives.chain(sends).collect() };
             }
             meanwhile(&mut transit);
-            timed(&self.waiting, || transit.pending.drain(..).for_each(|(_, request)| request.wait_without_status()));
+            timed(&self.waiting, || {
+                transit.pending.drain(..).for_each(|(_, request)| request.wait_without_status())
+            });
         });
     }
 
     /// Sends messages of any length, and returns one from each (peer, tag) of `expected`.
-    pub fn trade(&self, outgoing: &[Message<Vec<f64>>], expected: impl Iterator<Item = (usize, usize)>) -> Vec<Vec<f64>> {
+    pub fn trade(
+        &self,
+        outgoing: &[Message<Vec<f64>>],
+        expected: impl Iterator<Item = (usize, usize)>,
+    ) -> Vec<Vec<f64>> {
         let expected: Vec<_> = expected.collect();
         let swap = |data: Vec<&[f64]>, lens: Vec<usize>| {
-            let (mut rooms, mut incoming): (Vec<_>, Vec<_>) = lens.into_iter().map(|len| (vec![0.0; len], Vec::new())).collect();
-            let sends = outgoing.iter().zip(data).map(|(message, data)| Message { peer: message.peer, tag: message.tag, data });
-            let receives = expected.iter().zip(&mut rooms).map(|(&(peer, tag), room)| Message { peer, tag, data: &mut room[..] });
+            let (mut rooms, mut incoming): (Vec<_>, Vec<_>) =
+                lens.into_iter().map(|len| (vec![0.0; len], Vec::new())).collect();
+            let sends = outgoing.iter().zip(data).map(|(message, data)| Message {
+                peer: message.peer,
+                tag: message.tag,
+                data,
+            });
+            let receives = expected.iter().zip(&mut rooms).map(|(&(peer, tag), room)| Message {
+                peer,
+                tag,
+                data: &mut room[..],
+            });
             self.exchange(sends.collect(), receives.collect(), |transit| {
                 while let Some((index, values)) = transit.next_arrival() {
                     incoming[index] = values.to_vec();
@@ -102,6 +119,9 @@ impl Comm {
         };
         let lens: Vec<f64> = outgoing.iter().map(|message| message.data.len() as f64).collect();
         let lens = swap(lens.chunks(1).collect(), vec![1; expected.len()]);
-        swap(outgoing.iter().map(|message| &message.data[..]).collect(), lens.iter().map(|len| len[0] as usize).collect())
+        swap(
+            outgoing.iter().map(|message| &message.data[..]).collect(),
+            lens.iter().map(|len| len[0] as usize).collect(),
+        )
     }
 }

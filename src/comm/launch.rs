@@ -10,8 +10,15 @@ use crate::error::{Error, Result};
 /// Where launchers state the job's size: Open MPI, MPICH and its kin, MVAPICH, Slurm's `srun`.
 const SIZES: [&str; 4] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"];
 /// Where launchers state a process's rank. Some give no size.
-const RANKS: [&str; 7] =
-    ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PMI_ID", "MV2_COMM_WORLD_RANK", "PALS_RANKID", "ALPS_APP_PE"];
+const RANKS: [&str; 7] = [
+    "OMPI_COMM_WORLD_RANK",
+    "PMI_RANK",
+    "PMIX_RANK",
+    "PMI_ID",
+    "MV2_COMM_WORLD_RANK",
+    "PALS_RANKID",
+    "ALPS_APP_PE",
+];
 
 static UNIVERSE: Mutex<Option<Universe>> = Mutex::new(None);
 
@@ -53,12 +60,15 @@ fn start(expected: Option<i32>) -> Result<()> {
         ))
     };
     // Open MPI under MPICH's launcher would start as many separate jobs, or die trying.
-    let foreign = std::env::var_os("HYDI_CONTROL_FD").is_some() && first_number(&["OMPI_COMM_WORLD_SIZE"]).is_none();
+    let foreign =
+        std::env::var_os("HYDI_CONTROL_FD").is_some() && first_number(&["OMPI_COMM_WORLD_SIZE"]).is_none();
     if let Some(ranks) = expected.filter(|_| foreign && library().contains("Open MPI")) {
         return Err(wrong_launcher(ranks));
     }
     // A program that started MPI itself also ends it.
-    let Some((universe, _)) = environment::initialize_with_threading(Threading::Funneled) else { return Ok(()) };
+    let Some((universe, _)) = environment::initialize_with_threading(Threading::Funneled) else {
+        return Ok(());
+    };
     let size = universe.world().size();
     *UNIVERSE.lock().unwrap_or_else(PoisonError::into_inner) = Some(universe);
     // SAFETY: `finish` takes no arguments and does not unwind.

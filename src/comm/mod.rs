@@ -42,7 +42,8 @@ impl Comm {
     /// Every process that the launcher started.
     pub fn world() -> Result<Self> {
         let world = launch::world()?;
-        let (rank, size) = world.as_ref().map_or((0, 1), |world| (world.rank() as usize, world.size() as usize));
+        let (rank, size) =
+            world.as_ref().map_or((0, 1), |world| (world.rank() as usize, world.size() as usize));
         Ok(Self { world, rank, size, ..Self::alone() })
     }
 
@@ -81,7 +82,8 @@ impl Comm {
     pub fn maxima<const N: usize>(&self, mine: [f64; N]) -> [f64; N] {
         // Flipping all but the sign of a negative double makes doubles order as integers do.
         let flip = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
-        let mut keys = mine.map(|value| flip(if value.is_nan() { f64::NAN.abs() } else { value }.to_bits() as i64));
+        let mut keys =
+            mine.map(|value| flip(if value.is_nan() { f64::NAN.abs() } else { value }.to_bits() as i64));
         self.reduce(&mut keys, SystemOperation::max());
         keys.map(|key| f64::from_bits(flip(key) as u64))
     }
@@ -105,7 +107,8 @@ impl Comm {
         timed(&self.reducing, || {
             let mut counts = vec![0_i32; self.size];
             world.all_gather_into(&(bytes.len() as i32), &mut counts[..]);
-            let starts: Vec<i32> = counts.iter().scan(0, |sum, count| Some(std::mem::replace(sum, *sum + count))).collect();
+            let starts: Vec<i32> =
+                counts.iter().scan(0, |sum, count| Some(std::mem::replace(sum, *sum + count))).collect();
             let mut all = vec![T::zeroed(); counts.iter().sum::<i32>() as usize / size_of::<T>()];
             let room: &mut [u8] = bytemuck::cast_slice_mut(&mut all);
             world.all_gather_varcount_into(bytes, &mut PartitionMut::new(room, counts, starts));
@@ -138,7 +141,9 @@ impl Comm {
 
     /// Sends to the root, and returns once it has begun to receive. Not collective.
     pub fn send_to_root(&self, values: &[f64]) {
-        self.world.iter().for_each(|world| world.process_at_rank(0).synchronous_send_with_tag(values, TO_ROOT));
+        self.world
+            .iter()
+            .for_each(|world| world.process_at_rank(0).synchronous_send_with_tag(values, TO_ROOT));
     }
 
     /// Receives one `send_to_root`. Not collective.

@@ -51,7 +51,10 @@ pub fn cell_at(case: &Case, x: f64, y: f64) -> Cell {
     let holds = |region: &Region| {
         case.grid.x.is_within(x, region.window.x)
             && case.grid.y.is_within(y, region.window.y)
-            && region.condition.as_ref().is_none_or(|condition| condition.at(x, y, 0.0).is_ok_and(|value| value != 0.0))
+            && region
+                .condition
+                .as_ref()
+                .is_none_or(|condition| condition.at(x, y, 0.0).is_ok_and(|value| value != 0.0))
     };
     let regions = case.regions.iter().enumerate().filter(|(_, region)| holds(region));
     regions.fold(Cell::UNPAINTED, |cell, (index, region)| cell.painted(index, region))
@@ -93,7 +96,9 @@ pub fn paint<'a>(case: &'a Case, rows: Rows, team: &Team) -> Result<(Pattern<Cel
     let brush = |region: &'a Region| {
         let Region { window, condition, .. } = region;
         let columns = x.cells_within(window.x);
-        let along = |condition: &crate::case::Value| condition.along(&columns.clone().map(|i| x.centre(i)).collect::<Vec<_>>());
+        let along = |condition: &crate::case::Value| {
+            condition.along(&columns.clone().map(|i| x.centre(i)).collect::<Vec<_>>())
+        };
         Brush { region, condition: condition.as_ref().map(along), rows: y.cells_within(window.y), columns }
     };
     let brushes: Vec<Brush> = case.regions.iter().map(brush).collect();
@@ -110,7 +115,8 @@ pub fn paint<'a>(case: &'a Case, rows: Rows, team: &Team) -> Result<(Pattern<Cel
         Ok((line, used))
     };
     // Rows under the same plain rectangles are painted once.
-    let key = |j| over(j).map(|(index, brush)| (index, brush.condition.as_ref().map(|_| j))).collect::<Vec<_>>();
+    let key =
+        |j| over(j).map(|(index, brush)| (index, brush.condition.as_ref().map(|_| j))).collect::<Vec<_>>();
     let starts = crate::pattern::stretches(&rows, key);
     let (lines, used): (Vec<_>, Vec<_>) = team.map(&starts, paint_row).into_iter().collect::<Result<_>>()?;
     let mut covers = vec![false; brushes.len()];

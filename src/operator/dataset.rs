@@ -33,7 +33,9 @@ impl Reader {
         let label = format!("{origin}: {name} in {}", file.display());
         if dataset.shape() != shape {
             let found = dataset.shape();
-            return Err(crate::Error::Input(format!("{label} has the shape {found:?}, but needs {shape:?}: rows along y, then columns along x, a value for each {what}")));
+            return Err(crate::Error::Input(format!(
+                "{label} has the shape {found:?}, but needs {shape:?}: rows along y, then columns along x, a value for each {what}"
+            )));
         }
         Ok(Self { dataset, label })
     }
@@ -44,7 +46,10 @@ impl Reader {
 
     /// Whole rows, one after the other.
     pub fn rows(&self, rows: Range<usize>) -> Result<Vec<f64>> {
-        let values = self.dataset.read_slice_2d::<f64, _>(s![rows, ..]).or_input(|| format!("{} cannot be read", self.label))?;
+        let values = self
+            .dataset
+            .read_slice_2d::<f64, _>(s![rows, ..])
+            .or_input(|| format!("{} cannot be read", self.label))?;
         Ok(values.into_raw_vec_and_offset().0)
     }
 }

@@ -22,7 +22,8 @@ struct Lattice<'a> {
 
 impl<'a> Lattice<'a> {
     fn spans(&self) -> [Span; 2] {
-        [self.case.grid.x, self.case.grid.y].map(|axis| if self.cells { axis.cell_span() } else { axis.node_span() })
+        [self.case.grid.x, self.case.grid.y]
+            .map(|axis| if self.cells { axis.cell_span() } else { axis.node_span() })
     }
 
     fn position(&self, axis: usize, index: usize) -> f64 {
@@ -37,7 +38,8 @@ impl<'a> Lattice<'a> {
                 Sampler::Formula(value, value.along(&xs))
             }
             Distribution::Dataset(dataset) => {
-                let shape = [self.case.grid.y, self.case.grid.x].map(|axis| axis.nodes - usize::from(self.cells));
+                let shape =
+                    [self.case.grid.y, self.case.grid.x].map(|axis| axis.nodes - usize::from(self.cells));
                 Sampler::File(Reader::open(dataset, shape, if self.cells { "cell" } else { "node" })?)
             }
         })
@@ -50,7 +52,9 @@ impl<'a> Lattice<'a> {
         let mut values = vec![0.0; wrapped.len() * columns.len];
         let mut out = values.chunks_exact_mut(columns.len);
         match sampler {
-            Sampler::Formula(_, formula) => wrapped.iter().zip(out).for_each(|(&j, row)| formula.row(self.position(1, j), t, row)),
+            Sampler::Formula(_, formula) => {
+                wrapped.iter().zip(out).for_each(|(&j, row)| formula.row(self.position(1, j), t, row))
+            }
             Sampler::File(reader) => {
                 for stretch in wrapped.chunk_by(|a, b| a + 1 == *b) {
                     let read = reader.rows(stretch[0]..stretch[0] + stretch.len())?;
@@ -64,20 +68,37 @@ impl<'a> Lattice<'a> {
     }
 
     /// Refuses the first value that is not allowed among `columns` of row `j`. A file's must be at least `least`.
-    fn check(&self, sampler: &Sampler, row: &[f64], columns: Range<usize>, j: isize, t: f64, least: f64) -> Result<()> {
+    fn check(
+        &self,
+        sampler: &Sampler,
+        row: &[f64],
+        columns: Range<usize>,
+        j: isize,
+        t: f64,
+        least: f64,
+    ) -> Result<()> {
         let j = self.spans()[1].wrap(j).unwrap_or_default();
         match sampler {
             Sampler::Formula(value, _) => match columns.into_iter().find(|&i| !value.allows(row[i])) {
                 Some(i) => value.at(self.position(0, i), self.position(1, j), t).map(drop),
                 None => Ok(()),
             },
-            Sampler::File(reader) => match columns.into_iter().find(|&i| !(least..=f64::MAX).contains(&row[i])) {
-                Some(i) => {
-                    let fault = if row[i].is_finite() { "is below absolute zero" } else { "must be finite in the solid" };
-                    Err(Error::Input(format!("{} holds {} at row {j}, column {i}, which {fault}", reader.label, row[i])))
+            Sampler::File(reader) => {
+                match columns.into_iter().find(|&i| !(least..=f64::MAX).contains(&row[i])) {
+                    Some(i) => {
+                        let fault = if row[i].is_finite() {
+                            "is below absolute zero"
+                        } else {
+                            "must be finite in the solid"
+                        };
+                        Err(Error::Input(format!(
+                            "{} holds {} at row {j}, column {i}, which {fault}",
+                            reader.label, row[i]
+                        )))
+                    }
+                    None => Ok(()),
                 }
-                None => Ok(()),
-            },
+            }
         }
     }
 }
@@ -85,7 +106,12 @@ impl<'a> Lattice<'a> {
 /// A sampler for each region's source, where loads are held node by node.
 pub fn sources(case: &Case) -> Result<Vec<Option<Sampler<'_>>>> {
     let (cells, needed) = (Lattice { case, cells: true }, has_source_field(case));
-    case.regions.iter().map(|region| region.source.as_ref().filter(|_| needed).map(|source| cells.sampler(source)).transpose()).collect()
+    case.regions
+        .iter()
+        .map(|region| {
+            region.source.as_ref().filter(|_| needed).map(|source| cells.sampler(source)).transpose()
+        })
+        .collect()
 }
 
 /// Where a run's first temperatures come from.
@@ -109,7 +135,8 @@ impl Operator<'_> {
     /// The starting temperatures of some rows. Void nodes hold zero.
     pub fn starting_rows(&self, start: &Start, rows: &Rows) -> Result<Vec<f64>> {
         let (nodes, columns) = (Lattice { case: self.case, cells: false }, self.nodes.columns.len);
-        let least = if self.case.radiates() && !start.keeps_fixed { -self.case.unit.offset() } else { f64::MIN };
+        let least =
+            if self.case.radiates() && !start.keeps_fixed { -self.case.unit.offset() } else { f64::MIN };
         let mut values = nodes.sample(&start.sampler, rows, 0.0)?;
         for ((j, line), row) in self.nodes.lines(rows.clone()).zip(values.chunks_exact_mut(columns)) {
             for (run, node) in line.runs() {
@@ -155,7 +182,11 @@ impl Operator<'_> {
         for (j, line) in self.cells.lines(present.clone()) {
             let out = &mut values[(j - rows.start) as usize];
             for (run, cell) in line.runs().filter(|(_, cell)| cell.is_solid()) {
-                let Some((region, sampler)) = cell.source.and_then(|region| Some((region, self.sources[region].as_ref()?))) else { continue };
+                let Some((region, sampler)) =
+                    cell.source.and_then(|region| Some((region, self.sources[region].as_ref()?)))
+                else {
+                    continue;
+                };
                 let sampled = match &mut samples[region] {
                     Some(sampled) => sampled,
                     missing => missing.insert(lattice.sample(sampler, &present, t)?),
@@ -181,7 +212,8 @@ impl Operator<'_> {
             for block in crate::grid::blocks(&owned, len) {
                 let values = reader.rows(block.start as usize..block.end as usize)?;
                 for (j, row) in block.zip(values.chunks_exact(len)) {
-                    let mut checksum = crc32fast::Hasher::new_with_initial((j as u32).wrapping_add((region as u32) << 24));
+                    let mut checksum =
+                        crc32fast::Hasher::new_with_initial((j as u32).wrapping_add((region as u32) << 24));
                     checksum.update(bytemuck::cast_slice(row));
                     sum = sum.wrapping_add(checksum.finalize());
                 }

@@ -67,12 +67,17 @@ impl Pieces {
         let mut pieces = indexmap::IndexMap::new();
         for (index, (j, run)) in segments.iter().enumerate() {
             let place = (run.start, operator.case.grid.y.node_span().wrap(*j).unwrap_or_default() as isize);
-            let piece = pieces.entry(sets.find(index)).or_insert(Piece { first: place, held: false, shared: Vec::new() });
+            let piece = pieces.entry(sets.find(index)).or_insert(Piece {
+                first: place,
+                held: false,
+                shared: Vec::new(),
+            });
             piece.shared.extend((*j == rows.start || *j == rows.end).then_some(place));
         }
         let owned = operator.surface_in(rows);
         for (at, terms) in operator.surface[owned.clone()].iter().zip(&terms[owned]) {
-            pieces[&sets.find(segment(at.place))].held |= at.fixed.is_some() || terms.leak > 0.0 || terms.emission > 0.0;
+            pieces[&sets.find(segment(at.place))].held |=
+                at.fixed.is_some() || terms.leak > 0.0 || terms.emission > 0.0;
         }
         Self(pieces.into_values().filter(|piece| !piece.held || !piece.shared.is_empty()).collect())
     }

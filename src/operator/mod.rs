@@ -44,7 +44,11 @@ impl Node {
 
     /// The node's row of σC + K, with a further `leak` to the surroundings.
     pub fn stencil(&self, sigma: f64, leak: f64) -> Stencil {
-        if self.is_free() { Stencil::five_point(self.links, sigma * self.capacity + leak) } else { Stencil::default() }
+        if self.is_free() {
+            Stencil::five_point(self.links, sigma * self.capacity + leak)
+        } else {
+            Stencil::default()
+        }
     }
 
     /// The longest explicit step that keeps the node between its neighbours: capacity ÷ diagonal.
@@ -60,10 +64,22 @@ impl Node {
             let conductivity = |k: usize| materials[k].map_or(0.0, |material| material.conductivity[axis]);
             (conductivity(a) + conductivity(b)) * (0.5 * shape)
         };
-        let source = |cell: Cell| cell.source.filter(|_| cell.is_solid() && !source_field).and_then(|index| constant_source(&case.regions[index]));
+        let source = |cell: Cell| {
+            cell.source
+                .filter(|_| cell.is_solid() && !source_field)
+                .and_then(|index| constant_source(&case.regions[index]))
+        };
         Self {
-            links: [link(0, 2, 0, dy / dx), link(1, 3, 0, dy / dx), link(0, 1, 1, dx / dy), link(2, 3, 1, dx / dy)],
-            capacity: quarters(case, materials.map(|material| material.map_or(0.0, |material| material.capacity))),
+            links: [
+                link(0, 2, 0, dy / dx),
+                link(1, 3, 0, dy / dx),
+                link(0, 1, 1, dx / dy),
+                link(2, 3, 1, dx / dy),
+            ],
+            capacity: quarters(
+                case,
+                materials.map(|material| material.map_or(0.0, |material| material.capacity)),
+            ),
             source: quarters(case, cells.map(|cell| source(cell).unwrap_or(0.0))),
             cells: materials.iter().flatten().count() as u8,
             fixed: false,
@@ -111,7 +127,8 @@ impl<'a> Operator<'a> {
         let (cells, covers) = paint(case, y.cell_span().clip(stored.start - 1..stored.end), team)?;
         let (columns, source_field) = (x.node_span(), has_source_field(case));
         let line = |j: isize| {
-            let around = |i: isize| [(i - 1, j - 1), (i, j - 1), (i - 1, j), (i, j)].map(|(i, j)| cells.at(i, j));
+            let around =
+                |i: isize| [(i - 1, j - 1), (i, j - 1), (i - 1, j), (i, j)].map(|(i, j)| cells.at(i, j));
             let breaks = cells.breaks(j - 1..j + 1).flat_map(|i| [i, i + 1]);
             Line::sampled(columns.len, breaks, |i| Node::between(case, source_field, around(i as isize)))
         };
@@ -134,13 +151,17 @@ impl<'a> Operator<'a> {
 
     /// The owned nodes, as (row, columns, what they all are).
     pub fn runs(&self) -> impl Iterator<Item = (isize, std::ops::Range<usize>, &Node)> {
-        self.nodes.lines(self.rows.clone()).flat_map(|(j, line)| line.runs().map(move |(run, node)| (j, run, node)))
+        self.nodes
+            .lines(self.rows.clone())
+            .flat_map(|(j, line)| line.runs().map(move |(run, node)| (j, run, node)))
     }
 
     /// σC + K, with one of `leaks` for each node of `surface`.
     pub fn stencils(&self, sigma: f64, leaks: &[f64]) -> Pattern<Stencil> {
         let leaky = self.surface.iter().zip(leaks).filter(|(_, leak)| **leak != 0.0);
-        self.nodes.map(|node| node.stencil(sigma, 0.0)).patched(leaky.map(|(at, leak)| (at.place, at.node.stencil(sigma, *leak))))
+        self.nodes
+            .map(|node| node.stencil(sigma, 0.0))
+            .patched(leaky.map(|(at, leak)| (at.place, at.node.stencil(sigma, *leak))))
     }
 
     /// What the surroundings do to each node of `surface` at time `t`.

@@ -24,8 +24,13 @@ pub fn corners(case: &Case, probe: &Probe) -> Result<Vec<(Place, f64)>> {
     };
     if !touched(x, &columns).any(|x| touched(y, &rows).any(|y| cell_at(case, x, y).is_solid())) {
         let [x, y] = probe.at;
-        return Err(probe.origin.error(format!("probe {:?} at ({x}, {y}) lies inside a void; move it onto the solid or its wall", probe.name)));
+        return Err(probe.origin.error(format!(
+            "probe {:?} at ({x}, {y}) lies inside a void; move it onto the solid or its wall",
+            probe.name
+        )));
     }
-    let corner = |(i, across): (isize, f64), (j, up): (isize, f64)| Some(((x.node_span().wrap(i)?, y.node_span().wrap(j)? as isize), across * up));
+    let corner = |(i, across): (isize, f64), (j, up): (isize, f64)| {
+        Some(((x.node_span().wrap(i)?, y.node_span().wrap(j)? as isize), across * up))
+    };
     Ok(rows.iter().flat_map(|&row| columns.iter().filter_map(move |&column| corner(column, row))).collect())
 }

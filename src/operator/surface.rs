@@ -63,23 +63,33 @@ impl SurfaceNode {
     pub fn temperature(&self, case: &Case, t: f64) -> Result<Option<f64>> {
         match self.fixed.map(|boundary| &case.boundaries[boundary].condition) {
             // Adding zero turns −0 into 0.
-            Some(Condition::Temperature(value)) => Ok(Some(value.at(self.position[0], self.position[1], t)? + 0.0)),
+            Some(Condition::Temperature(value)) => {
+                Ok(Some(value.at(self.position[0], self.position[1], t)? + 0.0))
+            }
             _ => Ok(None),
         }
     }
 
     /// The terms of one of `faces` at time `t`.
     pub fn face_terms(&self, case: &Case, (boundary, length): (usize, f64), t: f64) -> Result<Terms> {
-        let Condition::Exchange(exchange) = &case.boundaries[boundary].condition else { return Ok(Terms::default()) };
+        let Condition::Exchange(exchange) = &case.boundaries[boundary].condition else {
+            return Ok(Terms::default());
+        };
         let [x, y] = self.position;
         let evaluate = |part: &Option<Surroundings>| match part {
             Some(part) => Ok((length * part.strength.at(x, y, t)?, part.ambient.at(x, y, t)?)),
             None => Result::<_>::Ok((0.0, 0.0)),
         };
         let flux = exchange.flux.as_ref().map_or(Ok(0.0), |flux| flux.at(x, y, t))?;
-        let ((leak, fluid), (emissive, walls)) = (evaluate(&exchange.convection)?, evaluate(&exchange.radiation)?);
+        let ((leak, fluid), (emissive, walls)) =
+            (evaluate(&exchange.convection)?, evaluate(&exchange.radiation)?);
         let (emission, kelvin) = (STEFAN_BOLTZMANN * emissive, walls + case.unit.offset());
-        Ok(Terms { load: length * flux + leak * fluid, leak, irradiation: emission * (kelvin * kelvin * kelvin) * kelvin, emission })
+        Ok(Terms {
+            load: length * flux + leak * fluid,
+            leak,
+            irradiation: emission * (kelvin * kelvin * kelvin) * kelvin,
+            emission,
+        })
     }
 
     /// The terms of all the node's faces at time `t`.
@@ -106,7 +116,9 @@ pub fn faces(case: &Case, cells: &Pattern<Cell>, rows: &Rows) -> Vec<Face> {
         if rows.contains(&j) {
             breaks.extend(cells.breaks(j - 1..j));
             breaks.sort_unstable();
-            let walls = breaks.windows(2).filter(|run| cells.at(run[0], j).is_solid() != cells.at(run[0], j - 1).is_solid());
+            let walls = breaks
+                .windows(2)
+                .filter(|run| cells.at(run[0], j).is_solid() != cells.at(run[0], j - 1).is_solid());
             faces.extend(walls.flat_map(|run| run[0]..run[1]).filter_map(|i| face(case, cells, (i, j), 1)));
         }
     }
@@ -120,14 +132,18 @@ fn face(case: &Case, cells: &Pattern<Cell>, (i, j): (isize, isize), axis: usize)
     let wall = match (low.matter, high.matter) {
         (Matter::Outside, Matter::Solid(_)) => [Wall::Left, Wall::Bottom][axis],
         (Matter::Solid(_), Matter::Outside) => [Wall::Right, Wall::Top][axis],
-        (Matter::Void(region), Matter::Solid(_)) | (Matter::Solid(_), Matter::Void(region)) => Wall::Void(region),
+        (Matter::Void(region), Matter::Solid(_)) | (Matter::Solid(_), Matter::Void(region)) => {
+            Wall::Void(region)
+        }
         _ => return None,
     };
     let (x, y) = (case.grid.x, case.grid.y);
     let (column, row) = (x.node_span().wrap(i)?, y.node_span().wrap(j)?);
     let middle = if axis == 0 { [x.node(column), y.centre(row)] } else { [x.centre(column), y.node(row)] };
     let boundary = case.boundaries.iter().rposition(|boundary| {
-        boundary.on.contains(&wall) && x.is_within(middle[0], boundary.window.x) && y.is_within(middle[1], boundary.window.y)
+        boundary.on.contains(&wall)
+            && x.is_within(middle[0], boundary.window.x)
+            && y.is_within(middle[1], boundary.window.y)
     })?;
     let weight = if let Wall::Void(_) = wall { obliquity(case, middle, axis) } else { 1.0 };
     Some(Face { boundary, ends: [(i, j), (i + dj, j + di)], length: weight * [y, x][axis].spacing() })
@@ -139,11 +155,14 @@ pub fn find(case: &Case, cells: &Pattern<Cell>, nodes: &Pattern<Node>) -> Vec<Su
     let mut halves = Vec::new();
     for face in faces(case, cells, &rows) {
         let ends = face.ends.into_iter().filter(|(_, j)| rows.contains(j));
-        halves.extend(ends.filter_map(|(i, j)| Some((j, nodes.columns.wrap(i)?, face.boundary, 0.5 * face.length))));
+        halves.extend(
+            ends.filter_map(|(i, j)| Some((j, nodes.columns.wrap(i)?, face.boundary, 0.5 * face.length))),
+        );
     }
     // A total order, so that a node's sums do not depend on which rank finds its faces.
     halves.sort_unstable_by_key(|&(j, i, boundary, length)| (j, i, boundary, length.to_bits()));
-    let is_fixing = |boundary: usize| matches!(case.boundaries[boundary].condition, Condition::Temperature(_));
+    let is_fixing =
+        |boundary: usize| matches!(case.boundaries[boundary].condition, Condition::Temperature(_));
     let surface_node = |halves: &[(isize, usize, usize, f64)]| {
         let (j, i, ..) = halves[0];
         let fixed = halves.iter().map(|half| half.2).rfind(|&boundary| is_fixing(boundary));

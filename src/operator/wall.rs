@@ -31,7 +31,10 @@ pub fn obliquity(case: &Case, middle: [f64; 2], axis: usize) -> f64 {
     // Just past the two cells' centres, since the wall may go through one of them.
     let Some(wall) = crossing(0.0, 0.0, 0.501 * spacing[axis]) else { return 1.0 };
     let gap = 1e-3 * spacing[0].min(spacing[1]);
-    let slopes = [-gap, gap].into_iter().filter_map(|across| Some((crossing(across, wall, 200.0 * gap)? - wall) / gap));
-    let (sum, count) = slopes.fold((0.0, 0.0), |(sum, count), slope| (sum + 1.0 / (1.0 + slope * slope).sqrt(), count + 1.0));
+    let slopes = [-gap, gap]
+        .into_iter()
+        .filter_map(|across| Some((crossing(across, wall, 200.0 * gap)? - wall) / gap));
+    let (sum, count) = slopes
+        .fold((0.0, 0.0), |(sum, count), slope| (sum + 1.0 / (1.0 + slope * slope).sqrt(), count + 1.0));
     if sum >= count * (1.0 - 1e-9) { 1.0 } else { sum / count }
 }

@@ -7,7 +7,10 @@ use hdf5::{Dataset, Datatype, Location, h5call};
 use hdf5_sys::h5a::{H5Aclose, H5Acreate2, H5Aread, H5Awrite};
 use hdf5_sys::h5p::H5P_DEFAULT;
 use hdf5_sys::h5r::{H5R_OBJECT, H5Rcreate, hobj_ref_t};
-use hdf5_sys::h5t::{H5T_C_S1, H5T_COMPOUND, H5T_NATIVE_INT, H5T_STD_REF_OBJ, H5Tcopy, H5Tcreate, H5Tinsert, H5Tset_size, H5Tvlen_create, hvl_t};
+use hdf5_sys::h5t::{
+    H5T_C_S1, H5T_COMPOUND, H5T_NATIVE_INT, H5T_STD_REF_OBJ, H5Tcopy, H5Tcreate, H5Tinsert, H5Tset_size,
+    H5Tvlen_create, hvl_t,
+};
 
 pub fn write_number<T: hdf5::H5Type>(on: &Location, name: &str, value: T) -> hdf5::Result<()> {
     on.new_attr::<T>().create(name)?.write_scalar(&value)
@@ -15,14 +18,25 @@ pub fn write_number<T: hdf5::H5Type>(on: &Location, name: &str, value: T) -> hdf
 
 /// A string as h5py and xarray expect one.
 pub fn write_text(on: &Location, name: &str, text: &str) -> hdf5::Result<()> {
-    write_number(on, name, text.replace('\0', " ").parse::<VarLenUnicode>().map_err(|error| error.to_string())?)
+    write_number(
+        on,
+        name,
+        text.replace('\0', " ").parse::<VarLenUnicode>().map_err(|error| error.to_string())?,
+    )
 }
 
 /// # Safety
 /// `values` must point to one element of `datatype` for each place of `shape`.
-unsafe fn write_raw(on: &Location, name: &CStr, datatype: &Datatype, shape: &[usize], values: *const c_void) -> hdf5::Result<()> {
+unsafe fn write_raw(
+    on: &Location,
+    name: &CStr,
+    datatype: &Datatype,
+    shape: &[usize],
+    values: *const c_void,
+) -> hdf5::Result<()> {
     let space = hdf5::Dataspace::try_new(shape)?;
-    let attribute = h5call!(H5Acreate2(on.id(), name.as_ptr(), datatype.id(), space.id(), H5P_DEFAULT, H5P_DEFAULT))?;
+    let attribute =
+        h5call!(H5Acreate2(on.id(), name.as_ptr(), datatype.id(), space.id(), H5P_DEFAULT, H5P_DEFAULT))?;
     let written = h5call!(H5Awrite(attribute, datatype.id(), values));
     h5call!(H5Aclose(attribute)).and(written).map(drop)
 }
@@ -65,11 +79,17 @@ pub fn attach_scales(data: &Dataset, scales: [(&Dataset, &str); 2]) -> hdf5::Res
     }
     let reference = |to: &Dataset| {
         let mut reference: hobj_ref_t = 0;
-        h5call!(H5Rcreate((&raw mut reference).cast(), to.id(), c".".as_ptr(), H5R_OBJECT, -1)).map(|_| reference)
+        h5call!(H5Rcreate((&raw mut reference).cast(), to.id(), c".".as_ptr(), H5R_OBJECT, -1))
+            .map(|_| reference)
     };
     let uses = owned(h5call!(H5Tcreate(H5T_COMPOUND, size_of::<Use>()))?)?;
     h5call!(H5Tinsert(uses.id(), c"dataset".as_ptr(), 0, *H5T_STD_REF_OBJ))?;
-    h5call!(H5Tinsert(uses.id(), c"dimension".as_ptr(), std::mem::offset_of!(Use, dimension), *H5T_NATIVE_INT))?;
+    h5call!(H5Tinsert(
+        uses.id(),
+        c"dimension".as_ptr(),
+        std::mem::offset_of!(Use, dimension),
+        *H5T_NATIVE_INT
+    ))?;
     let mut references = [reference(scales[0].0)?, reference(scales[1].0)?];
     for ((scale, name), dimension) in scales.into_iter().zip(0..) {
         write_fixed_text(scale, c"CLASS", "DIMENSION_SCALE")?;
@@ -78,7 +98,8 @@ pub fn attach_scales(data: &Dataset, scales: [(&Dataset, &str); 2]) -> hdf5::Res
         // SAFETY: `uses` describes `Use`, and there is one.
         unsafe { write_raw(scale, c"REFERENCE_LIST", &uses, &[1], (&raw const one).cast())? };
     }
-    let lists = references.each_mut().map(|reference| hvl_t { len: 1, p: std::ptr::from_mut(reference).cast() });
+    let lists =
+        references.each_mut().map(|reference| hvl_t { len: 1, p: std::ptr::from_mut(reference).cast() });
     let list = owned(h5call!(H5Tvlen_create(*H5T_STD_REF_OBJ))?)?;
     // SAFETY: there are two lists, each of one reference, which outlive the call.
     unsafe { write_raw(data, c"DIMENSION_LIST", &list, &[2], lists.as_ptr().cast()) }

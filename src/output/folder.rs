@@ -28,13 +28,15 @@ pub fn frame_name(iteration: u64) -> String {
 }
 
 fn is_frame_name(name: &str) -> bool {
-    name.strip_suffix(".h5").is_some_and(|stem| stem.len() >= 12 && stem.bytes().all(|byte| byte.is_ascii_digit()))
+    name.strip_suffix(".h5")
+        .is_some_and(|stem| stem.len() >= 12 && stem.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 /// The names of a folder's frames, in order.
 pub fn frames(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder.join(FRAMES)).into_iter().flatten().flatten();
-    let names = entries.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| is_frame_name(name));
+    let names =
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| is_frame_name(name));
     let mut frames: Vec<String> = names.map(|name| format!("{FRAMES}/{name}")).collect();
     frames.sort();
     frames
@@ -42,7 +44,12 @@ pub fn frames(folder: &Path) -> Vec<String> {
 
 /// The names of a folder's states: the result, the checkpoints, then the frames from the last back.
 pub fn states(folder: &Path) -> Vec<String> {
-    STATES.into_iter().map(String::from).filter(|name| folder.join(name).exists()).chain(frames(folder).into_iter().rev()).collect()
+    STATES
+        .into_iter()
+        .map(String::from)
+        .filter(|name| folder.join(name).exists())
+        .chain(frames(folder).into_iter().rev())
+        .collect()
 }
 
 /// Whether a run in `folder` could replace or remove `file`.
@@ -65,8 +72,12 @@ fn rename(from: &Path, to: &Path) -> io::Result<()> {
 /// Has `write` fill a file that then takes the place of `path`.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     let partial = partial(path);
-    let written = File::create(&partial).and_then(|mut file| write(&mut file).and_then(|()| file.sync_all())).and_then(|()| rename(&partial, path));
-    written.inspect_err(|_| drop(fs::remove_file(&partial))).or_machine(|| format!("cannot write {}", path.display()))
+    let written = File::create(&partial)
+        .and_then(|mut file| write(&mut file).and_then(|()| file.sync_all()))
+        .and_then(|()| rename(&partial, path));
+    written
+        .inspect_err(|_| drop(fs::remove_file(&partial)))
+        .or_machine(|| format!("cannot write {}", path.display()))
 }
 
 /// A folder that this run alone may write.
@@ -87,8 +98,13 @@ impl Folder {
         let lock = opened.or_machine(|| format!("cannot write in the folder {}", path.display()))?;
         // A file system without locks gives another error. The run that held the lock may just have removed it.
         let inode = |metadata: io::Result<fs::Metadata>| metadata.ok().map(|metadata| metadata.ino());
-        if matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) || inode(lock.metadata()) != inode(fs::metadata(&lock_path)) {
-            return Err(Error::Input(format!("{} is in use by a run that is still going; wait for it, or choose another --out", path.display())));
+        if matches!(lock.try_lock(), Err(TryLockError::WouldBlock))
+            || inode(lock.metadata()) != inode(fs::metadata(&lock_path))
+        {
+            return Err(Error::Input(format!(
+                "{} is in use by a run that is still going; wait for it, or choose another --out",
+                path.display()
+            )));
         }
         Ok(Self { path: path.to_owned(), is_new, _lock: lock })
     }
@@ -110,7 +126,9 @@ impl Folder {
 
     /// Removes the run that is here, and nothing else. The newest state goes last.
     pub fn clear(&self) -> Result<()> {
-        self.remove(REPORTS.into_iter().chain(self.states().iter().rev().map(String::as_str)).chain([HISTORY]))?;
+        self.remove(
+            REPORTS.into_iter().chain(self.states().iter().rev().map(String::as_str)).chain([HISTORY]),
+        )?;
         let _ = fs::remove_dir(self.path.join(FRAMES));
         Ok(())
     }
@@ -118,7 +136,8 @@ impl Folder {
     /// Keeps a damaged state out of the way, under a name that nothing reads.
     pub fn set_aside(&self, name: &str) -> Result<()> {
         let path = self.path.join(name);
-        rename(&path, &path.with_extension("h5.damaged")).or_machine(|| format!("cannot rename {}", path.display()))
+        rename(&path, &path.with_extension("h5.damaged"))
+            .or_machine(|| format!("cannot rename {}", path.display()))
     }
 
     /// For a run that is taken further: its result is a checkpoint again, and its reports are out of date.
@@ -155,7 +174,9 @@ impl Folder {
 impl Drop for Folder {
     fn drop(&mut self) {
         let leftovers = REPORTS.into_iter().chain([HISTORY]).map(|name| partial(&self.path.join(name)));
-        leftovers.chain([self.partial_state(), self.path.join(LOCK)]).for_each(|path| drop(fs::remove_file(path)));
+        leftovers
+            .chain([self.partial_state(), self.path.join(LOCK)])
+            .for_each(|path| drop(fs::remove_file(path)));
         if self.is_new {
             // This fails, as it should, once the run has left anything.
             let _ = fs::remove_dir(&self.path);

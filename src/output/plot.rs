@@ -45,7 +45,9 @@ pub fn plate(case: &Case) -> Plate<'_> {
 fn caption(Stamp { progress, status, .. }: &Stamp) -> String {
     match status.as_str() {
         // Twelve digits hide the rounding in a multiple of the step.
-        _ if progress.kind.is_transient() => format!("t = {} s", format!("{:.11e}", progress.time).parse().unwrap_or(progress.time)),
+        _ if progress.kind.is_transient() => {
+            format!("t = {} s", format!("{:.11e}", progress.time).parse().unwrap_or(progress.time))
+        }
         "converged" => "steady state".into(),
         _ => format!("iteration {}", progress.iteration),
     }
@@ -71,13 +73,23 @@ fn plate_of(state: &State) -> Result<Plate<'_>> {
 /// A folder without frames gives a PNG of its newest state.
 pub fn plot(source: &Path, out: Option<&Path>) -> Result<PathBuf> {
     if !source.exists() {
-        return Err(Error::Input(format!("{} does not exist; give a state file or a run's folder", source.display())));
+        return Err(Error::Input(format!(
+            "{} does not exist; give a state file or a run's folder",
+            source.display()
+        )));
     }
     let frames: Vec<PathBuf> = frames(source).iter().map(|name| source.join(name)).collect();
     let (state, default) = match (source.is_dir(), states(source).first()) {
         (false, _) => (source.to_owned(), source.with_extension("png")),
-        (true, Some(newest)) => (source.join(newest), source.join(if frames.is_empty() { PICTURE } else { ANIMATION })),
-        (true, None) => return Err(Error::Input(format!("{} holds no state files; give a run's folder", source.display()))),
+        (true, Some(newest)) => {
+            (source.join(newest), source.join(if frames.is_empty() { PICTURE } else { ANIMATION }))
+        }
+        (true, None) => {
+            return Err(Error::Input(format!(
+                "{} holds no state files; give a run's folder",
+                source.display()
+            )));
+        }
     };
     let out = out.map_or(default, Path::to_owned);
     let animated = out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gif"));
@@ -96,16 +108,20 @@ pub fn plot(source: &Path, out: Option<&Path>) -> Result<PathBuf> {
 
 /// Reads the frames twice: once for their common colour scale, and once to draw them.
 fn animate(frames: &[PathBuf], out: &Path) -> Result<()> {
-    let read = |path: &PathBuf| State::open(path)?.and_then(|state| Ok((caption(&state.stamp), sample(&state)?.raster())));
+    let read = |path: &PathBuf| {
+        State::open(path)?.and_then(|state| Ok((caption(&state.stamp), sample(&state)?.raster())))
+    };
     let mut range = [f64::INFINITY, f64::NEG_INFINITY];
     for frame in frames {
-        range = read(frame)?.1.values.iter().fold(range, |[low, high], &value| [low.min(value), high.max(value)]);
+        range =
+            read(frame)?.1.values.iter().fold(range, |[low, high], &value| [low.min(value), high.max(value)]);
     }
     let first = State::open(&frames[0])??;
     let plate = plate_of(&first)?;
     write_whole(out, |file| {
         let mut writer = BufWriter::new(file);
-        temperature_gif(&mut writer, &plate, first.stamp.unit.symbol(), range, frames.iter().map(read)).map_err(io::Error::other)?;
+        temperature_gif(&mut writer, &plate, first.stamp.unit.symbol(), range, frames.iter().map(read))
+            .map_err(io::Error::other)?;
         writer.flush()
     })
 }

@@ -40,7 +40,9 @@ pub struct StateWriter {
 impl StateWriter {
     pub fn create(path: &Path, case: &Case, stamp: &Stamp) -> hdf5::Result<Self> {
         // The 1.10 format has checksums on its headers and chunk index. Each chunk goes straight to the file.
-        let file = File::with_options().with_fapl(|access| access.libver_v110().file_locking(false).chunk_cache(1, 0, 1.0)).create(path)?;
+        let file = File::with_options()
+            .with_fapl(|access| access.libver_v110().file_locking(false).chunk_cache(1, 0, 1.0))
+            .create(path)?;
         write_number(&file, "format_version", FORMAT_VERSION)?;
         write_text(&file, "status", &stamp.status)?;
         write_number(&file, "iteration", stamp.progress.iteration as i64)?;
@@ -51,7 +53,13 @@ impl StateWriter {
         write_fixed_text(&file, c"restart", &format!("{:08x} {json}", crc32fast::hash(json.as_bytes())))?;
 
         let dataset = |name: &str, shape: &[usize], chunk: &[usize], units: &str| {
-            let dataset = file.new_dataset::<f64>().shape(shape).chunk(chunk).fletcher32().obj_track_times(false).create(name)?;
+            let dataset = file
+                .new_dataset::<f64>()
+                .shape(shape)
+                .chunk(chunk)
+                .fletcher32()
+                .obj_track_times(false)
+                .create(name)?;
             write_text(&dataset, "units", units).map(|()| dataset)
         };
         let scale = |name: &str, axis: Axis| {
@@ -61,7 +69,12 @@ impl StateWriter {
         let (x, y) = (scale("x", case.grid.x)?, scale("y", case.grid.y)?);
         let (columns, rows) = (case.grid.x.nodes, case.grid.y.nodes);
         let chunk = [block_height(columns).min(rows), columns.min(block_height(1))];
-        let temperature = dataset("temperature", &[rows, columns], &chunk, if case.unit == Unit::Kelvin { "K" } else { "degC" })?;
+        let temperature = dataset(
+            "temperature",
+            &[rows, columns],
+            &chunk,
+            if case.unit == Unit::Kelvin { "K" } else { "degC" },
+        )?;
         attach_scales(&temperature, [(&y, "y"), (&x, "x")])?;
         Ok(Self { file, temperature, written: 0 })
     }
@@ -94,7 +107,8 @@ impl State {
     /// The outer error is a file from a later release, which must be left alone. The inner one is damage.
     pub fn open(path: &Path) -> Result<Result<Self>> {
         let reading = || format!("{} is damaged, or is not a state file", path.display());
-        let opened = open_file(path).and_then(|file| Ok((file.attr("format_version")?.read_scalar::<i64>()?, file)));
+        let opened =
+            open_file(path).and_then(|file| Ok((file.attr("format_version")?.read_scalar::<i64>()?, file)));
         match opened {
             Ok((version, _)) if version > FORMAT_VERSION => Err(Error::Input(format!(
                 "{} has format_version {version}, and this heatwright reads up to {FORMAT_VERSION}; use a newer release",
@@ -112,19 +126,35 @@ impl State {
         }
         let stamp = serde_json::from_slice(json).map_err(|error| error.to_string())?;
         let dataset = file.dataset("temperature")?;
-        let shape = dataset.shape().try_into().ok().filter(|shape: &[usize; 2]| shape[0] >= 2 && shape[1] >= 2).ok_or("its temperatures are not a grid")?;
+        let shape = dataset
+            .shape()
+            .try_into()
+            .ok()
+            .filter(|shape: &[usize; 2]| shape[0] >= 2 && shape[1] >= 2)
+            .ok_or("its temperatures are not a grid")?;
         Ok(Self { stamp, shape, temperatures: Reader::new(dataset, path.display().to_string()), file })
     }
 
     /// The first and last positions along `axis`, "x" or "y".
     pub fn extent(&self, axis: &str) -> Result<[f64; 2]> {
-        let ends = self.file.dataset(axis).and_then(|scale| scale.read_raw::<f64>()).and_then(|all| Ok([*all.first().ok_or("it is empty")?, all[all.len() - 1]]));
+        let ends = self
+            .file
+            .dataset(axis)
+            .and_then(|scale| scale.read_raw::<f64>())
+            .and_then(|all| Ok([*all.first().ok_or("it is empty")?, all[all.len() - 1]]));
         ends.or_input(|| format!("{} has no readable /{axis}", self.temperatures.label))
     }
 }
 
 /// The operating system's reason for a failure, if HDF5 has buried one in its message, or else that message.
 pub fn cause(error: hdf5::Error) -> String {
-    let text = error.stack().and_then(|stack| stack.last().map(|frame| frame.desc().to_owned())).unwrap_or(error.to_string());
-    text.split("error message = '").nth(1).and_then(|rest| rest.split('\'').next()).unwrap_or(&text).to_owned()
+    let text = error
+        .stack()
+        .and_then(|stack| stack.last().map(|frame| frame.desc().to_owned()))
+        .unwrap_or(error.to_string());
+    text.split("error message = '")
+        .nth(1)
+        .and_then(|rest| rest.split('\'').next())
+        .unwrap_or(&text)
+        .to_owned()
 }

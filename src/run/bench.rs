@@ -39,9 +39,17 @@ pub struct Size {
 impl Rates {
     /// For all cores and for the GPU, a label and the speed-up over one core at each side length.
     pub fn speedups(&self) -> Vec<(String, Vec<(f64, f64)>)> {
-        let curve = |rate: fn(&Size) -> Option<f64>| self.sizes.iter().filter_map(|size| Some((size.nodes[0] as f64, rate(size)? / size.one_core?))).collect();
+        let curve = |rate: fn(&Size) -> Option<f64>| {
+            self.sizes
+                .iter()
+                .filter_map(|size| Some((size.nodes[0] as f64, rate(size)? / size.one_core?)))
+                .collect()
+        };
         let gpu = self.gpu.clone().map(|name| (name, curve(|size| size.gpu)));
-        [(format!("{} CPU threads", self.threads), curve(|size| size.all_cores))].into_iter().chain(gpu).collect()
+        [(format!("{} CPU threads", self.threads), curve(|size| size.all_cores))]
+            .into_iter()
+            .chain(gpu)
+            .collect()
     }
 }
 
@@ -53,11 +61,24 @@ pub fn bench(comm: &Comm, options: &Options, sides: &[usize]) -> Result<Vec<Rate
     let memory = available_bytes() / machine.hosts.iter().filter(|other| **other == host).count() as f64;
     let size = |&side: &usize| {
         let bytes = 20.0 * side as f64 * side as f64;
-        let on_cpu = |cpu: &Cpu| comm.agree((bytes < memory).then(|| sweep_rate(cpu, side, side, Cpu::depth(side, side), TRIAL)).transpose());
-        let gpu = machine.gpu.as_ref().filter(|gpu| bytes * (machine.gpu_sharers as f64) < gpu.free_bytes() as f64);
+        let on_cpu = |cpu: &Cpu| {
+            comm.agree(
+                (bytes < memory)
+                    .then(|| sweep_rate(cpu, side, side, Cpu::depth(side, side), TRIAL))
+                    .transpose(),
+            )
+        };
+        let gpu =
+            machine.gpu.as_ref().filter(|gpu| bytes * (machine.gpu_sharers as f64) < gpu.free_bytes() as f64);
         let gpu = comm.agree(gpu.map(|gpu| sweep_rate(gpu, side, side, cuda::DEPTH, TRIAL)).transpose())?;
         Ok(Size { nodes: [side; 2], one_core: on_cpu(&one_core)?, all_cores: on_cpu(&machine.cpu)?, gpu })
     };
     let sizes = sides.iter().map(size).collect::<Result<_>>()?;
-    Ok(comm.gather(&Rates { rank: comm.rank, host, threads: machine.team.threads(), gpu: machine.gpu.as_ref().map(|gpu| gpu.name()), sizes }))
+    Ok(comm.gather(&Rates {
+        rank: comm.rank,
+        host,
+        threads: machine.team.threads(),
+        gpu: machine.gpu.as_ref().map(|gpu| gpu.name()),
+        sizes,
+    }))
 }

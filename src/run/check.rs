@@ -32,11 +32,20 @@ pub struct Checked {
 
 pub fn check(case: &Case, out: Option<&Path>) -> Result<Checked> {
     let (columns, rows) = (case.grid.x.nodes, case.grid.y.nodes);
-    let memory = [field_bytes(case, rows as f64, false) + overhead_bytes(case, rows as f64), field_bytes(case, rows as f64, true)];
+    let memory = [
+        field_bytes(case, rows as f64, false) + overhead_bytes(case, rows as f64),
+        field_bytes(case, rows as f64, true),
+    ];
     let available = available_bytes();
-    let shortage = format!("{columns} × {rows} nodes need {} of memory, and this host has {} available", in_words(memory[0]), in_words(available));
+    let shortage = format!(
+        "{columns} × {rows} nodes need {} of memory, and this host has {} available",
+        in_words(memory[0]),
+        in_words(available)
+    );
     if memory[0] > OUT_OF_REACH * available || overhead_bytes(case, rows as f64) > available {
-        return Err(case.grid_origin.error(format!("{shortage}; use fewer nodes, or check it with fewer by --set")));
+        return Err(case
+            .grid_origin
+            .error(format!("{shortage}; use fewer nodes, or check it with fewer by --set")));
     }
     let team = Team::new(std::thread::available_parallelism().map_or(1, usize::from))?;
     Probes::new(case)?;
@@ -51,9 +60,12 @@ pub fn check(case: &Case, out: Option<&Path>) -> Result<Checked> {
         let value = |(i, j): crate::grid::Place| values[(j - rows.start) as usize * width + i];
         Ok(operator.surface[operator.surface_in(&rows)].iter().map(|at| value(at.place)).collect::<Vec<_>>())
     };
-    let surface = team.map(blocks(&operator.rows, width), surface).into_iter().collect::<Result<Vec<_>>>()?.concat();
+    let surface =
+        team.map(blocks(&operator.rows, width), surface).into_iter().collect::<Result<Vec<_>>>()?.concat();
     let stable_step = case.time.as_ref().map(|_| stability_limit(&operator, &surface, 0.0)).transpose()?;
-    if let Some((time, limit)) = case.time.as_ref().filter(|time| time.scheme == Scheme::Explicit).zip(stable_step) {
+    if let Some((time, limit)) =
+        case.time.as_ref().filter(|time| time.scheme == Scheme::Explicit).zip(stable_step)
+    {
         time.check_step(limit, 0.0)?;
     }
 
@@ -61,7 +73,8 @@ pub fn check(case: &Case, out: Option<&Path>) -> Result<Checked> {
     let (picture, png) = (folder.join("geometry.png"), geometry_png(&plate(case), &geometry(&operator))?);
     std::fs::create_dir_all(&folder).or_machine(|| format!("cannot make the folder {}", folder.display()))?;
     write_whole(&picture, |file| std::io::Write::write_all(file, &png))?;
-    let free_nodes = operator.runs().filter(|(_, _, node)| node.is_free()).map(|(_, run, _)| run.len() as u64).sum();
+    let free_nodes =
+        operator.runs().filter(|(_, _, node)| node.is_free()).map(|(_, run, _)| run.len() as u64).sum();
     Ok(Checked { free_nodes, memory, stable_step, picture, warnings })
 }
 
@@ -78,7 +91,10 @@ fn geometry(operator: &Operator) -> Geometry {
                 parts.radiation.as_ref().map(|_| "radiation"),
             ],
         };
-        (format!("{} ({})", boundary.name, kinds.into_iter().flatten().collect::<Vec<_>>().join(", ")), Vec::new())
+        (
+            format!("{} ({})", boundary.name, kinds.into_iter().flatten().collect::<Vec<_>>().join(", ")),
+            Vec::new(),
+        )
     };
     let mut boundaries: Vec<_> = case.boundaries.iter().map(label).collect();
     for face in operator.faces().into_iter().filter(|face| face.ends[0].1 >= 0) {

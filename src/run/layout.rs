@@ -41,9 +41,15 @@ impl Layout {
         let needed = field_bytes(case, rows as f64, true) * machine.gpu_sharers as f64;
         let free = machine.gpu.as_ref().map(|gpu| gpu.free_bytes() as f64).filter(|&free| free < needed);
         if comm.any(free.is_some()) {
-            let cause = free.map(|free| format!("the case needs {} of GPU memory, and {} is free", in_words(needed), in_words(free)));
+            let cause = free.map(|free| {
+                format!("the case needs {} of GPU memory, and {} is free", in_words(needed), in_words(free))
+            });
             if options.device == Device::Cuda {
-                comm.agree(cause.clone().map_or(Ok(()), |cause| Err(case.grid_origin.error(format!("{cause}; use more GPUs, fewer nodes or --device cpu")))))?;
+                comm.agree(cause.clone().map_or(Ok(()), |cause| {
+                    Err(case
+                        .grid_origin
+                        .error(format!("{cause}; use more GPUs, fewer nodes or --device cpu")))
+                }))?;
             }
             if cause.is_some() {
                 (machine.gpu, machine.excuse) = (None, cause);
@@ -57,13 +63,15 @@ impl Layout {
         let depth = match (comm.any(on_gpu), asked) {
             _ if !is_blocked(case) => 1,
             (true, asked) => asked.map_or(cuda::DEPTH, |asked| asked.min(cuda::DEPTH)),
-            (false, asked) => asked.unwrap_or(Cpu::depth(columns, partition.slabs().map(|slab| slab.len()).max().unwrap_or(1))),
+            (false, asked) => asked
+                .unwrap_or(Cpu::depth(columns, partition.slabs().map(|slab| slab.len()).max().unwrap_or(1))),
         };
         // One halo must fit one MPI message, whose count has 31 bits.
         let depth = comm.min(depth.min((1 << 27) / columns).max(1) as f64) as usize;
         // A long stride takes about a tenth of a second at most, so that a signal is soon seen.
         let slab = columns as f64 * rows as f64 / if on_gpu { SMALL_GPU_SLAB } else { SMALL_SLAB };
-        let stride = if is_blocked(case) && comm.max(slab) <= 1.0 { MAX_STRIDE / depth * depth } else { depth };
+        let stride =
+            if is_blocked(case) && comm.max(slab) <= 1.0 { MAX_STRIDE / depth * depth } else { depth };
         let halo = match Kind::of(case).sweeps() {
             true if !case.solve.error_bound => depth,
             true => depth.max(MULTIGRID_HALO),
@@ -101,7 +109,8 @@ fn measured_weights(case: &Case, comm: &Comm, machine: &Machine) -> Result<(Vec<
 fn check_host_memory(case: &Case, comm: &Comm, machine: &Machine, rows: f64) -> Result<()> {
     let fields = if machine.gpu.is_some() { 0.0 } else { field_bytes(case, rows, false) };
     let (host, needs) = (&machine.hosts[comm.rank], comm.gather(&(fields + overhead_bytes(case, rows))));
-    let needed: f64 = needs.iter().zip(&machine.hosts).filter(|(_, other)| *other == host).map(|(bytes, _)| bytes).sum();
+    let needed: f64 =
+        needs.iter().zip(&machine.hosts).filter(|(_, other)| *other == host).map(|(bytes, _)| bytes).sum();
     let available = available_bytes();
     comm.agree(if needed <= available {
         Ok(())

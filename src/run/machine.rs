@@ -46,7 +46,9 @@ impl Machine {
         });
         let mine = &seats[comm.rank];
         let sharing = |same: fn(&Seat) -> &Option<String>| -> Vec<usize> {
-            (0..comm.size).filter(|&rank| seats[rank].host == mine.host && same(&seats[rank]) == same(mine)).collect()
+            (0..comm.size)
+                .filter(|&rank| seats[rank].host == mine.host && same(&seats[rank]) == same(mine))
+                .collect()
         };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = threads.unwrap_or((cores / sharing(|seat| &seat.cores).len()).max(1));
@@ -59,18 +61,31 @@ impl Machine {
             takes_one.then(|| Cuda::open(turn % count)).transpose().map_err(|error| error.to_string())
         });
         let (gpu, excuse) = match opened {
-            Err(cause) if device == Device::Cuda => {
-                (Err(Error::Machine(format!("--device cuda needs a GPU on {}, but {cause}; use --device cpu or auto", mine.host))), None)
-            }
+            Err(cause) if device == Device::Cuda => (
+                Err(Error::Machine(format!(
+                    "--device cuda needs a GPU on {}, but {cause}; use --device cpu or auto",
+                    mine.host
+                ))),
+                None,
+            ),
             Err(cause) => (Ok(None), Some(cause)),
             Ok(gpu) => (Ok(gpu), None),
         };
         let gpu = comm.agree(gpu)?;
         let count = count.unwrap_or(1).max(1);
-        let gpu_sharers = if device == Device::Cuda { (peers.len() - turn % count).div_ceil(count) } else { 1 };
+        let gpu_sharers =
+            if device == Device::Cuda { (peers.len() - turn % count).div_ceil(count) } else { 1 };
         let team = Arc::new(comm.agree(Team::new(threads))?);
         let cpu = comm.agree(Cpu::new(team.clone(), std::env::var("HEATWRIGHT_VECTORS").ok().as_deref()))?;
-        Ok(Self { hosts: seats.into_iter().map(|seat| seat.host).collect(), team, cpu, gpu, gpu_sharers, excuse, cores })
+        Ok(Self {
+            hosts: seats.into_iter().map(|seat| seat.host).collect(),
+            team,
+            cpu,
+            gpu,
+            gpu_sharers,
+            excuse,
+            cores,
+        })
     }
 
     /// This rank's Jacobi updates a second, from a short trial on rows of `columns` nodes.

@@ -18,7 +18,9 @@ pub fn field_bytes(case: &Case, rows: f64, gpu: bool) -> f64 {
     let multigrid = if gpu { 4.0 + 3.0 * 0.6 } else { 3.0 + 2.0 * 0.6 };
     let load = f64::from(has_source_field(case));
     let fields = match Kind::of(case) {
-        Kind::Jacobi => 2.0 + load + f64::from(columns * rows <= if gpu { SMALL_GPU_SLAB } else { SMALL_SLAB }),
+        Kind::Jacobi => {
+            2.0 + load + f64::from(columns * rows <= if gpu { SMALL_GPU_SLAB } else { SMALL_SLAB })
+        }
         Kind::Explicit => 2.0 + load,
         Kind::Multigrid => 2.0 + multigrid,
         Kind::Implicit => 5.0 + multigrid,
@@ -37,7 +39,8 @@ pub fn overhead_bytes(case: &Case, rows: f64) -> f64 {
 pub fn available_bytes() -> f64 {
     let mut system = System::new();
     system.refresh_memory();
-    let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+    let limit =
+        system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
     if system.total_memory() == 0 { f64::MAX } else { system.available_memory().min(limit) as f64 }
 }
 

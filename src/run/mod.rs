@@ -49,7 +49,8 @@ use crate::summary::{Seconds, Status, Summary};
 /// [`Error::Input`] if the case cannot be solved as given, and [`Error::Machine`] if the disk, the memory,
 /// a GPU or MPI fails. A run that does not converge is no error: see [`Summary::status`].
 pub fn run(case: &Case, options: &Options) -> Result<Summary, Error> {
-    let job = Job { case, options, comm: &Comm::world()?, started: Instant::now(), stop: &AtomicBool::new(false) };
+    let job =
+        Job { case, options, comm: &Comm::world()?, started: Instant::now(), stop: &AtomicBool::new(false) };
     job.run(&mut |_, _| ())
 }
 
@@ -89,10 +90,15 @@ impl Job<'_> {
         let folder = Folder::claim(&out_folder(self.case, self.options.out.as_deref()))?;
         if folder.holds_run() && !self.options.overwrite && !self.options.resume {
             let path = folder.path.display();
-            return Err(Error::Input(format!("{path} already holds a run; add --resume to continue it or --overwrite to replace it, or choose another --out")));
+            return Err(Error::Input(format!(
+                "{path} already holds a run; add --resume to continue it or --overwrite to replace it, or choose another --out"
+            )));
         }
         match self.case.datasets().find(|dataset| is_run_file(&folder.path, &dataset.file)) {
-            Some(read) => Err(read.origin.error(format!("the case reads {}, which this run would replace; copy it elsewhere, or choose another --out", read.file.display()))),
+            Some(read) => Err(read.origin.error(format!(
+                "the case reads {}, which this run would replace; copy it elsewhere, or choose another --out",
+                read.file.display()
+            ))),
             None => Ok(folder),
         }
     }
@@ -103,12 +109,16 @@ impl Job<'_> {
         if !self.comm.is_root() {
             return;
         }
-        if let Some((excuse, host)) = excuses.iter().zip(&machine.hosts).find_map(|(excuse, host)| Some((excuse.as_ref()?, host))) {
+        if let Some((excuse, host)) =
+            excuses.iter().zip(&machine.hosts).find_map(|(excuse, host)| Some((excuse.as_ref()?, host)))
+        {
             tracing::info!("using the CPU on {host}: {excuse}");
         }
         if machine.team.threads() > machine.cores {
             let (threads, cores) = (machine.team.threads(), machine.cores);
-            tracing::info!("{threads} threads share {cores} core(s); if mpirun has bound the rank, give it --bind-to none");
+            tracing::info!(
+                "{threads} threads share {cores} core(s); if mpirun has bound the rank, give it --bind-to none"
+            );
         }
     }
 
@@ -116,25 +126,56 @@ impl Job<'_> {
         warnings.iter().filter(|_| self.comm.is_root()).for_each(|warning| tracing::warn!("{warning}"));
     }
 
-    fn run_on<B: Backend>(&self, backend: &B, machine: &Machine, layout: Layout, folder: Option<Folder>, observe: Observer) -> Result<Summary> {
+    fn run_on<B: Backend>(
+        &self,
+        backend: &B,
+        machine: &Machine,
+        layout: Layout,
+        folder: Option<Folder>,
+        observe: Observer,
+    ) -> Result<Summary> {
         let Self { case, options, comm, .. } = *self;
         let Layout { partition, depth, stride, halo, tuning_seconds } = layout;
         let probes = comm.agree(Probes::new(case))?;
-        let operator = comm.agree(Operator::assemble(case, partition.rows(comm.rank), halo, &machine.team))?;
+        let operator =
+            comm.agree(Operator::assemble(case, partition.rows(comm.rank), halo, &machine.team))?;
         let mut warnings = review::review(&operator, comm)?;
         let source_checksum = comm.count(comm.agree(operator.source_checksum())?.into()) as u32;
-        let free = operator.runs().filter(|(_, _, node)| node.is_free()).map(|(_, run, _)| run.len() as u64).sum();
+        let free =
+            operator.runs().filter(|(_, _, node)| node.is_free()).map(|(_, run, _)| run.len() as u64).sum();
         let level = Level::new(backend, comm, case.grid.x.node_span(), partition, halo);
-        let problem = &Problem { case, backend, comm, team: &machine.team, operator, level, depth, stride, free: (free, comm.count(free)) };
+        let problem = &Problem {
+            case,
+            backend,
+            comm,
+            team: &machine.team,
+            operator,
+            level,
+            depth,
+            stride,
+            free: (free, comm.count(free)),
+        };
 
-        let mut survey = comm.on_root(|| folder.as_ref().filter(|_| options.resume).map_or(Ok(Survey::default()), |folder| Survey::of(folder, case, source_checksum)))?;
+        let mut survey = comm.on_root(|| {
+            folder
+                .as_ref()
+                .filter(|_| options.resume)
+                .map_or(Ok(Survey::default()), |folder| Survey::of(folder, case, source_checksum))
+        })?;
         let saved = survey.load(problem, &out_folder(case, options.out.as_deref()))?;
         let resumed = saved.is_some();
         let (mut u, mut progress) = match saved {
             Some(saved) => saved,
-            None => (problem.temperatures(&comm.agree(Start::initial(case))?)?, Progress::new(Kind::of(case))),
+            None => {
+                (problem.temperatures(&comm.agree(Start::initial(case))?)?, Progress::new(Kind::of(case)))
+            }
         };
-        warnings.extend(survey.damaged.iter().map(|(_, damage)| format!("{damage}; resuming from {} instead", survey.states[0].0)));
+        warnings.extend(
+            survey
+                .damaged
+                .iter()
+                .map(|(_, damage)| format!("{damage}; resuming from {} instead", survey.states[0].0)),
+        );
         self.warn(&warnings);
 
         let mut spare = problem.level.field()?;
@@ -142,7 +183,8 @@ impl Job<'_> {
         backend.finish();
         // The ranks start their stopwatches together.
         comm.agree(backend.health())?;
-        let (mut stopwatch, before) = (Stopwatch(Seconds { sweeping: tuning_seconds, ..Seconds::default() }), iterations(&progress));
+        let (mut stopwatch, before) =
+            (Stopwatch(Seconds { sweeping: tuning_seconds, ..Seconds::default() }), iterations(&progress));
         let mut solver = stopwatch.time(problem, || solve::solver(problem, &mut u, spare, &mut progress))?;
 
         // The case has passed every check. Only now does the folder change.
@@ -153,15 +195,28 @@ impl Job<'_> {
             recorder.clear()?;
         }
         let mut course = Course { problem, recorder, stopwatch, u, progress };
-        let watch = Watch::new(case, self.stop, options.walltime.and_then(|walltime| self.started.checked_add(walltime)));
+        let watch = Watch::new(
+            case,
+            self.stop,
+            options.walltime.and_then(|walltime| self.started.checked_add(walltime)),
+        );
         let status = course.follow(solver.as_mut(), watch, resumed, observe)?;
         drop(solver);
 
         let Course { mut recorder, stopwatch, mut u, progress, .. } = course;
-        let bounded = case.solve.error_bound && case.time.is_none() && !matches!(status, Status::Diverged | Status::Interrupted);
+        let bounded = case.solve.error_bound
+            && case.time.is_none()
+            && !matches!(status, Status::Diverged | Status::Interrupted);
         let error_bound = bounded.then(|| solve::error_bound(problem, &mut u)).transpose()?;
-        let seconds = Seconds { writing: recorder.seconds, compiling: backend.compile_seconds(), ..stopwatch.0 };
-        let ending = Ending { status, progress: &progress, work: iterations(&progress) - before, seconds, error_bound };
+        let seconds =
+            Seconds { writing: recorder.seconds, compiling: backend.compile_seconds(), ..stopwatch.0 };
+        let ending = Ending {
+            status,
+            progress: &progress,
+            work: iterations(&progress) - before,
+            seconds,
+            error_bound,
+        };
         let mut summary = summarise(problem, machine, &recorder.probes, &mut u, ending)?;
         comm.agree(backend.health())?;
         self.warn(&summary.warnings);
@@ -181,14 +236,22 @@ struct Course<'a, B: Backend> {
 
 impl<B: Backend> Course<'_, B> {
     /// Advances from event to event, and writes the last state.
-    fn follow(&mut self, solver: &mut dyn Solver<B>, mut watch: Watch, resumed: bool, observe: Observer) -> Result<Status> {
+    fn follow(
+        &mut self,
+        solver: &mut dyn Solver<B>,
+        mut watch: Watch,
+        resumed: bool,
+        observe: Observer,
+    ) -> Result<Status> {
         let Self { problem, recorder, stopwatch, u, progress } = self;
         let schedule = Schedule(problem.case);
         let mut recorded = resumed.then_some(progress.iteration);
         let status = loop {
             problem.comm.agree(problem.backend.health())?;
             let status = solver.status(progress);
-            if status != Some(Status::Diverged) && recorded.replace(progress.iteration) != Some(progress.iteration) {
+            if status != Some(Status::Diverged)
+                && recorded.replace(progress.iteration) != Some(progress.iteration)
+            {
                 let is_frame = schedule.is_frame(progress);
                 if is_frame || schedule.is_row(progress) {
                     recorder.note(u, progress);
@@ -216,6 +279,10 @@ impl<B: Backend> Course<'_, B> {
         if status != Status::Interrupted {
             recorder.note(u, progress);
         }
-        Ok(if status == Status::Diverged || !recorder.last_state(u, progress, status)? { Status::Diverged } else { status })
+        Ok(if status == Status::Diverged || !recorder.last_state(u, progress, status)? {
+            Status::Diverged
+        } else {
+            status
+        })
     }
 }

@@ -49,8 +49,14 @@ impl Options {
         } else if self.threads.is_some_and(|threads| !(1..=MAX_THREADS).contains(&threads)) {
             format!("--threads must be from 1 to {MAX_THREADS}")
         } else if let Some(weights) = weights.filter(|weights| weights.len() != ranks) {
-            format!("--weights gives {} weights, but the job has {ranks} ranks; give one for each", weights.len())
-        } else if weights.is_some_and(|all| !all.iter().all(|weight| (0.0..=f64::MAX).contains(weight)) || all.iter().all(|&weight| weight == 0.0)) {
+            format!(
+                "--weights gives {} weights, but the job has {ranks} ranks; give one for each",
+                weights.len()
+            )
+        } else if weights.is_some_and(|all| {
+            !all.iter().all(|weight| (0.0..=f64::MAX).contains(weight))
+                || all.iter().all(|&weight| weight == 0.0)
+        }) {
             "--weights must be finite and not negative, and at least one must be positive".into()
         } else {
             return Ok(());

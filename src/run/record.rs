@@ -39,13 +39,26 @@ pub struct Recorder<'a, B: Backend> {
 }
 
 fn frame(progress: &Progress) -> (String, Option<f64>) {
-    (frame_name(progress.iteration), Some(if progress.kind.is_transient() { progress.time } else { progress.iteration as f64 }))
+    (
+        frame_name(progress.iteration),
+        Some(if progress.kind.is_transient() { progress.time } else { progress.iteration as f64 }),
+    )
 }
 
 impl<'a, B: Backend> Recorder<'a, B> {
     /// Only the root has the `folder`.
-    pub fn new(problem: &'a Problem<B>, folder: Option<Folder>, probes: Probes, source_checksum: u32) -> Self {
-        let archive = folder.map(|folder| Archive { folder, history: History::default(), frames: Vec::new(), described: None });
+    pub fn new(
+        problem: &'a Problem<B>,
+        folder: Option<Folder>,
+        probes: Probes,
+        source_checksum: u32,
+    ) -> Self {
+        let archive = folder.map(|folder| Archive {
+            folder,
+            history: History::default(),
+            frames: Vec::new(),
+            described: None,
+        });
         Self { problem, probes, source_checksum, archive, seconds: 0.0, longest_write: None }
     }
 
@@ -66,8 +79,14 @@ impl<'a, B: Backend> Recorder<'a, B> {
         self.on_root(|Archive { folder, history, frames, .. }| {
             survey.damaged.iter().try_for_each(|(name, _)| folder.set_aside(name))?;
             *history = History::resume(&folder.path.join(output::HISTORY), progress.iteration);
-            let alike = survey.states.iter().rev().filter(|(_, saved)| saved.kind.is_transient() == progress.kind.is_transient());
-            frames.extend(alike.filter_map(|(name, saved)| Some(frame(saved)).filter(|frame| frame.0 == *name)));
+            let alike = survey
+                .states
+                .iter()
+                .rev()
+                .filter(|(_, saved)| saved.kind.is_transient() == progress.kind.is_transient());
+            frames.extend(
+                alike.filter_map(|(name, saved)| Some(frame(saved)).filter(|frame| frame.0 == *name)),
+            );
             if is_done { Ok(()) } else { folder.reopen() }
         })
     }
@@ -75,7 +94,9 @@ impl<'a, B: Backend> Recorder<'a, B> {
     /// Adds a row to the history, which is written along with the next state.
     pub fn note(&mut self, u: &B::Field, progress: &Progress) {
         let values = self.probes.read(self.problem, u);
-        self.archive.iter_mut().for_each(|archive| archive.history.record(self.problem.case, progress, &values));
+        self.archive
+            .iter_mut()
+            .for_each(|archive| archive.history.record(self.problem.case, progress, &values));
     }
 
     /// Returns whether the field was finite. If not, nothing is written.
@@ -85,7 +106,11 @@ impl<'a, B: Backend> Recorder<'a, B> {
         self.on_root(|archive| {
             archive.frames.extend(finite.then_some(frame));
             // Rewriting it for each of many quick frames would take longer than they do.
-            if archive.described.is_some_and(|when| when.elapsed() < Duration::from_secs(1)) { Ok(()) } else { archive.describe(case, None) }
+            if archive.described.is_some_and(|when| when.elapsed() < Duration::from_secs(1)) {
+                Ok(())
+            } else {
+                archive.describe(case, None)
+            }
         })?;
         Ok(finite)
     }
@@ -103,7 +128,9 @@ impl<'a, B: Backend> Recorder<'a, B> {
         let finite = self.save(u, &stamp, name, Some(&mut sampler))?;
         if finite {
             self.on_root(|archive| archive.describe(case, Some(name)))?;
-            let picture = |archive: &Archive| archive.folder.write(output::PICTURE, &sampler.png(&output::plate(case), &stamp)?);
+            let picture = |archive: &Archive| {
+                archive.folder.write(output::PICTURE, &sampler.png(&output::plate(case), &stamp)?)
+            };
             self.problem.comm.agree(self.archive.as_ref().map_or(Ok(()), picture))?;
         }
         Ok(finite)
@@ -122,18 +149,35 @@ impl<'a, B: Backend> Recorder<'a, B> {
     fn stamp(&self, status: &str, progress: &Progress) -> Stamp {
         let case = self.problem.case;
         let (title, text) = (case.title.clone(), case.text.clone());
-        Stamp { status: status.into(), progress: progress.clone(), title, unit: case.unit, case: text, source_checksum: self.source_checksum }
+        Stamp {
+            status: status.into(),
+            progress: progress.clone(),
+            title,
+            unit: case.unit,
+            case: text,
+            source_checksum: self.source_checksum,
+        }
     }
 
     /// Writes a state under `name`, after the history that leads up to it.
-    fn save(&mut self, u: &B::Field, stamp: &Stamp, name: &str, mut sampler: Option<&mut Sampler>) -> Result<bool> {
+    fn save(
+        &mut self,
+        u: &B::Field,
+        stamp: &Stamp,
+        name: &str,
+        mut sampler: Option<&mut Sampler>,
+    ) -> Result<bool> {
         let (Problem { case, comm, backend, .. }, start) = (self.problem, Instant::now());
         let columns = case.grid.x.nodes;
-        let mut writer = self.archive.as_ref().map(|archive| StateWriter::create(&archive.folder.partial_state(), case, stamp));
+        let mut writer = self
+            .archive
+            .as_ref()
+            .map(|archive| StateWriter::create(&archive.folder.partial_state(), case, stamp));
         // After an error the root goes on receiving, so that no rank is left waiting.
         let finite = stream(self.problem, u, |rows, values| {
             let view = ArrayView2::from_shape((rows.len(), columns), values).expect("whole rows");
-            writer = writer.take().map(|writer| writer.and_then(|mut writer| writer.write(view).map(|()| writer)));
+            writer =
+                writer.take().map(|writer| writer.and_then(|mut writer| writer.write(view).map(|()| writer)));
             if let Some(sampler) = &mut sampler {
                 rows.zip(values.chunks_exact(columns)).for_each(|(j, row)| sampler.offer(j as usize, row));
             }
@@ -144,8 +188,14 @@ impl<'a, B: Backend> Recorder<'a, B> {
         self.on_root(|archive| {
             let Archive { folder, .. } = &*archive;
             let closed = writer.map_or(Ok(()), |writer| writer?.close());
-            closed.map_err(output::cause).or_machine(|| format!("cannot write {}", folder.path.join(name).display()))?;
-            if finite { archive.write_history().and_then(|()| folder.install(&folder.partial_state(), name)) } else { Ok(()) }
+            closed
+                .map_err(output::cause)
+                .or_machine(|| format!("cannot write {}", folder.path.join(name).display()))?;
+            if finite {
+                archive.write_history().and_then(|()| folder.install(&folder.partial_state(), name))
+            } else {
+                Ok(())
+            }
         })?;
         self.longest_write = self.longest_write.max(Some(start.elapsed()));
         Ok(finite)
@@ -162,7 +212,11 @@ impl Archive {
         self.described = Some(Instant::now());
         let alone: Vec<_> = last.map(|name| (name.to_owned(), None)).into_iter().collect();
         let states = if self.frames.is_empty() { &alone } else { &self.frames };
-        if states.is_empty() { Ok(()) } else { self.folder.write(output::XDMF, output::xdmf(case, states).as_bytes()) }
+        if states.is_empty() {
+            Ok(())
+        } else {
+            self.folder.write(output::XDMF, output::xdmf(case, states).as_bytes())
+        }
     }
 }
 
@@ -170,7 +224,8 @@ impl Archive {
 /// periodic seam is there twice. Returns whether this rank's part was finite.
 fn stream<B: Backend>(problem: &Problem<B>, u: &B::Field, mut take: impl FnMut(Rows, &[f64])) -> bool {
     let Problem { case, comm, backend, level, operator, .. } = problem;
-    let (columns, stored, seam) = (case.grid.x.nodes, level.shape.columns.len, level.partition.span.len as isize);
+    let (columns, stored, seam) =
+        (case.grid.x.nodes, level.shape.columns.len, level.partition.span.len as isize);
     let (mut finite, mut block, mut first_row) = (true, Vec::new(), Vec::new());
     let mut read_own = |rows: Rows, out: &mut [f64]| {
         backend.read(u, rows.clone(), &mut out[..rows.len() * stored]);

@@ -16,7 +16,8 @@ pub struct Stopwatch(pub Seconds);
 
 impl Stopwatch {
     pub fn time<B: Backend, R>(&mut self, problem: &Problem<B>, work: impl FnOnce() -> R) -> R {
-        let read = || [problem.comm.waiting.get(), problem.comm.reducing.get(), problem.backend.compile_seconds()];
+        let read =
+            || [problem.comm.waiting.get(), problem.comm.reducing.get(), problem.backend.compile_seconds()];
         let (start, before) = (Instant::now(), read());
         let result = work();
         problem.backend.finish();
@@ -43,17 +44,35 @@ pub fn iterations(progress: &Progress) -> u64 {
     if progress.kind == Kind::Implicit { progress.inner } else { progress.iteration }
 }
 
-pub fn summarise<B: Backend>(problem: &Problem<B>, machine: &Machine, probes: &Probes, u: &mut B::Field, ending: Ending) -> Result<Summary> {
+pub fn summarise<B: Backend>(
+    problem: &Problem<B>,
+    machine: &Machine,
+    probes: &Probes,
+    u: &mut B::Field,
+    ending: Ending,
+) -> Result<Summary> {
     let (Problem { case, comm, .. }, Ending { status, progress, .. }) = (problem, &ending);
     let (balance, transient) = (balance(problem, u, progress.time)?, progress.kind.is_transient());
     // On a plate that is all at one temperature, what flows is the solver's own error, and balances nothing.
-    let noise = if progress.kind == Kind::Multigrid && status.is_success() { 100.0 * case.solve.relative_tolerance.clamp(1e-14, 1e-10) } else { 1e-15 };
+    let noise = if progress.kind == Kind::Multigrid && status.is_success() {
+        100.0 * case.solve.relative_tolerance.clamp(1e-14, 1e-10)
+    } else {
+        1e-15
+    };
     let is_still = balance.turnover <= noise * balance.scale && balance.source == 0.0;
     let heat_imbalance = (!transient).then(|| if is_still { 0.0 } else { balance.net / balance.turnover });
 
-    let (ranks, seconds): (Vec<Rank>, Vec<Seconds>) = comm.gather(&(rank(problem, machine), ending.seconds)).into_iter().collect();
-    let working: Vec<&Seconds> = seconds.iter().zip(&ranks).filter(|(_, rank)| rank.rows[0] < rank.rows[1]).map(|(seconds, _)| seconds).collect();
-    let mean = |part: fn(&Seconds) -> f64| working.iter().map(|seconds| part(seconds)).sum::<f64>() / working.len() as f64;
+    let (ranks, seconds): (Vec<Rank>, Vec<Seconds>) =
+        comm.gather(&(rank(problem, machine), ending.seconds)).into_iter().collect();
+    let working: Vec<&Seconds> = seconds
+        .iter()
+        .zip(&ranks)
+        .filter(|(_, rank)| rank.rows[0] < rank.rows[1])
+        .map(|(seconds, _)| seconds)
+        .collect();
+    let mean = |part: fn(&Seconds) -> f64| {
+        working.iter().map(|seconds| part(seconds)).sum::<f64>() / working.len() as f64
+    };
     let most = |part: fn(&Seconds) -> f64| working.iter().map(|seconds| part(seconds)).fold(0.0, f64::max);
     let solve_seconds = most(|seconds| seconds.sweeping + seconds.waiting + seconds.reducing);
 
@@ -88,7 +107,13 @@ pub fn summarise<B: Backend>(problem: &Problem<B>, machine: &Machine, probes: &P
 
 fn rank<B: Backend>(problem: &Problem<B>, machine: &Machine) -> Rank {
     // A periodic seam's second copy counts as the last owner's.
-    let shown = |row: isize| if row as usize == problem.level.partition.span.len { problem.case.grid.y.nodes } else { row as usize };
+    let shown = |row: isize| {
+        if row as usize == problem.level.partition.span.len {
+            problem.case.grid.y.nodes
+        } else {
+            row as usize
+        }
+    };
     Rank {
         host: machine.hosts[problem.comm.rank].clone(),
         device: if machine.gpu.is_some() { "cuda" } else { "cpu" }.into(),

@@ -31,7 +31,8 @@ impl Survey {
                     continue;
                 }
             };
-            let difference = if survey.states.is_empty() { case.first_difference(&stamp.case)? } else { None };
+            let difference =
+                if survey.states.is_empty() { case.first_difference(&stamp.case)? } else { None };
             let difference = difference
                 .or((shape != [case.grid.y.nodes, case.grid.x.nodes]).then_some("grid"))
                 .or((stamp.source_checksum != source_checksum).then_some("source file"));
@@ -50,15 +51,28 @@ impl Survey {
 
     /// The field and progress of the newest state that reads whole, or `None` in a folder without states.
     /// Those that fail on the way move to `damaged`. Collective.
-    pub fn load<B: Backend>(&mut self, problem: &Problem<B>, folder: &Path) -> Result<Option<(B::Field, Progress)>> {
+    pub fn load<B: Backend>(
+        &mut self,
+        problem: &Problem<B>,
+        folder: &Path,
+    ) -> Result<Option<(B::Field, Progress)>> {
         let Problem { case, comm, .. } = problem;
         while let Some((name, saved)) = self.states.first().cloned() {
             let progress = saved.continued(Kind::of(case));
-            if let Some(time) = case.time.as_ref().filter(|time| Clock::new(case, progress.step.or(time.step).unwrap_or(time.end)).is_past_end(progress.time)) {
-                return Err(time.end_origin.error(format!("time.end = {} s is before the saved time, {} s; raise it, or use --overwrite", time.end, progress.time)));
+            if let Some(time) = case.time.as_ref().filter(|time| {
+                Clock::new(case, progress.step.or(time.step).unwrap_or(time.end)).is_past_end(progress.time)
+            }) {
+                return Err(time.end_origin.error(format!(
+                    "time.end = {} s is before the saved time, {} s; raise it, or use --overwrite",
+                    time.end, progress.time
+                )));
             }
             // The root has just opened it, so a rank that cannot has no view of the folder.
-            let state = comm.agree(State::open(&folder.join(&name)).flatten().map_err(|error| Error::Machine(format!("on some host, {error}"))))?;
+            let state = comm.agree(
+                State::open(&folder.join(&name))
+                    .flatten()
+                    .map_err(|error| Error::Machine(format!("on some host, {error}"))),
+            )?;
             match problem.temperatures(&Start::saved(state.temperatures, progress.time > 0.0)) {
                 Ok(u) => return Ok(Some((u, progress))),
                 Err(damage @ Error::Input(_)) => self.damaged.push((self.states.remove(0).0, damage)),
@@ -66,7 +80,10 @@ impl Survey {
             }
         }
         match self.damaged.first() {
-            Some((_, damage)) => Err(Error::Input(format!("cannot resume: every state in {} is damaged ({damage}); start again with --overwrite", folder.display()))),
+            Some((_, damage)) => Err(Error::Input(format!(
+                "cannot resume: every state in {} is damaged ({damage}); start again with --overwrite",
+                folder.display()
+            ))),
             None => Ok(None),
         }
     }

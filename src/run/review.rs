@@ -13,10 +13,19 @@ pub fn review(operator: &Operator, comm: &Comm) -> Result<Vec<String>> {
     if !comm.any(operator.runs().any(|(_, _, node)| node.cells > 0)) {
         return Err(case.grid_origin.error("the voids cover the whole plate; leave some solid"));
     }
-    let is_sound = |values: &[f64]| values.iter().all(|value| value.is_normal() || *value == 0.0) && values.iter().any(|&value| value > 0.0);
+    let is_sound = |values: &[f64]| {
+        values.iter().all(|value| value.is_normal() || *value == 0.0)
+            && values.iter().any(|&value| value > 0.0)
+    };
     let mut solid = operator.runs().filter(|(_, _, node)| node.cells > 0);
-    if comm.any(!solid.all(|(_, _, node)| is_sound(&node.links[..2]) && is_sound(&node.links[2..]) && (case.time.is_none() || is_sound(&[node.capacity])))) {
-        return Err(case.grid_origin.error("these sizes and material properties overflow double precision; check their units"));
+    if comm.any(!solid.all(|(_, _, node)| {
+        is_sound(&node.links[..2])
+            && is_sound(&node.links[2..])
+            && (case.time.is_none() || is_sound(&[node.capacity]))
+    })) {
+        return Err(case
+            .grid_origin
+            .error("these sizes and material properties overflow double precision; check their units"));
     }
     let terms = comm.agree(operator.terms(0.0))?;
     if case.time.is_none()
@@ -36,10 +45,18 @@ pub fn review(operator: &Operator, comm: &Comm) -> Result<Vec<String>> {
     }
     let ranks = comm.gather(&(operator.covers.clone(), named));
     let mut warnings: Vec<String> = misaligned(case).into_iter().collect();
-    for (index, region) in case.regions.iter().enumerate().filter(|(index, _)| !ranks.iter().any(|rank| rank.0[*index])) {
-        warnings.push(format!("{}: {} covers nothing: it holds no cell's centre. Check its place, or use more nodes", region.origin, label(index, region)));
+    for (index, region) in
+        case.regions.iter().enumerate().filter(|(index, _)| !ranks.iter().any(|rank| rank.0[*index]))
+    {
+        warnings.push(format!(
+            "{}: {} covers nothing: it holds no cell's centre. Check its place, or use more nodes",
+            region.origin,
+            label(index, region)
+        ));
     }
-    for (_, boundary) in case.boundaries.iter().enumerate().filter(|(index, _)| !ranks.iter().any(|rank| rank.1[*index])) {
+    for (_, boundary) in
+        case.boundaries.iter().enumerate().filter(|(index, _)| !ranks.iter().any(|rank| rank.1[*index]))
+    {
         warnings.push(format!(
             "{}: boundary {:?} covers nothing: no face lies in its range, or later boundaries take them all",
             boundary.origin, boundary.name
@@ -56,14 +73,17 @@ fn label(index: usize, region: &Region) -> String {
 fn misaligned(case: &Case) -> Option<String> {
     let axes = [case.grid.x, case.grid.y];
     let edges = |axis: usize| {
-        let bounds = move |(index, region): (usize, &Region)| [region.window.x, region.window.y][axis].into_iter().flatten().map(move |edge| (index, edge));
+        let bounds = move |(index, region): (usize, &Region)| {
+            [region.window.x, region.window.y][axis].into_iter().flatten().map(move |edge| (index, edge))
+        };
         case.regions.iter().enumerate().flat_map(bounds)
     };
     let misses = |axis: Axis, edge: f64| {
         let cells = axis.in_cells(edge);
         cells > 0.0 && cells < axis.cells() as f64 && (cells - cells.round()).abs() > SAME_PLACE
     };
-    let (axis, (index, edge)) = (0..2).find_map(|axis| Some((axis, edges(axis).find(|(_, edge)| misses(axes[axis], *edge))?)))?;
+    let (axis, (index, edge)) =
+        (0..2).find_map(|axis| Some((axis, edges(axis).find(|(_, edge)| misses(axes[axis], *edge))?)))?;
     let fitting = |axis: usize| {
         let mut counts = axes[axis].nodes..axes[axis].nodes + 20_000;
         counts.find(|&nodes| !edges(axis).any(|(_, edge)| misses(Axis { nodes, ..axes[axis] }, edge)))
@@ -73,5 +93,9 @@ fn misaligned(case: &Case) -> Option<String> {
         _ => "no grid of a like size fits every region, so round the edges or use more nodes".into(),
     };
     let (region, name) = (&case.regions[index], ["x", "y"][axis]);
-    Some(format!("{}: the edge {name} = {edge} of {} misses the grid lines, which moves it by up to half a cell; {cure}", region.origin, label(index, region)))
+    Some(format!(
+        "{}: the edge {name} = {edge} of {} misses the grid lines, which moves it by up to half a cell; {cure}",
+        region.origin,
+        label(index, region)
+    ))
 }

@@ -31,11 +31,15 @@ impl Schedule<'_> {
 
     /// The iteration by which the solver must next pause. It pauses at a transient run's frames by itself.
     pub fn next_pause(&self, done: u64) -> u64 {
-        self.next_row(done).min(self.frame_interval().map_or(u64::MAX, |every| (done / every + 1).saturating_mul(every)))
+        self.next_row(done)
+            .min(self.frame_interval().map_or(u64::MAX, |every| (done / every + 1).saturating_mul(every)))
     }
 
     pub fn is_row(&self, progress: &Progress) -> bool {
-        progress.iteration.checked_sub(1).map_or(progress.kind != Kind::Jacobi, |before| self.next_row(before) == progress.iteration)
+        progress
+            .iteration
+            .checked_sub(1)
+            .map_or(progress.kind != Kind::Jacobi, |before| self.next_row(before) == progress.iteration)
     }
 
     pub fn is_frame(&self, progress: &Progress) -> bool {
@@ -65,7 +69,15 @@ impl<'a> Watch<'a> {
     pub fn new(case: &Case, stop: &'a AtomicBool, deadline: Option<Instant>) -> Self {
         let guess = Duration::from_secs_f64(8.0 * case.grid.x.nodes as f64 * case.grid.y.nodes as f64 / 2e8);
         let now = Instant::now();
-        Self { stop, deadline, interval: case.output.checkpoint, guess, saved: now, looked: now, longest_spell: Duration::ZERO }
+        Self {
+            stop,
+            deadline,
+            interval: case.output.checkpoint,
+            guess,
+            saved: now,
+            looked: now,
+            longest_spell: Duration::ZERO,
+        }
     }
 
     /// What any rank asks for, given the longest that writing a state has taken. Collective.
@@ -73,8 +85,10 @@ impl<'a> Watch<'a> {
         let now = Instant::now();
         self.longest_spell = self.longest_spell.max(now - std::mem::replace(&mut self.looked, now));
         // One more spell of work, the checkpoint, the summary and the picture must all fit.
-        let reserve = self.longest_spell + 2 * longest_write.unwrap_or(self.guess) + Duration::from_millis(400);
-        let stop = self.stop.load(Ordering::Relaxed) || self.deadline.is_some_and(|deadline| now + reserve >= deadline);
+        let reserve =
+            self.longest_spell + 2 * longest_write.unwrap_or(self.guess) + Duration::from_millis(400);
+        let stop = self.stop.load(Ordering::Relaxed)
+            || self.deadline.is_some_and(|deadline| now + reserve >= deadline);
         match comm.maxima([stop, now - self.saved >= self.interval].map(f64::from)) {
             [1.0, _] => Some(Alarm::Stop),
             [_, 1.0] => Some(Alarm::Checkpoint),

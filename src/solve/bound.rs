@@ -21,16 +21,34 @@ const TRIES: [(f64, f64); 4] = [(1e-6, 3.6), (1e-3, 2.4), (1e-3, 0.6), (1.0, 0.6
 
 /// Visits the free nodes of a block, with the index of each and its `[centre, west, east, south, north]`
 /// among values that have one more row on each side.
-fn each_node<B: Backend>(problem: &Problem<B>, terms: &[Terms], rows: &Rows, mut visit: impl FnMut(usize, &Node, &Terms, [usize; 5])) {
+fn each_node<B: Backend>(
+    problem: &Problem<B>,
+    terms: &[Terms],
+    rows: &Rows,
+    mut visit: impl FnMut(usize, &Node, &Terms, [usize; 5]),
+) {
     let (operator, columns) = (&problem.operator, problem.level.shape.columns);
-    let mut surface = operator.surface.iter().zip(terms).skip(operator.surface_in(rows).start).filter(|(at, _)| at.node.is_free()).peekable();
+    let mut surface = operator
+        .surface
+        .iter()
+        .zip(terms)
+        .skip(operator.surface_in(rows).start)
+        .filter(|(at, _)| at.node.is_free())
+        .peekable();
     for (j, line) in operator.nodes.lines(rows.clone()) {
         let start = (j - rows.start) as usize * columns.len;
         for (run, node) in line.runs().filter(|(_, node)| node.is_free()) {
             for i in run {
-                let terms = surface.next_if(|(at, _)| at.place == (i, j)).map_or(Terms::default(), |(_, terms)| *terms);
+                let terms = surface
+                    .next_if(|(at, _)| at.place == (i, j))
+                    .map_or(Terms::default(), |(_, terms)| *terms);
                 let at = |di: isize| start + columns.len + columns.wrap(i as isize + di).unwrap_or(i);
-                visit(start + i, node, &terms, [at(0), at(-1), at(1), at(0) - columns.len, at(0) + columns.len]);
+                visit(
+                    start + i,
+                    node,
+                    &terms,
+                    [at(0), at(-1), at(1), at(0) - columns.len, at(0) + columns.len],
+                );
             }
         }
     }
@@ -49,7 +67,12 @@ fn defects<B: Backend>(problem: &Problem<B>, terms: &[Terms], rows: &Rows, u: &[
     each_node(problem, terms, rows, |index, node, terms, around| {
         let (own, (lost, size)) = (u[around[0]], conducted(node, u, around));
         let (gain, slope) = terms.gain(own, offset);
-        let size = size + sources[index].abs() + terms.load.abs() + terms.irradiation + terms.leak * own.abs() + (slope - terms.leak) * (own.abs() + offset);
+        let size = size
+            + sources[index].abs()
+            + terms.load.abs()
+            + terms.irradiation
+            + terms.leak * own.abs()
+            + (slope - terms.leak) * (own.abs() + offset);
         defects[index] = (sources[index] + gain - lost).abs() + ALLOWANCE * size;
     });
     Ok(defects)
@@ -58,7 +81,11 @@ fn defects<B: Backend>(problem: &Problem<B>, terms: &[Terms], rows: &Rows, u: &[
 /// How much less a surface at `kelvin` emits when it is `w` colder. Warming it by `w` adds at least as much.
 fn chord(kelvin: f64, w: f64) -> f64 {
     let colder = kelvin - w;
-    if colder >= 0.0 { w * (kelvin + colder) * (kelvin * kelvin + colder * colder) } else { kelvin.powi(4) + colder.powi(4) }
+    if colder >= 0.0 {
+        w * (kelvin + colder) * (kelvin * kelvin + colder * colder)
+    } else {
+        kelvin.powi(4) + colder.powi(4)
+    }
 }
 
 /// The largest w, if w passes the check on this rank.
@@ -67,9 +94,13 @@ fn verified<B: Backend>(problem: &Problem<B>, terms: &[Terms], u: &B::Field, w: 
     for ((rows, u), (_, w)) in problem.read_blocks(u, 1).zip(problem.read_blocks(w, 1)) {
         let defects = defects(problem, terms, &rows, &u)?;
         each_node(problem, terms, &rows, |index, node, terms, around| {
-            let (own, kelvin, (lost, size)) = (w[around[0]], u[around[0]] + problem.case.unit.offset(), conducted(node, &w, around));
-            let shed = terms.leak * own + if terms.emission > 0.0 { terms.emission * chord(kelvin, own) } else { 0.0 };
-            let holds = own >= 0.0 && (kelvin >= 0.0 || terms.emission == 0.0) && lost + shed - ALLOWANCE * (size + shed) >= defects[index];
+            let (own, kelvin, (lost, size)) =
+                (w[around[0]], u[around[0]] + problem.case.unit.offset(), conducted(node, &w, around));
+            let shed = terms.leak * own
+                + if terms.emission > 0.0 { terms.emission * chord(kelvin, own) } else { 0.0 };
+            let holds = own >= 0.0
+                && (kelvin >= 0.0 || terms.emission == 0.0)
+                && lost + shed - ALLOWANCE * (size + shed) >= defects[index];
             largest = largest.max(if holds { own } else { f64::INFINITY });
         });
     }
@@ -97,9 +128,12 @@ pub fn error_bound<B: Backend>(problem: &Problem<B>, u: &mut B::Field) -> Result
     let mean = load(&mut b, 0.0)?;
     for (share, slope) in TRIES {
         load(&mut b, share * mean)?;
-        let leak = |(terms, u): (&Terms, &f64)| terms.leak + 0.25 * slope * (terms.gain(*u, case.unit.offset()).1 - terms.leak);
+        let leak = |(terms, u): (&Terms, &f64)| {
+            terms.leak + 0.25 * slope * (terms.gain(*u, case.unit.offset()).1 - terms.leak)
+        };
         backend.clear(&mut w);
-        let mut norm = gradients.restart(0.0, terms.iter().zip(&surface).map(leak).collect(), &b, &mut w).norm;
+        let mut norm =
+            gradients.restart(0.0, terms.iter().zip(&surface).map(leak).collect(), &b, &mut w).norm;
         for _ in 0..500 {
             // No node's residual can then use up its even load.
             if norm > 0.25 * share * mean {

@@ -40,7 +40,10 @@ impl<'a, B: Backend> ConjugateGradients<'a, B> {
         let Problem { backend, comm, level, operator, .. } = self.problem;
         let wanted = (sigma, leaks);
         let kept = self.matrix.take().filter(|(coefficients, _)| *coefficients == wanted);
-        let matrix = kept.map_or_else(|| backend.matrix(&operator.stencils(sigma, &wanted.1).map(|stencil| Equation::from(stencil))), |kept| kept.1);
+        let matrix = kept.map_or_else(
+            || backend.matrix(&operator.stencils(sigma, &wanted.1).map(|stencil| Equation::from(stencil))),
+            |kept| kept.1,
+        );
         level.exchange(x, 1);
         let residual = backend.residual(&matrix, b, x, &mut self.r);
         (self.matrix, self.rho) = (Some((wanted, matrix)), 0.0);
@@ -54,7 +57,10 @@ impl<'a, B: Backend> ConjugateGradients<'a, B> {
         let Some(((sigma, leaks), _)) = &self.matrix else { return };
         let moving = case.boundaries.iter().any(|boundary| boundary.condition.leak_varies());
         let two_bits = |leak: f64| f64::from_bits((leak.to_bits() + (1 << 50)) & !((1 << 51) - 1));
-        let wanted = (*sigma, leaks.iter().map(|&leak| if moving { two_bits(leak) } else { leak }).collect::<Vec<_>>());
+        let wanted = (
+            *sigma,
+            leaks.iter().map(|&leak| if moving { two_bits(leak) } else { leak }).collect::<Vec<_>>(),
+        );
         if comm.any(self.built.as_ref() != Some(&wanted)) {
             self.multigrid.build(operator.stencils(wanted.0, &wanted.1));
             self.built = Some(wanted);

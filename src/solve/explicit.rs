@@ -19,8 +19,14 @@ const SAFETY: f64 = 0.9;
 /// its `owned_surface`. Not collective.
 pub fn stability_limit(operator: &Operator, surface: &[f64], t: f64) -> Result<f64> {
     let inside = operator.runs().map(|(_, _, node)| node.step_limit(0.0)).fold(f64::INFINITY, f64::min);
-    let limit = |at: &SurfaceNode, u| Ok(at.node.step_limit(at.terms(operator.case, t)?.gain(u, operator.case.unit.offset()).1));
-    operator.owned_surface().iter().zip(surface).try_fold(inside, |least, (at, &u)| limit(at, u).map(|limit| least.min(limit)))
+    let limit = |at: &SurfaceNode, u| {
+        Ok(at.node.step_limit(at.terms(operator.case, t)?.gain(u, operator.case.unit.offset()).1))
+    };
+    operator
+        .owned_surface()
+        .iter()
+        .zip(surface)
+        .try_fold(inside, |least, (at, &u)| limit(at, u).map(|limit| least.min(limit)))
 }
 
 impl Time {
@@ -46,9 +52,16 @@ pub struct Explicit<'a, B: Backend> {
 }
 
 impl<'a, B: Backend> Explicit<'a, B> {
-    pub fn new(problem: &'a Problem<B>, time: &'a Time, u: &B::Field, spare: B::Field, progress: &mut Progress) -> Result<Self> {
+    pub fn new(
+        problem: &'a Problem<B>,
+        time: &'a Time,
+        u: &B::Field,
+        spare: B::Field,
+        progress: &mut Progress,
+    ) -> Result<Self> {
         let Problem { operator, comm, backend, .. } = problem;
-        let surface = backend.gather(u, &operator.owned_surface().iter().map(|at| at.place).collect::<Vec<_>>());
+        let surface =
+            backend.gather(u, &operator.owned_surface().iter().map(|at| at.place).collect::<Vec<_>>());
         let limit = comm.min(comm.agree(stability_limit(operator, &surface, progress.time))?);
         time.check_step(limit, progress.time)?;
         // A resumed run keeps the step that it began with, even where the limit has moved since.
@@ -80,7 +93,8 @@ impl<'a, B: Backend> Explicit<'a, B> {
 
 impl<B: Backend> Solver<B> for Explicit<'_, B> {
     fn advance(&mut self, u: &mut B::Field, progress: &mut Progress, until: u64) -> Result<()> {
-        let steps = self.clock.after(progress.time, (until - progress.iteration).min(self.problem.stride as u64));
+        let steps =
+            self.clock.after(progress.time, (until - progress.iteration).min(self.problem.stride as u64));
         if is_blocked(self.problem.case) {
             self.sweeps.sweep(u, steps.count, steps.length, None);
         } else {
@@ -92,6 +106,8 @@ impl<B: Backend> Solver<B> for Explicit<'_, B> {
     }
 
     fn status(&self, progress: &Progress) -> Option<Status> {
-        self.diverged.then_some(Status::Diverged).or(self.clock.is_over(progress.time).then_some(Status::Finished))
+        self.diverged
+            .then_some(Status::Diverged)
+            .or(self.clock.is_over(progress.time).then_some(Status::Finished))
     }
 }

@@ -23,7 +23,10 @@ struct Stage {
 }
 
 const BACKWARD_EULER: &[Stage] = &[Stage { length: 1.0, end: 1.0, gain: 1.0 }];
-const SDIRK: &[Stage] = &[Stage { length: GAMMA, end: GAMMA, gain: (1.0 - GAMMA) / GAMMA }, Stage { length: GAMMA, end: 1.0, gain: 1.0 }];
+const SDIRK: &[Stage] = &[
+    Stage { length: GAMMA, end: GAMMA, gain: (1.0 - GAMMA) / GAMMA },
+    Stage { length: GAMMA, end: 1.0, gain: 1.0 },
+];
 /// SDIRK would overshoot a sudden start by up to a quarter. One step of first order damps that, and costs
 /// the run no order.
 const FIRST_STEP: &[Stage] = &[
@@ -49,7 +52,12 @@ pub struct Implicit<'a, B: Backend> {
 }
 
 impl<'a, B: Backend> Implicit<'a, B> {
-    pub fn new(problem: &'a Problem<B>, time: &Time, spare: B::Field, progress: &mut Progress) -> Result<Self> {
+    pub fn new(
+        problem: &'a Problem<B>,
+        time: &Time,
+        spare: B::Field,
+        progress: &mut Progress,
+    ) -> Result<Self> {
         let Problem { level, operator, backend, .. } = problem;
         let step = *progress.step.insert(time.step.unwrap_or(time.end));
         Ok(Self {
@@ -77,11 +85,18 @@ impl<'a, B: Backend> Implicit<'a, B> {
         backend.residual(&self.conduction, &self.sources, &self.trial, &mut self.newton.b);
 
         let (places, fixed) = self.problem.fixed(t)?;
-        let moves: Vec<f64> = fixed.iter().zip(backend.gather(&self.trial, &places)).map(|(new, old)| new - old).collect();
+        let moves: Vec<f64> =
+            fixed.iter().zip(backend.gather(&self.trial, &places)).map(|(new, old)| new - old).collect();
         backend.clear(&mut self.change);
         backend.scatter(&mut self.change, &places, &moves);
 
-        self.newton.begin(&mut self.change, Some(&self.trial), 1.0 / (stage.length * step.length), t, None)?;
+        self.newton.begin(
+            &mut self.change,
+            Some(&self.trial),
+            1.0 / (stage.length * step.length),
+            t,
+            None,
+        )?;
         for _ in 0..case.solve.max_iterations {
             if self.newton.ending.is_some() {
                 break;
@@ -107,7 +122,8 @@ impl<B: Backend> Solver<B> for Implicit<'_, B> {
         };
         self.problem.backend.copy(&mut self.trial, u);
         for stage in stages {
-            self.failure = Some(self.stage(stage, &step, progress)?).filter(|&status| status != Status::Converged);
+            self.failure =
+                Some(self.stage(stage, &step, progress)?).filter(|&status| status != Status::Converged);
             if self.failure.is_some() {
                 return Ok(());
             }

@@ -32,15 +32,26 @@ pub struct Jacobi<'a, B: Backend> {
 
 impl<'a, B: Backend> Jacobi<'a, B> {
     pub fn new(problem: &'a Problem<B>, spare: B::Field) -> Result<Self> {
-        let saved = (problem.stride > problem.depth && problem.case.solve.tolerance > 0.0).then(|| problem.level.field()).transpose()?;
+        let saved = (problem.stride > problem.depth && problem.case.solve.tolerance > 0.0)
+            .then(|| problem.level.field())
+            .transpose()?;
         let sweeps = Sweeps::new(problem, Rule::Jacobi, spare, 0.0)?;
-        Ok(Self { problem, sweeps, stride: problem.stride as u64, saved, last_look: (f64::NAN, None), ending: None })
+        Ok(Self {
+            problem,
+            sweeps,
+            stride: problem.stride as u64,
+            saved,
+            last_look: (f64::NAN, None),
+            ending: None,
+        })
     }
 
     /// Whether rounding has trapped the field in a cycle, so that the plain loop would never stop.
     fn is_cycling(&mut self, u: &B::Field, change: f64) -> bool {
         let fingerprint = (change == self.last_look.0).then(|| {
-            let hash = |block: (_, Vec<f64>)| rustc_hash::FxBuildHasher.hash_one(bytemuck::cast_slice::<_, u64>(&block.1));
+            let hash = |block: (_, Vec<f64>)| {
+                rustc_hash::FxBuildHasher.hash_one(bytemuck::cast_slice::<_, u64>(&block.1))
+            };
             self.problem.read_blocks(u, 0).map(hash).fold(0, u64::wrapping_add)
         });
         let (_, before) = std::mem::replace(&mut self.last_look, (change, fingerprint));
@@ -53,7 +64,8 @@ impl<B: Backend> Solver<B> for Jacobi<'_, B> {
         let Problem { case, comm, depth, free: (my_free, all_free), .. } = *self.problem;
         let tolerance = case.solve.tolerance;
         let until = until.min((progress.iteration + 1).next_multiple_of(PATIENCE));
-        let count = self.stride.min(until - progress.iteration).min(case.solve.max_iterations - progress.count());
+        let count =
+            self.stride.min(until - progress.iteration).min(case.solve.max_iterations - progress.count());
         let (mut saved, mut left) = (self.saved.as_mut().filter(|_| count > depth as u64), count);
         if let Some(saved) = &mut saved {
             // The first pass leaves the field as it was in the spare buffer, which is then set aside.
@@ -77,7 +89,8 @@ impl<B: Backend> Solver<B> for Jacobi<'_, B> {
             self.ending = Some(Status::Diverged);
         } else if tolerance > 0.0 && settled == all_free {
             self.ending = Some(Status::Converged);
-        } else if tolerance > 0.0 && progress.iteration.is_multiple_of(PATIENCE) && self.is_cycling(u, change) {
+        } else if tolerance > 0.0 && progress.iteration.is_multiple_of(PATIENCE) && self.is_cycling(u, change)
+        {
             self.ending = Some(Status::NotConverged);
         }
         Ok(())
@@ -86,7 +99,8 @@ impl<B: Backend> Solver<B> for Jacobi<'_, B> {
     fn status(&self, progress: &Progress) -> Option<Status> {
         let solve = self.problem.case.solve;
         // A resumed run may have settled already.
-        let settled = progress.change.is_some_and(|change| change < solve.tolerance).then_some(Status::Converged);
+        let settled =
+            progress.change.is_some_and(|change| change < solve.tolerance).then_some(Status::Converged);
         let capped = if solve.tolerance == 0.0 { Status::Finished } else { Status::NotConverged };
         self.ending.or(settled).or((progress.count() >= solve.max_iterations).then_some(capped))
     }

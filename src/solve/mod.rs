@@ -83,14 +83,26 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(kind: Kind) -> Self {
-        Self { kind, iteration: 0, origin: 0, inner: 0, time: 0.0, step: None, change: None, residual: None, reference: None }
+        Self {
+            kind,
+            iteration: 0,
+            origin: 0,
+            inner: 0,
+            time: 0.0,
+            step: None,
+            change: None,
+            residual: None,
+            reference: None,
+        }
     }
 
     /// The progress with which a solver of `kind` carries on from this.
     pub fn continued(self, kind: Kind) -> Self {
         match (self.kind, kind) {
             (before, now) if before == now => self,
-            (before, now) if before.is_transient() && now.is_transient() => Self { kind, step: None, residual: None, ..self },
+            (before, now) if before.is_transient() && now.is_transient() => {
+                Self { kind, step: None, residual: None, ..self }
+            }
             _ => Self { iteration: self.iteration, origin: self.iteration, ..Self::new(kind) },
         }
     }
@@ -110,7 +122,12 @@ pub trait Solver<B: Backend> {
 }
 
 /// The solver that the problem's case asks for, ready to carry on from `u`. `spare` is a field of zeros.
-pub fn solver<'a, B: Backend>(problem: &'a Problem<B>, u: &mut B::Field, spare: B::Field, progress: &mut Progress) -> Result<Box<dyn Solver<B> + 'a>> {
+pub fn solver<'a, B: Backend>(
+    problem: &'a Problem<B>,
+    u: &mut B::Field,
+    spare: B::Field,
+    progress: &mut Progress,
+) -> Result<Box<dyn Solver<B> + 'a>> {
     Ok(match (&problem.case.time, progress.kind) {
         (None, Kind::Jacobi) => Box::new(Jacobi::new(problem, spare)?),
         (None, _) => Box::new(Steady::new(problem, u, spare, progress)?),

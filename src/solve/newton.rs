@@ -77,11 +77,21 @@ impl<'a, B: Backend> Newton<'a, B> {
     }
 
     /// Starts a solve from `x`, with the surroundings of time `t`. `base` has its halos up to date.
-    pub fn begin(&mut self, x: &mut B::Field, base: Option<&B::Field>, sigma: f64, t: f64, resumed: Option<Reference>) -> Result<()> {
+    pub fn begin(
+        &mut self,
+        x: &mut B::Field,
+        base: Option<&B::Field>,
+        sigma: f64,
+        t: f64,
+        resumed: Option<Reference>,
+    ) -> Result<()> {
         let Problem { backend, comm, operator, case, .. } = self.problem;
-        let bases = base.map_or_else(|| vec![0.0; self.places.len()], |base| backend.gather(base, &self.places));
-        let parts = comm.agree(operator.terms(t))?.into_iter().zip(bases).zip(backend.gather(&self.b, &self.places));
-        self.contacts = parts.map(|((terms, base), load)| Contact { terms, base, load, tangent: 0.0 }).collect();
+        let bases =
+            base.map_or_else(|| vec![0.0; self.places.len()], |base| backend.gather(base, &self.places));
+        let parts =
+            comm.agree(operator.terms(t))?.into_iter().zip(bases).zip(backend.gather(&self.b, &self.places));
+        self.contacts =
+            parts.map(|((terms, base), load)| Contact { terms, base, load, tangent: 0.0 }).collect();
         self.sigma = sigma;
         let kelvins = self.kelvins(x);
         self.contacts.iter_mut().zip(kelvins).for_each(|(contact, kelvin)| contact.tangent = kelvin.max(0.0));
@@ -105,27 +115,38 @@ impl<'a, B: Backend> Newton<'a, B> {
     pub fn iterate(&mut self, x: &mut B::Field) {
         let (norm, correction) = self.gradients.iterate(x);
         self.norm = norm;
-        self.reference.corrections = Some((self.reference.corrections.map_or(correction, |(first, _)| first), correction));
+        self.reference.corrections =
+            Some((self.reference.corrections.map_or(correction, |(first, _)| first), correction));
         // The recurrence goes on falling long after the true residual has stopped.
         let seems_done = self.is_within(norm, self.problem.case.solve.relative_tolerance.max(1e-14));
-        if seems_done || norm == 0.0 || !norm.is_finite() || (!self.settled && norm <= FORCING * self.restarted.norm) {
+        if seems_done
+            || norm == 0.0
+            || !norm.is_finite()
+            || (!self.settled && norm <= FORCING * self.restarted.norm)
+        {
             let (before, was_settled) = (self.restarted, self.settled);
             let frozen = self.move_tangents(x);
             let residual = self.restart(x);
             let stalled = was_settled && self.settled && residual.rough >= 0.5 * before.rough;
             let verdict = self.verdict(residual).filter(|&status| self.settled || status == Status::Diverged);
-            self.ending = frozen.then_some(Status::Diverged).or(verdict).or(stalled.then_some(Status::NotConverged));
+            self.ending =
+                frozen.then_some(Status::Diverged).or(verdict).or(stalled.then_some(Status::NotConverged));
         }
     }
 
     fn is_within(&self, residual: f64, tolerance: f64) -> bool {
-        residual <= tolerance * self.reference.residual && self.reference.corrections.is_some_and(|(first, latest)| latest <= 100.0 * tolerance * first)
+        residual <= tolerance * self.reference.residual
+            && self.reference.corrections.is_some_and(|(first, latest)| latest <= 100.0 * tolerance * first)
     }
 
     /// What a true residual means. Nodes at rounding level can do no better, and count for nothing.
     fn verdict(&self, residual: Residual) -> Option<Status> {
         let within = self.is_within(residual.rough, self.problem.case.solve.relative_tolerance);
-        if residual.norm.is_finite() { (residual.rough == 0.0 || within).then_some(Status::Converged) } else { Some(Status::Diverged) }
+        if residual.norm.is_finite() {
+            (residual.rough == 0.0 || within).then_some(Status::Converged)
+        } else {
+            Some(Status::Diverged)
+        }
     }
 
     /// The surface's temperatures in kelvin, where that matters.
@@ -135,7 +156,11 @@ impl<'a, B: Backend> Newton<'a, B> {
             return Vec::new();
         }
         level.exchange(x, level.shape.halo);
-        self.contacts.iter().zip(backend.gather(x, &self.places)).map(|(contact, x)| contact.base + x + case.unit.offset()).collect()
+        self.contacts
+            .iter()
+            .zip(backend.gather(x, &self.places))
+            .map(|(contact, x)| contact.base + x + case.unit.offset())
+            .collect()
     }
 
     /// Moves the tangents toward the field. Returns whether it is held below absolute zero, where no root is.
@@ -145,14 +170,20 @@ impl<'a, B: Backend> Newton<'a, B> {
     /// at most, and so stays positive.
     fn move_tangents(&mut self, x: &mut B::Field) -> bool {
         let kelvins = self.kelvins(x);
-        let radiating = || self.contacts.iter().zip(&kelvins).filter(|(contact, _)| contact.terms.emission > 0.0);
-        let moved = radiating().any(|(contact, kelvin)| (kelvin - contact.tangent).abs() > SETTLED * contact.tangent.max(1.0));
+        let radiating =
+            || self.contacts.iter().zip(&kelvins).filter(|(contact, _)| contact.terms.emission > 0.0);
+        let moved = radiating()
+            .any(|(contact, kelvin)| (kelvin - contact.tangent).abs() > SETTLED * contact.tangent.max(1.0));
         let frozen = radiating().any(|(contact, &kelvin)| kelvin < -1.0 && contact.tangent < 1.0);
         let [moved, frozen] = self.problem.comm.maxima([moved, frozen].map(f64::from)).map(|flag| flag > 0.0);
         self.settled = !moved;
         for (contact, kelvin) in self.contacts.iter_mut().zip(kelvins).filter(|_| moved) {
             let old = contact.tangent;
-            contact.tangent = if kelvin > old && old > 0.0 { (old * old * old * (4.0 * kelvin - 3.0 * old)).sqrt().sqrt() } else { kelvin.max(0.5 * old) };
+            contact.tangent = if kelvin > old && old > 0.0 {
+                (old * old * old * (4.0 * kelvin - 3.0 * old)).sqrt().sqrt()
+            } else {
+                kelvin.max(0.5 * old)
+            };
         }
         frozen
     }
@@ -175,7 +206,12 @@ impl<'a, B: Backend> Newton<'a, B> {
 pub struct Steady<'a, B: Backend>(Newton<'a, B>);
 
 impl<'a, B: Backend> Steady<'a, B> {
-    pub fn new(problem: &'a Problem<B>, u: &mut B::Field, spare: B::Field, progress: &mut Progress) -> Result<Self> {
+    pub fn new(
+        problem: &'a Problem<B>,
+        u: &mut B::Field,
+        spare: B::Field,
+        progress: &mut Progress,
+    ) -> Result<Self> {
         let mut newton = Newton::new(problem, spare)?;
         problem.fill_sources(&mut newton.b, 0.0)?;
         newton.begin(u, None, 0.0, 0.0, progress.reference)?;
@@ -193,6 +229,9 @@ impl<B: Backend> Solver<B> for Steady<'_, B> {
     }
 
     fn status(&self, progress: &Progress) -> Option<Status> {
-        self.0.ending.or((progress.count() >= self.0.problem.case.solve.max_iterations).then_some(Status::NotConverged))
+        self.0
+            .ending
+            .or((progress.count() >= self.0.problem.case.solve.max_iterations)
+                .then_some(Status::NotConverged))
     }
 }

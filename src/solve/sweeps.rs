@@ -14,12 +14,14 @@ use crate::stencil::{Rule, Update};
 use crate::sum::size_bits;
 
 fn is_live(case: &Case, condition: &Condition) -> bool {
-    condition.radiates() || (case.time.is_some() && condition.values().iter().any(|value| value.varies_in_time()))
+    condition.radiates()
+        || (case.time.is_some() && condition.values().iter().any(|value| value.varies_in_time()))
 }
 
 /// Whether all of a case's sweeps are the same, so that a pass may hold many.
 pub fn is_blocked(case: &Case) -> bool {
-    case.varying_sources().next().is_none() && !case.boundaries.iter().any(|boundary| is_live(case, &boundary.condition))
+    case.varying_sources().next().is_none()
+        && !case.boundaries.iter().any(|boundary| is_live(case, &boundary.condition))
 }
 
 /// A live node with its surroundings as they are now.
@@ -49,14 +51,28 @@ impl<'a, B: Backend> Sweeps<'a, B> {
         let loaded = has_source_field(case);
         let update = |node: &Node, terms: Terms| {
             let load = if loaded { 1.0 } else { node.source + terms.load };
-            if node.is_free() { Update::new(rule, &node.stencil(0.0, terms.leak), node.capacity, load) } else { Update::default() }
+            if node.is_free() {
+                Update::new(rule, &node.stencil(0.0, terms.leak), node.capacity, load)
+            } else {
+                Update::default()
+            }
         };
-        let lives: Vec<bool> = case.boundaries.iter().map(|boundary| is_live(case, &boundary.condition)).collect();
+        let lives: Vec<bool> =
+            case.boundaries.iter().map(|boundary| is_live(case, &boundary.condition)).collect();
         let (mut patches, mut live, mut steady_loads) = (Vec::new(), Vec::new(), (Vec::new(), Vec::new()));
-        for (at, terms) in operator.surface.iter().zip(problem.comm.agree(operator.terms(t))?).filter(|(at, _)| at.node.is_free()) {
+        for (at, terms) in operator
+            .surface
+            .iter()
+            .zip(problem.comm.agree(operator.terms(t))?)
+            .filter(|(at, _)| at.node.is_free())
+        {
             if at.faces.iter().any(|&(boundary, _)| lives[boundary]) {
                 patches.push((at.place, Update::default()));
-                live.extend(operator.rows.contains(&at.place.1).then_some(Live { at, terms, source: at.node.source }));
+                live.extend(operator.rows.contains(&at.place.1).then_some(Live {
+                    at,
+                    terms,
+                    source: at.node.source,
+                }));
             } else {
                 patches.push((at.place, update(&at.node, terms)));
                 steady_loads.extend([(at.place, terms.load)]);
@@ -65,7 +81,8 @@ impl<'a, B: Backend> Sweeps<'a, B> {
         let updates = operator.nodes.map(|node| update(node, Terms::default())).patched(patches);
         let plan = backend.plan(&updates, rule, problem.depth, loaded);
         let load = loaded.then(|| level.field()).transpose()?;
-        let mut sweeps = Self { problem, rule, plan, spare, load, sources: SourceWatch::default(), steady_loads, live };
+        let mut sweeps =
+            Self { problem, rule, plan, spare, load, sources: SourceWatch::default(), steady_loads, live };
         sweeps.set_time(t)?;
         Ok(sweeps)
     }
@@ -75,19 +92,27 @@ impl<'a, B: Backend> Sweeps<'a, B> {
         let Problem { case, backend, comm, .. } = self.problem;
         if let Some(load) = self.load.as_mut().filter(|_| self.sources.changed(case, t)) {
             self.problem.fill_sources(load, t)?;
-            let sources = backend.gather(load, &self.live.iter().map(|live| live.at.place).collect::<Vec<_>>());
+            let sources =
+                backend.gather(load, &self.live.iter().map(|live| live.at.place).collect::<Vec<_>>());
             self.live.iter_mut().zip(sources).for_each(|(live, source)| live.source = source);
             let (places, loads) = &self.steady_loads;
-            let totals: Vec<f64> = backend.gather(load, places).iter().zip(loads).map(|(source, load)| source + load).collect();
+            let totals: Vec<f64> =
+                backend.gather(load, places).iter().zip(loads).map(|(source, load)| source + load).collect();
             backend.scatter(load, places, &totals);
         }
-        comm.agree(self.live.iter_mut().try_for_each(|live| live.at.terms(case, t).map(|terms| live.terms = terms)))
+        comm.agree(
+            self.live.iter_mut().try_for_each(|live| live.at.terms(case, t).map(|terms| live.terms = terms)),
+        )
     }
 
     /// The least capacity ÷ diagonal of this rank's live nodes.
     pub fn live_limit(&self, u: &B::Field) -> f64 {
-        let values = self.problem.backend.gather(u, &self.live.iter().map(|live| live.at.place).collect::<Vec<_>>());
-        let limits = self.live.iter().zip(values).map(|(live, u)| live.at.node.step_limit(live.terms.gain(u, self.problem.case.unit.offset()).1));
+        let values =
+            self.problem.backend.gather(u, &self.live.iter().map(|live| live.at.place).collect::<Vec<_>>());
+        let limits =
+            self.live.iter().zip(values).map(|(live, u)| {
+                live.at.node.step_limit(live.terms.gain(u, self.problem.case.unit.offset()).1)
+            });
         limits.fold(f64::INFINITY, f64::min)
     }
 
@@ -98,7 +123,13 @@ impl<'a, B: Backend> Sweeps<'a, B> {
         while left > 0 {
             let sweeps = left.min(*depth as u64);
             left -= sweeps;
-            let pass = Pass { rows: level.shape.rows.clone(), sweeps: sweeps as usize, step, tolerance: tolerance.filter(|_| left == 0), edge: false };
+            let pass = Pass {
+                rows: level.shape.rows.clone(),
+                sweeps: sweeps as usize,
+                step,
+                tolerance: tolerance.filter(|_| left == 0),
+                edge: false,
+            };
             level.pass(&self.plan, &pass, self.load.as_ref(), u, &mut self.spare);
             tally = self.update_live(u, step, tolerance.unwrap_or(0.0));
             std::mem::swap(u, &mut self.spare);
@@ -109,16 +140,23 @@ impl<'a, B: Backend> Sweeps<'a, B> {
     /// Gives the live nodes of `spare` their values one sweep on from `u`.
     fn update_live(&mut self, u: &B::Field, step: f64, tolerance: f64) -> Tally {
         let (mut tally, mut places, mut values) = (Tally::default(), Vec::new(), Vec::new());
-        for (live, around) in self.live.iter().zip(self.problem.around(u, self.live.iter().map(|live| live.at.place))) {
+        for (live, around) in
+            self.live.iter().zip(self.problem.around(u, self.live.iter().map(|live| live.at.place)))
+        {
             let (old, node) = (around[0], &live.at.node);
-            let ((gain, leak), stencil) = (live.terms.gain(old, self.problem.case.unit.offset()), node.stencil(0.0, 0.0));
+            let ((gain, leak), stencil) =
+                (live.terms.gain(old, self.problem.case.unit.offset()), node.stencil(0.0, 0.0));
             let weight = match self.rule {
                 Rule::Jacobi => 1.0 / (stencil.diagonal() + leak),
                 Rule::Euler => step / node.capacity,
             };
             let new = old + weight * ((live.source + gain) - stencil.apply(old, &around[1..]));
             let unsettled = size_bits(new - old) >= size_bits(tolerance).max(1);
-            tally = tally.merged(Tally { unsettled: unsettled.into(), change: size_bits(new - old), magnitude: size_bits(new) });
+            tally = tally.merged(Tally {
+                unsettled: unsettled.into(),
+                change: size_bits(new - old),
+                magnitude: size_bits(new),
+            });
             places.push(live.at.place);
             values.push(new);
         }

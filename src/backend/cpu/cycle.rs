@@ -95,7 +95,15 @@ impl<'a> Chain<'a> {
             match self.stage.matrix.line(j) {
                 Some(line) => {
                     let columns = self.stage.coarsening.x.fine;
-                    apply(simd, Form::Residual, line, columns, x[steps - 1].around(j), self.b.padded(j), residual[0].row(j));
+                    apply(
+                        simd,
+                        Form::Residual,
+                        line,
+                        columns,
+                        x[steps - 1].around(j),
+                        self.b.padded(j),
+                        residual[0].row(j),
+                    );
                 }
                 None => residual[0].row(j).fill(0.0),
             }
@@ -122,12 +130,17 @@ impl<'a> Chain<'a> {
         for (run, basis) in line.runs() {
             let (out, w) = (&mut out[PAD + run.start..PAD + run.end], *basis);
             if x.halved {
-                let pairs = |row: usize, from: usize| &r[row][from + 2 * run.start..].as_chunks::<2>().0[..out.len()];
-                let (before, at) = ([pairs(0, PAD - 2), pairs(1, PAD - 2), pairs(2, PAD - 2)], [pairs(0, PAD), pairs(1, PAD), pairs(2, PAD)]);
+                let pairs =
+                    |row: usize, from: usize| &r[row][from + 2 * run.start..].as_chunks::<2>().0[..out.len()];
+                let (before, at) = (
+                    [pairs(0, PAD - 2), pairs(1, PAD - 2), pairs(2, PAD - 2)],
+                    [pairs(0, PAD), pairs(1, PAD), pairs(2, PAD)],
+                );
                 for (i, out) in out.iter_mut().enumerate() {
                     let mut sums = [0.0; 3];
                     for k in 0..3 {
-                        sums[k] = w[k][2].mul_add(at[k][i][1], w[k][0].mul_add(before[k][i][1], w[k][1] * at[k][i][0]));
+                        sums[k] = w[k][2]
+                            .mul_add(at[k][i][1], w[k][0].mul_add(before[k][i][1], w[k][1] * at[k][i][0]));
                     }
                     *out = (sums[0] + sums[1]) + sums[2];
                 }
@@ -177,14 +190,16 @@ impl<'a> Chain<'a> {
             let (values, first) = (coarse.row(parent), parent == parents.start);
             for (run, basis) in line.runs() {
                 let w = basis[(1 + j - y.child(parent)) as usize];
-                let shares = west[run.clone()].iter_mut().zip(&mut under[run.clone()]).zip(&mut east[run.clone()]);
+                let shares =
+                    west[run.clone()].iter_mut().zip(&mut under[run.clone()]).zip(&mut east[run.clone()]);
                 if first {
                     for (((west, under), east), e) in shares.zip(&values[run]) {
                         (*west, *under, *east) = (w[0] * e, w[1] * e, w[2] * e);
                     }
                 } else {
                     for (((west, under), east), e) in shares.zip(&values[run]) {
-                        (*west, *under, *east) = (w[0].mul_add(*e, *west), w[1].mul_add(*e, *under), w[2].mul_add(*e, *east));
+                        (*west, *under, *east) =
+                            (w[0].mul_add(*e, *west), w[1].mul_add(*e, *under), w[2].mul_add(*e, *east));
                     }
                 }
             }

@@ -27,7 +27,8 @@ impl Field {
     pub fn new(shape: &Shape) -> Result<Self> {
         let pitch = pitch(shape.columns.len);
         let bytes = pitch * shape.stored().len() * size_of::<f64>();
-        let memory = MmapMut::map_anon(bytes).or_machine(|| format!("cannot allocate {bytes} bytes of memory"))?;
+        let memory =
+            MmapMut::map_anon(bytes).or_machine(|| format!("cannot allocate {bytes} bytes of memory"))?;
         // Huge pages are only a wish: without them the field is slower, not wrong.
         #[cfg(target_os = "linux")]
         let _ = memory.advise(memmap2::Advice::HugePage);
@@ -70,7 +71,11 @@ impl Field {
     pub fn bands(&mut self, height: usize) -> impl Iterator<Item = Band<'_>> {
         let (rows, pitch) = (self.shape.rows.clone(), self.pitch);
         let chunks = self.padded_rows_mut(&rows).chunks_mut(height * pitch).zip(rows.step_by(height));
-        chunks.map(move |(values, first)| Band { rows: first..first + (values.len() / pitch) as isize, values, pitch })
+        chunks.map(move |(values, first)| Band {
+            rows: first..first + (values.len() / pitch) as isize,
+            values,
+            pitch,
+        })
     }
 }
 

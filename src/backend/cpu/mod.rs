@@ -16,7 +16,7 @@ use pulp::Arch;
 
 use self::cycle::Chain;
 use self::field::{Field, PAD, pitch};
-use self::pass::Tile;
+use self::pass::{CACHED, Tile};
 use self::plan::Plan;
 use self::rows::{Form, apply};
 use self::vectors::vectorized;
@@ -85,8 +85,8 @@ impl Cpu {
 
     /// The best number of sweeps in a pass over a slab. Deeper passes spare memory but repeat more rows.
     pub fn depth(columns: usize, rows: usize) -> usize {
-        let deepest = if columns * rows <= 1 << 20 { 16 } else { 32 };
-        (rows / 4).clamp(4, deepest)
+        let deepest = if columns * rows <= CACHED || rows < 1024 { 24 } else { 48 };
+        (rows / 8).clamp(4, deepest)
     }
 
     /// The rows in each band of a field: a few bands a thread, where there is work enough.
@@ -104,7 +104,9 @@ impl Cpu {
     /// Changes each owned row of `y`, given that row's number.
     fn for_rows(&self, y: &mut Field, change: impl Fn(isize, &mut [f64]) + Sync) {
         let (height, len) = (self.band_height(&y.shape), y.shape.columns.len);
-        self.team.map(y.bands(height), |mut band| band.rows.clone().for_each(|j| change(j, &mut band.padded(j)[PAD..][..len])));
+        self.team.map(y.bands(height), |mut band| {
+            band.rows.clone().for_each(|j| change(j, &mut band.padded(j)[PAD..][..len]))
+        });
     }
 }
 
@@ -133,11 +135,13 @@ impl Backend for Cpu {
     }
 
     fn read(&self, field: &Field, rows: Rows, values: &mut [f64]) {
-        rows.zip(values.chunks_exact_mut(field.shape.columns.len)).for_each(|(j, row)| row.copy_from_slice(field.row(j)));
+        rows.zip(values.chunks_exact_mut(field.shape.columns.len))
+            .for_each(|(j, row)| row.copy_from_slice(field.row(j)));
     }
 
     fn write(&self, field: &mut Field, rows: Rows, values: &[f64]) {
-        rows.zip(values.chunks_exact(field.shape.columns.len)).for_each(|(j, row)| field.row_mut(j).copy_from_slice(row));
+        rows.zip(values.chunks_exact(field.shape.columns.len))
+            .for_each(|(j, row)| field.row_mut(j).copy_from_slice(row));
     }
 
     fn gather(&self, field: &Field, places: &[Place]) -> Vec<f64> {
@@ -160,7 +164,15 @@ impl Backend for Cpu {
         Plan::new(updates, rule, depth, vectors::lanes(self.arch))
     }
 
-    fn sweep(&self, plan: &Plan, pass: &Pass, load: Option<&Field>, from: &Field, to: &mut Field, poll: &mut dyn FnMut()) {
+    fn sweep(
+        &self,
+        plan: &Plan,
+        pass: &Pass,
+        load: Option<&Field>,
+        from: &Field,
+        to: &mut Field,
+        poll: &mut dyn FnMut(),
+    ) {
         // Strips are tasks already. Cutting them into bands repeats rows, so it is done only to feed the threads.
         let (rows, threads) = (pass.rows.len(), self.team.threads());
         let most = (rows * plan.columns.len * pass.sweeps / (8 * GRAIN)).min(rows / pass.sweeps).max(1);
@@ -171,16 +183,23 @@ impl Backend for Cpu {
         let height = rows.div_ceil(bands).max(1);
         let mut view = to.view_mut(&pass.rows);
         let mut tasks = Vec::new();
-        for (mut rest, first) in view.axis_chunks_iter_mut(Axis(0), height).zip(pass.rows.clone().step_by(height)) {
+        for (mut rest, first) in
+            view.axis_chunks_iter_mut(Axis(0), height).zip(pass.rows.clone().step_by(height))
+        {
             for strip in &plan.strips {
                 let (part, others) = rest.split_at(Axis(1), strip.output.len());
-                tasks.push((Tile { plan, strip, pass, rows: first..first + part.nrows() as isize, load, from }, part));
+                tasks.push((
+                    Tile { plan, strip, pass, rows: first..first + part.nrows() as isize, load, from },
+                    part,
+                ));
                 rest = others;
             }
         }
         let arch = self.arch;
         let tallies = self.team.map_polling(tasks, poll, |(tile, to), poll| {
-            with_scratch(tile.scratch_len(), |scratch| vectorized!(arch, |simd| tile.sweep(simd, to, scratch, poll)))
+            with_scratch(tile.scratch_len(), |scratch| {
+                vectorized!(arch, |simd| tile.sweep(simd, to, scratch, poll))
+            })
         });
         self.tally.set(tallies.into_iter().fold(self.tally.get(), Tally::merged));
     }
@@ -266,7 +285,9 @@ impl Backend for Cpu {
                 vectorized!(arch, |simd| for (j, line) in a.lines(x.rows.clone()) {
                     apply(simd, Form::Product, line, columns, around(p, j), p.padded(j), product);
                     let (x, r) = (&mut x.padded(j)[PAD..], &mut r.padded(j)[PAD..][..columns.len]);
-                    for ((x, p), (r, product)) in x.iter_mut().zip(p.row(j)).zip(r.iter_mut().zip(&product[PAD..])) {
+                    for ((x, p), (r, product)) in
+                        x.iter_mut().zip(p.row(j)).zip(r.iter_mut().zip(&product[PAD..]))
+                    {
                         (*x, *r) = (alpha.mul_add(*p, *x), (-alpha).mul_add(*product, *r));
                     }
                     part.sum.add(row_dot(r, r));
@@ -278,7 +299,8 @@ impl Backend for Cpu {
     }
 
     fn descend(&self, stage: &Stage<Self>, b: &Field, _: &mut Workspace<Self>, coarse: &mut Field) {
-        let (arch, height) = (self.arch, self.band_height(&b.shape).div_ceil(1 + usize::from(stage.coarsening.y.halved)));
+        let (arch, height) =
+            (self.arch, self.band_height(&b.shape).div_ceil(1 + usize::from(stage.coarsening.y.halved)));
         self.team.map(coarse.bands(height), |mut band| {
             with_scratch(Chain::scratch_len(stage), |scratch| {
                 vectorized!(arch, |simd| Chain::new(stage, b, scratch).descend(simd, &mut band));
@@ -286,11 +308,19 @@ impl Backend for Cpu {
         });
     }
 
-    fn ascend(&self, stage: &Stage<Self>, b: &Field, coarse: &Field, work: &mut Workspace<Self>, measure: bool) -> Exact {
+    fn ascend(
+        &self,
+        stage: &Stage<Self>,
+        b: &Field,
+        coarse: &Field,
+        work: &mut Workspace<Self>,
+        measure: bool,
+    ) -> Exact {
         let arch = self.arch;
         let parts = self.team.map(work.x.bands(self.band_height(&b.shape)), |mut band| {
             with_scratch(Chain::scratch_len(stage), |scratch| {
-                let sum = vectorized!(arch, |simd| Chain::new(stage, b, scratch).ascend(simd, coarse, &mut band, measure));
+                let sum = vectorized!(arch, |simd| Chain::new(stage, b, scratch)
+                    .ascend(simd, coarse, &mut band, measure));
                 Reduction { sum, max: 0 }
             })
         });

@@ -2,7 +2,7 @@
 //!
 //! Rows enter a small ring, a few at a time, and go through every sweep before they return to memory.
 //! Row j after l sweeps lives in slot j − l, so each sweep overwrites what the one before has finished
-//! with, and the rows in use stay in the first-level cache.
+//! with, and the rows in use stay close to the core.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -20,6 +20,9 @@ use crate::sum::size_bits;
 
 /// Rows swept together, which share their loads.
 const BLOCK: usize = 4;
+
+/// A pass over no more nodes than this finds them in cache, and fetches nothing ahead.
+pub const CACHED: usize = 1 << 19;
 
 /// Some rows of one strip.
 pub struct Tile<'a> {
@@ -61,7 +64,13 @@ impl Tile<'_> {
     }
 
     #[inline(always)]
-    pub fn sweep<S: Vectors>(&self, simd: S, to: ArrayViewMut2<f64>, scratch: &mut [f64], poll: &mut dyn FnMut()) -> Tally {
+    pub fn sweep<S: Vectors>(
+        &self,
+        simd: S,
+        to: ArrayViewMut2<f64>,
+        scratch: &mut [f64],
+        poll: &mut dyn FnMut(),
+    ) -> Tally {
         match (self.plan.rule, self.load.is_some()) {
             (Rule::Jacobi, false) => self.stream::<S, false, false>(simd, to, scratch, poll),
             (Rule::Jacobi, true) => self.stream::<S, false, true>(simd, to, scratch, poll),
@@ -81,7 +90,9 @@ impl Tile<'_> {
         let (sweeps, width) = (self.pass.sweeps, self.strip.input.len());
         let (len, (slots, load_slots)) = (width / S::F64_LANES + 1, self.slots());
         let (flat, scratch) = scratch.split_at_mut(width.next_multiple_of(WIDEST));
-        let cells = Cell::from_mut(bytemuck::cast_slice_mut(&mut scratch[..(slots + load_slots + BLOCK) * (len | 1) * S::F64_LANES]));
+        let cells = Cell::from_mut(bytemuck::cast_slice_mut(
+            &mut scratch[..(slots + load_slots + BLOCK) * (len | 1) * S::F64_LANES],
+        ));
         let (field, cells) = cells.as_slice_of_cells().split_at(slots * (len | 1));
         let (loads, before) = cells.split_at(load_slots * (len | 1));
         let field = Ring::<S> { cells: field, len, slots };
@@ -89,7 +100,8 @@ impl Tile<'_> {
         let before = Ring::<S> { cells: before, len, slots: BLOCK };
 
         let input = widen(&self.rows, sweeps);
-        let mut tally = Tally::default();
+        let lines = if self.pass.rows.len() * self.plan.columns.len > CACHED { width / 8 + 1 } else { 0 };
+        let (share, mut tally) = (lines.div_ceil(sweeps), Tally::default());
         for first in input.clone().step_by(BLOCK) {
             let entering = first..first + BLOCK as isize;
             for j in overlap(&entering, &input) {
@@ -100,9 +112,14 @@ impl Tile<'_> {
             }
             let behind = |sweep: usize| entering.start - sweep as isize..entering.end - sweep as isize;
             let leaving = overlap(&behind(sweeps), &self.rows);
-            for sweep in 1..=sweeps {
-                let rows = overlap(&behind(sweep), &overlap(&widen(&self.rows, sweeps - sweep), &self.plan.rows));
-                self.prefetch(&to, entering.end, &leaving, sweep - 1);
+            let upcoming = self.upcoming(&to, entering.end);
+            for sweep in 1..sweeps + 1 {
+                let rows =
+                    overlap(&behind(sweep), &overlap(&widen(&self.rows, sweeps - sweep), &self.plan.rows));
+                // Each sweep fetches a share of those rows, so that memory works while the sweeps do.
+                for line in (sweep - 1) * share..(sweep * share).min(lines) {
+                    upcoming.iter().for_each(|row| prefetch(row.wrapping_add(8 * line)));
+                }
                 if sweep == sweeps && self.pass.tolerance.is_some() {
                     for j in rows.clone() {
                         let old = field.row(j + 1 - sweep as isize);
@@ -140,7 +157,9 @@ impl Tile<'_> {
 
     #[inline(always)]
     fn alike(&self, rows: &Rows) -> bool {
-        rows.clone().skip(1).all(|j| Arc::ptr_eq(self.segments(j), self.segments(rows.start)))
+        let lines = &self.plan.line_of_row[(rows.start - self.plan.rows.start) as usize..][..BLOCK];
+        lines == [lines[0]; BLOCK]
+            || rows.clone().all(|j| Arc::ptr_eq(self.segments(j), self.segments(rows.start)))
     }
 
     /// Takes rows `j..j + R` through sweep number `sweep`.
@@ -155,7 +174,12 @@ impl Tile<'_> {
     ) {
         let slot = j - sweep as isize;
         let below = field.row(slot);
-        let mut block = Block::<S, R> { below, rows: [below; R], above: field.row(slot + R as isize + 1), loads: [below; R] };
+        let mut block = Block::<S, R> {
+            below,
+            rows: [below; R],
+            above: field.row(slot + R as isize + 1),
+            loads: [below; R],
+        };
         for r in 0..R {
             block.rows[r] = field.row(slot + 1 + r as isize);
             if LOADED {
@@ -185,19 +209,15 @@ impl Tile<'_> {
         flat
     }
 
-    /// Fetches one sweep's share of the rows that enter next and of those that are about to leave,
-    /// so that memory works while the sweeps do.
+    /// The starts of the rows that enter after `next` and of those that are about to leave.
     #[inline(always)]
-    fn prefetch(&self, to: &ArrayViewMut2<f64>, next: isize, leaving: &Rows, turn: usize) {
-        let share = self.strip.input.len().div_ceil(8 * self.pass.sweeps);
-        let first = self.strip.input.start.max(0) as usize + 8 * share * turn;
-        for j in overlap(&(next..next + BLOCK as isize), &self.from.shape.stored()) {
-            self.from.row(j).get(first..).unwrap_or_default().iter().step_by(8).take(share).for_each(prefetch);
-        }
-        for j in leaving.clone() {
-            let row = to.row((j - self.rows.start) as usize).to_slice().unwrap_or_default();
-            row.get(8 * share * turn..).unwrap_or_default().iter().step_by(8).take(share).for_each(prefetch);
-        }
+    fn upcoming(&self, to: &ArrayViewMut2<f64>, next: isize) -> [*const f64; 2 * BLOCK] {
+        let (pitch, first) = (to.strides()[0], self.rows.start);
+        let source =
+            self.from.row(first).as_ptr().wrapping_offset((next - first) * pitch + self.strip.input.start);
+        let target =
+            to.as_ptr().wrapping_offset((next - (BLOCK + self.pass.sweeps) as isize - first) * pitch);
+        std::array::from_fn(|k| [source, target][k / BLOCK].wrapping_offset((k % BLOCK) as isize * pitch))
     }
 }
 
@@ -251,13 +271,21 @@ fn count<S: Vectors>(simd: S, old: Row<S>, new: Row<S>, mask: &[u64], tolerance:
     let settled = simd.splat_u64s(size_bits(tolerance).max(1) - 1);
     let mut totals = [simd.splat_u64s(0); 3];
     for ((old, new), mask) in old.iter().zip(new).zip(mask.chunks_exact(S::F64_LANES)) {
-        let mask = simd.and_u64s(bytemuck::pod_read_unaligned(bytemuck::cast_slice(mask)), simd.splat_u64s(u64::MAX >> 1));
+        let mask = simd.and_u64s(
+            bytemuck::pod_read_unaligned(bytemuck::cast_slice(mask)),
+            simd.splat_u64s(u64::MAX >> 1),
+        );
         let change = simd.and_u64s(simd.transmute_u64s_f64s(simd.sub_f64s(new.get(), old.get())), mask);
-        let unsettled = simd.select_u64s(simd.greater_than_u64s(change, settled), simd.splat_u64s(1), simd.splat_u64s(0));
+        let unsettled =
+            simd.select_u64s(simd.greater_than_u64s(change, settled), simd.splat_u64s(1), simd.splat_u64s(0));
         totals[0] = simd.add_u64s(totals[0], unsettled);
         totals[1] = simd.max_u64s(totals[1], change);
         totals[2] = simd.max_u64s(totals[2], simd.and_u64s(simd.transmute_u64s_f64s(new.get()), mask));
     }
     let lanes = |k: usize| bytemuck::cast_slice::<_, u64>(&totals[k..=k]).iter().copied();
-    Tally { unsettled: lanes(0).sum(), change: lanes(1).fold(0, u64::max), magnitude: lanes(2).fold(0, u64::max) }
+    Tally {
+        unsettled: lanes(0).sum(),
+        change: lanes(1).fold(0, u64::max),
+        magnitude: lanes(2).fold(0, u64::max),
+    }
 }

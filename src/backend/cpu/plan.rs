@@ -12,8 +12,8 @@ use crate::grid::{Rows, Span};
 use crate::pattern::{Line, Pattern};
 use crate::stencil::{Rule, Update};
 
-/// The most columns in a strip, overlap included. Six such rows fit a 32 kB first-level cache.
-const STRIP: usize = 512;
+/// The most columns in a strip, overlap included. Its ring of rows then fits a second-level cache.
+const STRIP: usize = 1024;
 
 /// Vectors of a folded row over which no lane's update changes.
 #[derive(Clone)]
@@ -51,11 +51,10 @@ impl Plan {
     pub fn new(updates: &Pattern<Update>, rule: Rule, depth: usize, lanes: usize) -> Self {
         let columns = updates.columns;
         let (lines, line_of_row) = updates.distinct();
-        let strip: usize = std::env::var("HW_STRIP").map_or(STRIP, |s| s.parse().unwrap());
         // A strip needs no overlap on a side where the plate ends.
         let saved = if columns.periodic { 0 } else { 2 * depth };
         let inner = columns.len.saturating_sub(saved);
-        let count = inner.div_ceil(strip.max(4 * depth) - 2 * depth).max(1);
+        let count = inner.div_ceil(STRIP - 2 * depth).max(1);
         let share = inner.div_ceil(count).next_multiple_of(WIDEST);
         let cut = |k: usize| if k == 0 { 0 } else { saved / 2 + k * share };
         let strips = (0..count).filter(|&k| cut(k) < columns.len).map(|k| {
@@ -69,15 +68,26 @@ impl Plan {
 }
 
 impl Strip {
-    fn new(output: Range<usize>, input: Range<isize>, lines: &[&Line<Update>], columns: Span, lanes: usize) -> Self {
+    fn new(
+        output: Range<usize>,
+        input: Range<isize>,
+        lines: &[&Line<Update>],
+        columns: Span,
+        lanes: usize,
+    ) -> Self {
         let n = input.len() / lanes;
         let written = output.start as isize..output.end as isize;
         let column = |place: usize| input.start + (place % lanes * n + place / lanes) as isize;
-        let mask = (0..input.len()).map(|place| if written.contains(&column(place)) { u64::MAX } else { 0 }).collect();
+        let mask = (0..input.len())
+            .map(|place| if written.contains(&column(place)) { u64::MAX } else { 0 })
+            .collect();
         let mut last: Option<(Line<Update>, Arc<[Segment]>)> = None;
         let lines = lines.iter().map(|line| {
             let part = line.window(columns, input.clone());
-            let segments = last.take().filter(|last| last.0 == part).map_or_else(|| fold(&part, n, lanes), |last| last.1);
+            let segments = last
+                .take()
+                .filter(|last| last.0 == part)
+                .map_or_else(|| fold(&part, n, lanes), |last| last.1);
             last.insert((part, segments)).1.clone()
         });
         Self { lines: lines.collect(), output, mask, input }

@@ -35,9 +35,11 @@ fn evaluate<S: Simd, const LINKS: usize>(
 ) -> S::f64s {
     let (u, zero) = (x((0, 0)), simd.splat_f64s(0.0));
     if let Form::Rounding = form {
-        let mut size = simd.mul_add_f64s(simd.splat_f64s(stencil.diagonal()), simd.abs_f64s(u), simd.abs_f64s(b));
+        let mut size =
+            simd.mul_add_f64s(simd.splat_f64s(stencil.diagonal()), simd.abs_f64s(u), simd.abs_f64s(b));
         for k in 0..4 {
-            size = simd.mul_add_f64s(simd.splat_f64s(stencil.links[k]), simd.abs_f64s(x(NEIGHBOURS[k])), size);
+            size =
+                simd.mul_add_f64s(simd.splat_f64s(stencil.links[k]), simd.abs_f64s(x(NEIGHBOURS[k])), size);
         }
         return simd.mul_f64s(simd.splat_f64s(ROUNDING), size);
     }
@@ -50,8 +52,12 @@ fn evaluate<S: Simd, const LINKS: usize>(
     let product = simd.add_f64s(chains[0], chains[1]);
     match form {
         Form::Product | Form::Rounding => product,
-        Form::Residual => simd.mul_f64s(simd.splat_f64s(f64::from(*inverse != 0.0)), simd.sub_f64s(b, product)),
-        Form::Smoothed(weight) => simd.mul_add_f64s(simd.splat_f64s(weight * inverse), simd.sub_f64s(b, product), u),
+        Form::Residual => {
+            simd.mul_f64s(simd.splat_f64s(f64::from(*inverse != 0.0)), simd.sub_f64s(b, product))
+        }
+        Form::Smoothed(weight) => {
+            simd.mul_add_f64s(simd.splat_f64s(weight * inverse), simd.sub_f64s(b, product), u)
+        }
         Form::SmoothedZero(weight) => simd.mul_f64s(simd.splat_f64s(weight * inverse), b),
     }
 }
@@ -60,7 +66,15 @@ fn evaluate<S: Simd, const LINKS: usize>(
 ///
 /// A run is done in whole vectors. What spills past its end is overwritten by the next run.
 #[inline(always)]
-pub fn apply<S: Simd>(simd: S, form: Form, line: &Line<Equation>, columns: Span, x: [&[f64]; 3], b: &[f64], out: &mut [f64]) {
+pub fn apply<S: Simd>(
+    simd: S,
+    form: Form,
+    line: &Line<Equation>,
+    columns: Span,
+    x: [&[f64]; 3],
+    b: &[f64],
+    out: &mut [f64],
+) {
     let end = PAD + columns.len;
     assert!([x[0], x[1], x[2], b, out].iter().all(|row| row.len() > end + WIDEST));
     for (run, equation) in line.runs() {
@@ -77,7 +91,9 @@ pub fn apply<S: Simd>(simd: S, form: Form, line: &Line<Equation>, columns: Span,
     out[end..end + WIDEST].fill(0.0);
     if columns.periodic {
         for i in [0, columns.len - 1] {
-            let wrapped = |(di, dj): (isize, isize)| x[(1 + dj) as usize][PAD + columns.wrap(i as isize + di).unwrap_or(0)];
+            let wrapped = |(di, dj): (isize, isize)| {
+                x[(1 + dj) as usize][PAD + columns.wrap(i as isize + di).unwrap_or(0)]
+            };
             out[PAD + i] = evaluate::<_, 8>(Scalar::new(), form, &line.at(i), wrapped, b[PAD + i]);
         }
     }

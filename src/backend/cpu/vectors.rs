@@ -53,10 +53,17 @@ impl Vectors for pulp::x86::V4 {
         }
         for (i, j) in [(0, 2), (1, 3), (4, 6), (5, 7), (0, 4), (1, 5), (2, 6), (3, 7)] {
             let (a, b) = (rows[i], rows[j]);
-            (rows[i], rows[j]) = (avx._mm512_shuffle_f64x2::<0x88>(a, b), avx._mm512_shuffle_f64x2::<0xdd>(a, b));
+            (rows[i], rows[j]) =
+                (avx._mm512_shuffle_f64x2::<0x88>(a, b), avx._mm512_shuffle_f64x2::<0xdd>(a, b));
         }
         *square = pulp::cast(rows);
     }
+}
+
+/// The `FnOnce` bound matters: any other closure is called through a shim that may not be inlined.
+#[inline(always)]
+pub fn within<S: Simd, R>(simd: S, work: impl FnOnce() -> R) -> R {
+    simd.vectorize(work)
 }
 
 /// Evaluates `$body` compiled for the instruction set `$arch`, with `$simd` as its `Vectors`.
@@ -65,11 +72,23 @@ macro_rules! vectorized {
     ($arch:expr, |$simd:pat_param| $body:expr) => {
         match $arch {
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V4(set @ $simd) => pulp::Simd::vectorize(set, #[inline(always)] || $body),
+            pulp::Arch::V4(set @ $simd) => $crate::backend::cpu::vectors::within(
+                set,
+                #[inline(always)]
+                || $body,
+            ),
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V3(set @ $simd) => pulp::Simd::vectorize(set, #[inline(always)] || $body),
+            pulp::Arch::V3(set @ $simd) => $crate::backend::cpu::vectors::within(
+                set,
+                #[inline(always)]
+                || $body,
+            ),
             #[cfg(target_arch = "aarch64")]
-            pulp::Arch::Neon(set @ $simd) => pulp::Simd::vectorize(set, #[inline(always)] || $body),
+            pulp::Arch::Neon(set @ $simd) => $crate::backend::cpu::vectors::within(
+                set,
+                #[inline(always)]
+                || $body,
+            ),
             _ => {
                 let $simd = pulp::Scalar::new();
                 $body
@@ -98,7 +117,10 @@ pub fn choose(name: Option<&str>) -> Result<Arch> {
     let chosen = sets.iter().find(|set| name.is_none_or(|name| set.0.eq_ignore_ascii_case(name)));
     chosen.map(|set| set.1).ok_or_else(|| {
         let names: Vec<_> = sets.iter().map(|set| set.0).collect();
-        Error::Input(format!("this processor's vector instructions are {}; choose one of those", names.join(", ")))
+        Error::Input(format!(
+            "this processor's vector instructions are {}; choose one of those",
+            names.join(", ")
+        ))
     })
 }
 
@@ -120,15 +142,15 @@ pub fn store<S: Simd>(values: &mut [f64], i: usize, vector: S::f64s) {
     values[i..i + S::F64_LANES].copy_from_slice(bytemuck::cast_slice(&[vector]));
 }
 
-/// Asks for the cache line that holds `value`.
+/// Asks for the cache line that holds `address`, which need not be valid.
 #[inline(always)]
-pub fn prefetch(value: &f64) {
+pub fn prefetch(address: *const f64) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has SSE, and a prefetch changes nothing that a program can see.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(value).cast());
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = value;
+    let _ = address;
 }

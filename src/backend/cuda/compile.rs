@@ -27,37 +27,50 @@ impl Unit {
         const SWEEP: &str = include_str!("kernels/sweep.cu");
         const OPERATOR: &str = include_str!("kernels/operator.cu");
         let (rule, loaded, measure, shared, own) = match self {
-            Self::Stream { rule, measure } => (rule, false, measure, SWEEP, include_str!("kernels/stream.cu")),
+            Self::Stream { rule, measure } => {
+                (rule, false, measure, SWEEP, include_str!("kernels/stream.cu"))
+            }
             Self::Tile { rule, loaded } => (rule, loaded, true, SWEEP, include_str!("kernels/tile.cu")),
             Self::Points => (Rule::Jacobi, false, false, "", include_str!("kernels/points.cu")),
             Self::Algebra => (Rule::Jacobi, false, false, OPERATOR, include_str!("kernels/algebra.cu")),
             Self::Cycle => (Rule::Jacobi, false, false, OPERATOR, include_str!("kernels/cycle.cu")),
         };
         let euler = rule == Rule::Euler;
-        let settings =
-            [("DEPTH", DEPTH), ("BAND", BAND), ("EULER", euler.into()), ("LOADED", loaded.into()), ("MEASURE", measure.into())];
+        let settings = [
+            ("DEPTH", DEPTH),
+            ("BAND", BAND),
+            ("EULER", euler.into()),
+            ("LOADED", loaded.into()),
+            ("MEASURE", measure.into()),
+        ];
         let defines = settings.map(|(name, value)| format!("#define {name} {value}\n")).concat();
         let tune = std::env::var("HW_DEFS").unwrap_or_default().replace(';', "\n");
-        let own = std::env::var("HW_STREAM").ok().filter(|_| matches!(self, Self::Stream { .. })).map_or(own.to_string(), |p| std::fs::read_to_string(p).unwrap());
+        let own = std::env::var("HW_STREAM")
+            .ok()
+            .filter(|_| matches!(self, Self::Stream { .. }))
+            .map_or(own.to_string(), |p| std::fs::read_to_string(p).unwrap());
         [&defines, &tune, "\n", include_str!("kernels/common.cu"), shared, &own].concat()
     }
 
     /// Machine code for GPUs of this compute `capability`. Unlike PTX, a driver older than NVRTC can load it.
     pub fn compile(self, capability: (i32, i32)) -> Result<Vec<u8>> {
-        let doing = || format!("NVRTC cannot compile for compute capability {}.{}", capability.0, capability.1);
+        let doing =
+            || format!("NVRTC cannot compile for compute capability {}.{}", capability.0, capability.1);
         let source = CString::new(self.source()).or_machine(doing)?;
         let program = result::create_program(&source, None).or_machine(doing)?;
         let target = format!("--gpu-architecture=sm_{}{}", capability.0, capability.1);
         // SAFETY: `program` is alive until it is destroyed here, and `binary` has the size that NVRTC asks for.
         unsafe {
-            let compiled = result::compile_program(program, &[&target, "--fmad=false", "--std=c++17"]).and_then(|()| {
-                let mut size = 0;
-                sys::nvrtcGetCUBINSize(program, &raw mut size).result()?;
-                let mut binary = vec![0_u8; size];
-                sys::nvrtcGetCUBIN(program, binary.as_mut_ptr().cast()).result().map(|()| binary)
-            });
+            let compiled = result::compile_program(program, &[&target, "--fmad=false", "--std=c++17"])
+                .and_then(|()| {
+                    let mut size = 0;
+                    sys::nvrtcGetCUBINSize(program, &raw mut size).result()?;
+                    let mut binary = vec![0_u8; size];
+                    sys::nvrtcGetCUBIN(program, binary.as_mut_ptr().cast()).result().map(|()| binary)
+                });
             let log = result::get_program_log(program).unwrap_or_default();
-            let log = CStr::from_bytes_until_nul(bytemuck::cast_slice(&log)).unwrap_or_default().to_string_lossy();
+            let log =
+                CStr::from_bytes_until_nul(bytemuck::cast_slice(&log)).unwrap_or_default().to_string_lossy();
             result::destroy_program(program).or_machine(doing)?;
             compiled.map_err(|_| Error::Machine(format!("{}: {}", doing(), log.trim())))
         }
@@ -77,7 +90,9 @@ mod tests {
     #[ignore = "needs NVRTC; scripts/test fetches it"]
     fn nvrtc_compiles_every_kernel() {
         let sweeps = [Rule::Jacobi, Rule::Euler].into_iter().flat_map(|rule| {
-            [false, true].into_iter().flat_map(move |flag| [Unit::Stream { rule, measure: flag }, Unit::Tile { rule, loaded: flag }])
+            [false, true].into_iter().flat_map(move |flag| {
+                [Unit::Stream { rule, measure: flag }, Unit::Tile { rule, loaded: flag }]
+            })
         });
         for unit in sweeps.chain([Unit::Points, Unit::Algebra, Unit::Cycle]) {
             for capability in [(7, 5), (9, 0)] {

@@ -1,9 +1,9 @@
 //! The two halves of a V-cycle on one grid, a kernel to each step.
 
+use super::Cuda;
 use super::compile::Unit;
 use super::data::{Field, halving};
 use super::device::Queue;
-use super::Cuda;
 use crate::backend::{Stage, Workspace};
 use crate::grid::{Rows, overlap, widen};
 
@@ -16,7 +16,14 @@ impl Stage<Cuda> {
 
 impl Cuda {
     /// Smooths x, ending with the owned rows and `beyond` more on each side.
-    fn smooth(&self, stage: &Stage<Self>, b: &Field, work: &mut Workspace<Self>, from_zero: bool, beyond: usize) {
+    fn smooth(
+        &self,
+        stage: &Stage<Self>,
+        b: &Field,
+        work: &mut Workspace<Self>,
+        from_zero: bool,
+        beyond: usize,
+    ) {
         let weights = stage.smoother.weights;
         for (k, weight) in weights.iter().enumerate() {
             let (rows, weight) = (stage.rows(b, beyond + weights.len() - 1 - k), [weight.to_bits()]);
@@ -28,9 +35,18 @@ impl Cuda {
                 }
                 let (r, x) = if zero { (b.origin(), [0]) } else { (next, x) };
                 let mut scratch = self.line_ratios.borrow_mut();
-                let ratios = scratch.entry(b.shape.stored()).or_insert_with(|| Field::new(&self.device, &b.shape)).origin();
+                let ratios = scratch
+                    .entry(b.shape.stored())
+                    .or_insert_with(|| Field::new(&self.device, &b.shape))
+                    .origin();
                 let arguments: [&[u64]; 7] = [&b.layout(&rows), a, &r, &x, &next, &ratios, &weight];
-                self.device.launch(Queue::Main, (Unit::Cycle, "smooth_lines"), rows.len().div_ceil(32), 32, &arguments);
+                self.device.launch(
+                    Queue::Main,
+                    (Unit::Cycle, "smooth_lines"),
+                    rows.len().div_ceil(32),
+                    32,
+                    &arguments,
+                );
             } else if zero {
                 self.each_node((Unit::Cycle, "smooth_zero"), b, &rows, &[a, &b.origin(), &next, &weight]);
             } else {
@@ -43,17 +59,34 @@ impl Cuda {
     pub(super) fn go_down(&self, stage: &Stage<Self>, b: &Field, work: &mut Workspace<Self>, coarse: &Field) {
         self.smooth(stage, b, work, true, stage.smoother.weights.len().max(2));
         let r = work.spare.origin();
-        self.each_node((Unit::Cycle, "defect"), b, &stage.rows(b, 1), &[&stage.matrix.words, &b.origin(), &work.x.origin(), &r]);
+        self.each_node(
+            (Unit::Cycle, "defect"),
+            b,
+            &stage.rows(b, 1),
+            &[&stage.matrix.words, &b.origin(), &work.x.origin(), &r],
+        );
         let (x, y) = (halving(stage.coarsening.x), halving(stage.coarsening.y));
-        let arguments: [&[u64]; 6] = [&b.layout(&b.shape.rows), &x, &y, &stage.interpolation.words, &r, &coarse.origin()];
+        let arguments: [&[u64]; 6] =
+            [&b.layout(&b.shape.rows), &x, &y, &stage.interpolation.words, &r, &coarse.origin()];
         self.each_node((Unit::Cycle, "restrict_residual"), coarse, &coarse.shape.rows, &arguments);
     }
 
     pub(super) fn go_up(&self, stage: &Stage<Self>, b: &Field, coarse: &Field, work: &mut Workspace<Self>) {
         let (x, y) = (halving(stage.coarsening.x), halving(stage.coarsening.y));
-        let arguments: [&[u64]; 6] =
-            [&coarse.layout(&coarse.shape.rows), &x, &y, &stage.interpolation.words, &coarse.origin(), &work.x.origin()];
-        self.each_node((Unit::Cycle, "interpolate"), b, &stage.rows(b, stage.smoother.weights.len()), &arguments);
+        let arguments: [&[u64]; 6] = [
+            &coarse.layout(&coarse.shape.rows),
+            &x,
+            &y,
+            &stage.interpolation.words,
+            &coarse.origin(),
+            &work.x.origin(),
+        ];
+        self.each_node(
+            (Unit::Cycle, "interpolate"),
+            b,
+            &stage.rows(b, stage.smoother.weights.len()),
+            &arguments,
+        );
         self.smooth(stage, b, work, false, 0);
     }
 }

@@ -35,7 +35,11 @@ impl Field {
     }
 
     pub fn window(&self, rows: &Rows) -> Window {
-        Window { start: self.offset(rows.start) as usize, width: self.shape.columns.len * DOUBLE, pitch: self.pitch * DOUBLE }
+        Window {
+            start: self.offset(rows.start) as usize,
+            width: self.shape.columns.len * DOUBLE,
+            pitch: self.pitch * DOUBLE,
+        }
     }
 
     /// The address that row 0 would have.
@@ -77,8 +81,10 @@ impl Table {
         let parts: [&[u32]; 3] = [&entries, &indices, &line_of_row];
         let memory = device.upload(&parts.concat());
         let (start, rows) = (memory.address, pattern.rows());
-        let after = |count: usize| start + parts[..count].iter().map(|part| size_of_val(*part) as u64).sum::<u64>();
-        let words = [start, after(1), after(2), pattern.columns.len as u64, rows.start as u64, rows.end as u64];
+        let after =
+            |count: usize| start + parts[..count].iter().map(|part| size_of_val(*part) as u64).sum::<u64>();
+        let words =
+            [start, after(1), after(2), pattern.columns.len as u64, rows.start as u64, rows.end as u64];
         Self { _memory: memory, rows, words }
     }
 }

@@ -100,7 +100,9 @@ impl Device {
             Ok(Self {
                 streams: [stream(0)?, stream(-1)?, stream(-100)?],
                 capability: context.compute_capability()?,
-                multiprocessors: context.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+                multiprocessors: context
+                    .attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?
+                    as usize,
                 context,
                 modules: RefCell::default(),
                 functions: RefCell::default(),
@@ -151,7 +153,11 @@ impl Device {
     pub fn allocate(&self, bytes: usize) -> Memory {
         // SAFETY: nothing reads the new memory before it is zeroed below.
         let address = self.attempt(|| unsafe { result::malloc_sync(bytes.max(1)) }.map_err(describe));
-        let memory = address.map_or_else(Memory::default, |address| Memory { address, bytes, owner: Some(self.context.clone()) });
+        let memory = address.map_or_else(Memory::default, |address| Memory {
+            address,
+            bytes,
+            owner: Some(self.context.clone()),
+        });
         self.zero(&memory, 0..bytes);
         self.call(|| self.stream(Queue::Main).synchronize());
         memory
@@ -159,7 +165,9 @@ impl Device {
 
     pub fn pinned(&self, len: usize) -> Buffer {
         // SAFETY: the memory is filled before anything reads it. No flags: write-combined memory is slow to read.
-        match self.attempt(|| unsafe { self.context.alloc_pinned_with_flags(len.max(1), 0) }.map_err(describe)) {
+        match self
+            .attempt(|| unsafe { self.context.alloc_pinned_with_flags(len.max(1), 0) }.map_err(describe))
+        {
             Some(mut memory) if len > 0 => {
                 // SAFETY: it has room for `len` numbers.
                 self.call(|| memory.as_mut_ptr().map(|start: *mut f64| unsafe { start.write_bytes(0, len) }));
@@ -173,7 +181,14 @@ impl Device {
         self.call(|| {
             assert!(bytes.end <= memory.bytes);
             // SAFETY: the range lies within the allocation.
-            unsafe { result::memset_d8_async(memory.address + bytes.start as u64, 0, bytes.len(), self.stream(Queue::Main).cu_stream()) }
+            unsafe {
+                result::memset_d8_async(
+                    memory.address + bytes.start as u64,
+                    0,
+                    bytes.len(),
+                    self.stream(Queue::Main).cu_stream(),
+                )
+            }
         });
     }
 
@@ -183,7 +198,9 @@ impl Device {
             assert!(bytes.end <= to.bytes.min(from.bytes));
             let (start, stream) = (bytes.start as u64, self.stream(Queue::Main).cu_stream());
             // SAFETY: the range lies within both allocations.
-            unsafe { result::memcpy_dtod_async(to.address + start, from.address + start, bytes.len(), stream) }
+            unsafe {
+                result::memcpy_dtod_async(to.address + start, from.address + start, bytes.len(), stream)
+            }
         });
     }
 
@@ -202,13 +219,21 @@ impl Device {
 
     pub fn read<T: Pod>(&self, memory: &Memory, window: Window, values: &mut [T]) {
         self.transfer(Queue::Main, memory, window, size_of_val(values), |copy| {
-            (copy.dstMemoryType, copy.dstHost, copy.dstPitch) = (HOST, values.as_mut_ptr().cast(), window.width);
+            (copy.dstMemoryType, copy.dstHost, copy.dstPitch) =
+                (HOST, values.as_mut_ptr().cast(), window.width);
             (copy.srcDevice, copy.srcPitch) = (memory.address + window.start as u64, window.pitch);
         });
     }
 
     /// Copies `bytes` between the host and a window, and waits: the host's slice is only borrowed.
-    fn transfer(&self, queue: Queue, memory: &Memory, window: Window, bytes: usize, ends: impl FnOnce(&mut sys::CUDA_MEMCPY2D)) {
+    fn transfer(
+        &self,
+        queue: Queue,
+        memory: &Memory,
+        window: Window,
+        bytes: usize,
+        ends: impl FnOnce(&mut sys::CUDA_MEMCPY2D),
+    ) {
         if bytes == 0 {
             return;
         }
@@ -263,17 +288,34 @@ impl Device {
     }
 
     /// Launches `blocks` of `threads`. Each argument is the words of one of the kernel's parameters.
-    pub fn launch(&self, queue: Queue, (unit, name): (Unit, &'static str), blocks: usize, threads: u32, arguments: &[&[u64]]) {
+    pub fn launch(
+        &self,
+        queue: Queue,
+        (unit, name): (Unit, &'static str),
+        blocks: usize,
+        threads: u32,
+        arguments: &[&[u64]],
+    ) {
         if blocks == 0 {
             return;
         }
         self.attempt(|| {
             let (function, stream) = (self.function(unit, name)?, self.stream(queue).cu_stream());
-            let mut pointers: Vec<*mut c_void> = arguments.iter().map(|words| words.as_ptr().cast_mut().cast()).collect();
+            let mut pointers: Vec<*mut c_void> =
+                arguments.iter().map(|words| words.as_ptr().cast_mut().cast()).collect();
             // SAFETY: callers in this back end pass each kernel's own parameters, over memory of the shapes that
             // they describe, and memory waits for kernels before it is freed. compute-sanitizer checks both.
-            unsafe { result::launch_kernel(function, (blocks as u32, 1, 1), (threads, 1, 1), 0, stream, &mut pointers) }
-                .map_err(describe)
+            unsafe {
+                result::launch_kernel(
+                    function,
+                    (blocks as u32, 1, 1),
+                    (threads, 1, 1),
+                    0,
+                    stream,
+                    &mut pointers,
+                )
+            }
+            .map_err(describe)
         });
     }
 }

@@ -42,7 +42,8 @@ impl Cuda {
     /// GPU number `ordinal` of those that `count` found.
     pub fn open(ordinal: usize) -> Result<Self> {
         let device = Device::open(ordinal)?;
-        let (tally, totals) = (device.allocate(3 * size_of::<u64>()), device.allocate((DIGITS + 1) * size_of::<u64>()));
+        let (tally, totals) =
+            (device.allocate(3 * size_of::<u64>()), device.allocate((DIGITS + 1) * size_of::<u64>()));
         device.health()?;
         Ok(Self { tally, totals, points: RefCell::default(), line_ratios: RefCell::default(), device })
     }
@@ -58,7 +59,13 @@ impl Cuda {
     /// Launches a kernel of `each_node` over some rows of a field's grid.
     fn each_node(&self, kernel: Kernel, field: &Field, rows: &Rows, arguments: &[&[u64]]) {
         let blocks = field.shape.columns.len.div_ceil(THREADS) * rows.len().div_ceil(BAND);
-        self.device.launch(Queue::Main, kernel, blocks, THREADS as u32, &[&[&field.layout(rows)[..]], arguments].concat());
+        self.device.launch(
+            Queue::Main,
+            kernel,
+            blocks,
+            THREADS as u32,
+            &[&[&field.layout(rows)[..]], arguments].concat(),
+        );
     }
 
     /// Launches a kernel of `reduce` over a field's owned rows, and waits for its totals.
@@ -66,9 +73,17 @@ impl Cuda {
         let (rows, layout) = (field.shape.rows.len(), field.layout(&field.shape.rows));
         let totals = [self.totals.address];
         let arguments = [&[&layout[..], &totals], arguments].concat();
-        self.device.launch(Queue::Main, (Unit::Algebra, name), rows.div_ceil(THREADS / 32), THREADS as u32, &arguments);
+        self.device.launch(
+            Queue::Main,
+            (Unit::Algebra, name),
+            rows.div_ceil(THREADS / 32),
+            THREADS as u32,
+            &arguments,
+        );
         match self.take::<{ DIGITS + 1 }>(&self.totals) {
-            Some(words) => Reduction { sum: Exact(std::array::from_fn(|k| words[k] as i64)), max: words[DIGITS] },
+            Some(words) => {
+                Reduction { sum: Exact(std::array::from_fn(|k| words[k] as i64)), max: words[DIGITS] }
+            }
             None => Reduction { sum: [f64::NAN].into_iter().collect(), max: size_bits(f64::NAN) },
         }
     }
@@ -82,18 +97,33 @@ impl Cuda {
     }
 
     /// Runs `gather` or `scatter`, with `before` and `after` given the memory for the values.
-    fn at_points(&self, name: &'static str, field: &Field, places: &[Place], before: impl FnOnce(&Memory), after: impl FnOnce(&Memory)) {
+    fn at_points(
+        &self,
+        name: &'static str,
+        field: &Field,
+        places: &[Place],
+        before: impl FnOnce(&Memory),
+        after: impl FnOnce(&Memory),
+    ) {
         let stored = field.shape.stored();
         assert!(places.iter().all(|(i, j)| *i < field.shape.columns.len && stored.contains(j)));
-        let offsets: Vec<i64> = places.iter().map(|&(i, j)| j as i64 * field.pitch as i64 + i as i64).collect();
+        let offsets: Vec<i64> =
+            places.iter().map(|&(i, j)| j as i64 * field.pitch as i64 + i as i64).collect();
         let mut points = self.points.borrow_mut();
         if points[0].bytes < size_of_val(&offsets[..]) {
             *points = [(); 2].map(|()| self.device.allocate(size_of_val(&offsets[..])));
         }
         self.device.write(Queue::Main, &points[0], Window::flat(&offsets), &offsets);
         before(&points[1]);
-        let arguments: [&[u64]; 4] = [&field.origin(), &[points[0].address], &[points[1].address], &[places.len() as u64]];
-        self.device.launch(Queue::Main, (Unit::Points, name), places.len().div_ceil(THREADS), THREADS as u32, &arguments);
+        let arguments: [&[u64]; 4] =
+            [&field.origin(), &[points[0].address], &[points[1].address], &[places.len() as u64]];
+        self.device.launch(
+            Queue::Main,
+            (Unit::Points, name),
+            places.len().div_ceil(THREADS),
+            THREADS as u32,
+            &arguments,
+        );
         after(&points[1]);
     }
 }
@@ -135,12 +165,24 @@ impl Backend for Cuda {
 
     fn gather(&self, field: &Field, places: &[Place]) -> Vec<f64> {
         let mut values = vec![0.0; places.len()];
-        self.at_points("gather", field, places, |_| (), |memory| self.device.read(memory, Window::flat(&values), &mut values));
+        self.at_points(
+            "gather",
+            field,
+            places,
+            |_| (),
+            |memory| self.device.read(memory, Window::flat(&values), &mut values),
+        );
         values
     }
 
     fn scatter(&self, field: &mut Field, places: &[Place], values: &[f64]) {
-        self.at_points("scatter", field, places, |memory| self.device.write(Queue::Main, memory, Window::flat(values), values), |_| ());
+        self.at_points(
+            "scatter",
+            field,
+            places,
+            |memory| self.device.write(Queue::Main, memory, Window::flat(values), values),
+            |_| (),
+        );
     }
 
     fn clear(&self, field: &mut Field) {
@@ -156,7 +198,15 @@ impl Backend for Cuda {
         Plan::new(&self.device, updates, rule, depth, loaded)
     }
 
-    fn sweep(&self, plan: &Plan, pass: &Pass, load: Option<&Field>, from: &Field, to: &mut Field, _: &mut dyn FnMut()) {
+    fn sweep(
+        &self,
+        plan: &Plan,
+        pass: &Pass,
+        load: Option<&Field>,
+        from: &Field,
+        to: &mut Field,
+        _: &mut dyn FnMut(),
+    ) {
         plan.sweep(&self.device, pass, load, from, to, &self.tally);
     }
 
@@ -170,7 +220,8 @@ impl Backend for Cuda {
     }
 
     fn take_tally(&self) -> Tally {
-        let [unsettled, change, magnitude] = self.take(&self.tally).unwrap_or([1, size_bits(f64::NAN), size_bits(f64::NAN)]);
+        let [unsettled, change, magnitude] =
+            self.take(&self.tally).unwrap_or([1, size_bits(f64::NAN), size_bits(f64::NAN)]);
         Tally { unsettled, change, magnitude }
     }
 
@@ -185,7 +236,12 @@ impl Backend for Cuda {
     }
 
     fn combine(&self, y: &mut Field, x: &Field, beta: f64) {
-        self.each_node((Unit::Algebra, "combine"), x, &x.shape.rows, &[&y.origin(), &x.origin(), &[beta.to_bits()]]);
+        self.each_node(
+            (Unit::Algebra, "combine"),
+            x,
+            &x.shape.rows,
+            &[&y.origin(), &x.origin(), &[beta.to_bits()]],
+        );
     }
 
     fn dot(&self, x: &Field, y: &Field) -> Reduction {
@@ -208,7 +264,14 @@ impl Backend for Cuda {
         self.go_down(stage, b, work, coarse);
     }
 
-    fn ascend(&self, stage: &Stage<Self>, b: &Field, coarse: &Field, work: &mut Workspace<Self>, measure: bool) -> Exact {
+    fn ascend(
+        &self,
+        stage: &Stage<Self>,
+        b: &Field,
+        coarse: &Field,
+        work: &mut Workspace<Self>,
+        measure: bool,
+    ) -> Exact {
         self.go_up(stage, b, coarse, work);
         if measure { self.dot(b, &work.x).sum } else { Exact::default() }
     }

@@ -29,7 +29,8 @@ impl Direct {
     pub fn is_cheap(columns: Span, rows: Span) -> bool {
         let band = (columns.len.min(rows.len) + 1) * if columns.periodic || rows.periodic { 2 } else { 1 };
         let nodes = columns.len * rows.len;
-        nodes <= 4500 && nodes * band * band <= std::env::var("HW_DIRECT").map_or(5_000_000, |s| s.parse().unwrap())
+        nodes <= 4500
+            && nodes * band * band <= std::env::var("HW_DIRECT").map_or(5_000_000, |s| s.parse().unwrap())
     }
 
     /// From every node's stencil, row by row.
@@ -44,8 +45,13 @@ impl Direct {
         for ((i, j), stencil) in nodes().zip(stencils) {
             leaks[turn(i, j)] = stencil.leak;
             for ((di, dj), link) in NEIGHBOURS.into_iter().zip(stencil.links) {
-                let other = columns.wrap(i as isize + di).zip(rows.wrap(j as isize + dj)).map(|(i, j)| turn(i, j));
-                edges.extend(other.filter(|&other| other > turn(i, j)).map(|other| (turn(i, j), other - turn(i, j), link)));
+                let other =
+                    columns.wrap(i as isize + di).zip(rows.wrap(j as isize + dj)).map(|(i, j)| turn(i, j));
+                edges.extend(
+                    other
+                        .filter(|&other| other > turn(i, j))
+                        .map(|other| (turn(i, j), other - turn(i, j), link)),
+                );
             }
         }
         let band = edges.iter().map(|edge| edge.1).max().unwrap_or(1);
@@ -57,7 +63,9 @@ impl Direct {
             let (star, later) = links[node * band..].split_at_mut(band);
             let pivot = leaks[node] + star.iter().sum::<f64>();
             let inverse = if pivot > 0.0 { 1.0 / pivot } else { 0.0 };
-            for (k, mesh) in later.chunks_exact_mut(band).take(band).enumerate().filter(|(k, _)| star[*k] != 0.0) {
+            for (k, mesh) in
+                later.chunks_exact_mut(band).take(band).enumerate().filter(|(k, _)| star[*k] != 0.0)
+            {
                 let share = star[k] * inverse;
                 leaks[node + 1 + k] += share * leaks[node];
                 mesh.iter_mut().zip(&star[k + 1..]).for_each(|(link, other)| *link += share * other);
@@ -78,7 +86,9 @@ impl Direct {
             x[node + 1..].iter_mut().zip(star).for_each(|(load, link)| *load += link * share);
         }
         for (node, (star, inverse)) in stars().rev() {
-            x[node] = (x[node] + star.iter().zip(&x[node + 1..]).rev().map(|(link, x)| link * x).sum::<f64>()) * inverse;
+            x[node] = (x[node]
+                + star.iter().zip(&x[node + 1..]).rev().map(|(link, x)| link * x).sum::<f64>())
+                * inverse;
         }
         self.order.iter().map(|&turn| x[turn]).collect()
     }

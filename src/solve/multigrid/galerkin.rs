@@ -19,7 +19,11 @@ pub fn grounded(finest: &Pattern<Stencil>) -> Pattern<Stencil> {
         }
         stencil
     };
-    let line = |j: isize| Line::sampled(finest.columns.len, finest.breaks(j - 1..j + 2).flat_map(|i| i - 1..=i + 1), |i| ground(i as isize, j));
+    let line = |j: isize| {
+        Line::sampled(finest.columns.len, finest.breaks(j - 1..j + 2).flat_map(|i| i - 1..=i + 1), |i| {
+            ground(i as isize, j)
+        })
+    };
     Pattern::keyed(finest.columns, finest.rows(), |j| finest.ids(j - 1..j + 2), line)
 }
 
@@ -44,7 +48,9 @@ fn support(basis: &Basis, centre: (isize, isize)) -> impl Iterator<Item = ((isiz
 /// Its leak is φᵀ A (P 1), not the diagonal less the links. That difference would lose a weak leak in rounding.
 fn stencil(fine: &Pattern<Stencil>, bases: &Pattern<Basis>, by: Coarsening, i: isize, j: isize) -> Stencil {
     let (own, under) = (bases.at(i, j), (by.x.child(i), by.y.child(j)));
-    let neighbours = NEIGHBOURS.map(|(di, dj)| (bases.at(i + di, j + dj), (by.x.child(i + di) - under.0, by.y.child(j + dj) - under.1)));
+    let neighbours = NEIGHBOURS.map(|(di, dj)| {
+        (bases.at(i + di, j + dj), (by.x.child(i + di) - under.0, by.y.child(j + dj) - under.1))
+    });
     let mut constant = Patch::default();
     for (basis, centre) in neighbours.iter().chain([&(own, (0, 0))]) {
         support(basis, *centre).for_each(|(at, weight)| *constant.at(at) += weight);
@@ -57,20 +63,33 @@ fn stencil(fine: &Pattern<Stencil>, bases: &Pattern<Basis>, by: Coarsening, i: i
         *applied.at((di, dj)) += weight * stencil.diagonal();
         around.into_iter().zip(stencil.links).for_each(|(at, link)| *applied.at(at) -= weight * link);
     }
-    let mut links = neighbours.map(|(basis, centre)| 0.0 - support(&basis, centre).map(|(at, weight)| weight * *applied.at(at)).sum::<f64>());
+    let mut links = neighbours.map(|(basis, centre)| {
+        0.0 - support(&basis, centre).map(|(at, weight)| weight * *applied.at(at)).sum::<f64>()
+    });
 
     // Along a periodic axis of one node, a node's neighbours are itself and the ones across.
     for (k, (di, dj)) in NEIGHBOURS.into_iter().enumerate() {
-        let folded = (if by.x.coarse().len == 1 { 0 } else { di }, if by.y.coarse().len == 1 { 0 } else { dj });
+        let folded =
+            (if by.x.coarse().len == 1 { 0 } else { di }, if by.y.coarse().len == 1 { 0 } else { dj });
         if folded != (di, dj) {
             let link = std::mem::take(&mut links[k]);
-            NEIGHBOURS.iter().position(|&to| to == folded).into_iter().for_each(|across| links[across] += link);
+            NEIGHBOURS
+                .iter()
+                .position(|&to| to == folded)
+                .into_iter()
+                .for_each(|across| links[across] += link);
         }
     }
     Stencil { links, leak }
 }
 
 /// The stencils of some coarse rows.
-pub fn coarsen(fine: &Pattern<Stencil>, bases: &Pattern<Basis>, by: Coarsening, rows: Rows, team: &Team) -> Pattern<Stencil> {
+pub fn coarsen(
+    fine: &Pattern<Stencil>,
+    bases: &Pattern<Basis>,
+    by: Coarsening,
+    rows: Rows,
+    team: &Team,
+) -> Pattern<Stencil> {
     over_coarse(fine, by, rows, 4, team, |i, j| stencil(fine, bases, by, i, j))
 }

@@ -36,7 +36,10 @@ fn edge_weights(fine: &Pattern<Stencil>, at: Offset, along: Offset) -> [f64; 2] 
     let stencil = fine.at(at.0, at.1);
     let ends = [-1, 1].map(|side| fine.at(at.0 + side * along.0, at.1 + side * along.1));
     let pull = |end: usize| {
-        let toward = NEIGHBOURS.iter().zip(stencil.links).filter(|(to, _)| to.0 * along.0 + to.1 * along.1 == [-1, 1][end]);
+        let toward = NEIGHBOURS
+            .iter()
+            .zip(stencil.links)
+            .filter(|(to, _)| to.0 * along.0 + to.1 * along.1 == [-1, 1][end]);
         if ends[end].is_free() { toward.map(|(_, link)| link).sum::<f64>().max(0.0) } else { 0.0 }
     };
     let (before, after) = (pull(0), pull(1));
@@ -47,9 +50,17 @@ fn edge_weights(fine: &Pattern<Stencil>, at: Offset, along: Offset) -> [f64; 2] 
         return [before / total, after / total];
     }
     // A fin that has slipped between the coarse lines. A coarse node in the void beside it stands in for it.
-    let weight = if stencil.conduction() > 0.0 { stencil.conduction() / (stencil.conduction() + stencil.leak.max(0.0)) } else { 0.0 };
+    let weight = if stencil.conduction() > 0.0 {
+        stencil.conduction() / (stencil.conduction() + stencil.leak.max(0.0))
+    } else {
+        0.0
+    };
     let is_inside = |(i, j): Offset| fine.columns.wrap(i).is_some() && fine.line(j).is_some();
-    if ends[0].is_free() && !ends[1].is_free() && is_inside((at.0 + along.0, at.1 + along.1)) { [0.0, weight] } else { [weight, 0.0] }
+    if ends[0].is_free() && !ends[1].is_free() && is_inside((at.0 + along.0, at.1 + along.1)) {
+        [0.0, weight]
+    } else {
+        [weight, 0.0]
+    }
 }
 
 /// What the coarse node over the fine node (i, j) gives to the fine nodes around it.
@@ -60,7 +71,10 @@ fn basis(fine: &Pattern<Stencil>, by: Coarsening, (i, j): Offset) -> Basis {
     // Edges come before corners, which are made from them.
     for (di, dj) in NEIGHBOURS {
         let stencil = fine.at(i + di, j + dj);
-        if !stencil.is_free() || (di != 0 && !by.x.is_between(i + di)) || (dj != 0 && !by.y.is_between(j + dj)) {
+        if !stencil.is_free()
+            || (di != 0 && !by.x.is_between(i + di))
+            || (dj != 0 && !by.y.is_between(j + dj))
+        {
             continue;
         }
         let (row, column) = place((di, dj));
@@ -68,7 +82,9 @@ fn basis(fine: &Pattern<Stencil>, by: Coarsening, (i, j): Offset) -> Basis {
             edge_weights(fine, (i + di, j + dj), (di.abs(), dj.abs()))[usize::from(di + dj < 0)]
         } else {
             let inward = NEIGHBOURS.iter().zip(stencil.links).filter(|(to, _)| to.0 != di && to.1 != dj);
-            let given = inward.map(|(to, link)| (place((di + to.0, dj + to.1)), link)).map(|((row, column), link)| link * basis[row][column]);
+            let given = inward
+                .map(|(to, link)| (place((di + to.0, dj + to.1)), link))
+                .map(|((row, column), link)| link * basis[row][column]);
             given.sum::<f64>() / stencil.diagonal()
         };
     }

@@ -32,9 +32,16 @@ const MIXED: f64 = 16.0;
 /// the two are even. If materials disagree on which axis that is, solving along x and halving y serves both.
 fn plan(case: &Case) -> (Vec<Coarsening>, bool) {
     let (x, y) = (case.grid.x, case.grid.y);
-    let painted = case.regions.iter().filter_map(|region| if let Some(Fill::Material(index)) = region.fill { Some(index) } else { None });
-    let ratios = painted.chain([0]).map(|index| case.materials[index].conductivity).map(|[along_x, along_y]| along_x / along_y);
-    let (least, most) = ratios.fold((f64::INFINITY, 0.0_f64), |(least, most), ratio| (least.min(ratio), most.max(ratio)));
+    let painted = case
+        .regions
+        .iter()
+        .filter_map(|region| if let Some(Fill::Material(index)) = region.fill { Some(index) } else { None });
+    let ratios = painted
+        .chain([0])
+        .map(|index| case.materials[index].conductivity)
+        .map(|[along_x, along_y]| along_x / along_y);
+    let (least, most) =
+        ratios.fold((f64::INFINITY, 0.0_f64), |(least, most), ratio| (least.min(ratio), most.max(ratio)));
     let (lines, shape) = (most > MIXED * least, y.spacing() / x.spacing());
     let mut x_strength = least.sqrt() * most.sqrt() * shape * shape;
 
@@ -45,7 +52,10 @@ fn plan(case: &Case) -> (Vec<Coarsening>, bool) {
         if !steps.is_empty() && (Direct::is_cheap(columns, rows) || !(halve_x || halve_y)) {
             return (steps, lines);
         }
-        let step = Coarsening { x: Halving { fine: columns, halved: halve_x }, y: Halving { fine: rows, halved: halve_y } };
+        let step = Coarsening {
+            x: Halving { fine: columns, halved: halve_x },
+            y: Halving { fine: rows, halved: halve_y },
+        };
         x_strength *= if halve_x { 0.25 } else { 1.0 } * if halve_y { 4.0 } else { 1.0 };
         (columns, rows) = (step.x.coarse(), step.y.coarse());
         steps.push(step);
@@ -73,16 +83,34 @@ pub struct Multigrid<'a, B: Backend> {
 
 impl<'a, B: Backend> Multigrid<'a, B> {
     pub fn new(problem: &'a Problem<B>) -> Result<Self> {
-        let workspace = |level: &Level<B>| Result::<_>::Ok(Workspace { x: level.field()?, spare: level.field()? });
+        let workspace =
+            |level: &Level<B>| Result::<_>::Ok(Workspace { x: level.field()?, spare: level.field()? });
         let (steps, lines) = plan(problem.case);
         let mut coarse: Vec<Coarse<B>> = Vec::new();
         for coarsening in steps {
             let level = coarse.last().map_or(&problem.level, |finer| &finer.level).coarsened(coarsening);
             coarse.push(Coarse { coarsening, b: level.field()?, work: workspace(&level)?, level });
         }
-        let weights: &'static [f64] = std::env::var("HW_W").map_or(WEIGHTS, |s| { let v: Vec<f64> = s.split(',').map(|x| x.parse().unwrap()).collect(); let n = v[0] as usize; (0..n).map(|k| 1.0 / ((v[2] + v[1]) / 2.0 + (v[2] - v[1]) / 2.0 * (std::f64::consts::PI * (k as f64 + 0.5) / n as f64).cos())).collect::<Vec<_>>().leak() });
+        let weights: &'static [f64] = std::env::var("HW_W").map_or(WEIGHTS, |s| {
+            let v: Vec<f64> = s.split(',').map(|x| x.parse().unwrap()).collect();
+            let n = v[0] as usize;
+            (0..n)
+                .map(|k| {
+                    1.0 / ((v[2] + v[1]) / 2.0
+                        + (v[2] - v[1]) / 2.0 * (std::f64::consts::PI * (k as f64 + 0.5) / n as f64).cos())
+                })
+                .collect::<Vec<_>>()
+                .leak()
+        });
         let smoother = Smoother { weights, lines };
-        Ok(Self { problem, smoother, work: workspace(&problem.level)?, coarse, stages: Vec::new(), direct: Direct::default() })
+        Ok(Self {
+            problem,
+            smoother,
+            work: workspace(&problem.level)?,
+            coarse,
+            stages: Vec::new(),
+            direct: Direct::default(),
+        })
     }
 
     /// Builds every coarse operator from the finest.
@@ -94,19 +122,34 @@ impl<'a, B: Backend> Multigrid<'a, B> {
         for Coarse { coarsening, level, .. } in &self.coarse {
             let reach = widen(&finer.shape.rows, self.smoother.weights.len().max(2));
             let bases = interpolation::bases(&stencils, *coarsening, coarsening.y.parents(&reach), team);
-            stencils = level.with_halo(&galerkin::coarsen(&stencils, &bases, *coarsening, level.shape.rows.clone(), team));
+            stencils = level.with_halo(&galerkin::coarsen(
+                &stencils,
+                &bases,
+                *coarsening,
+                level.shape.rows.clone(),
+                team,
+            ));
             let (matrix, interpolation) = (backend.matrix(&equations), backend.interpolation(&bases));
-            self.stages.push(Stage { matrix, interpolation, coarsening: *coarsening, smoother: self.smoother });
+            self.stages.push(Stage {
+                matrix,
+                interpolation,
+                coarsening: *coarsening,
+                smoother: self.smoother,
+            });
             (equations, finer) = (stencils.map(|stencil| Equation::from(stencil)), level);
         }
         let columns = stencils.columns;
-        let owned: Vec<Stencil> = stencils.lines(finer.shape.rows.clone()).flat_map(|(_, line)| (0..columns.len).map(|i| line.at(i))).collect();
+        let owned: Vec<Stencil> = stencils
+            .lines(finer.shape.rows.clone())
+            .flat_map(|(_, line)| (0..columns.len).map(|i| line.at(i)))
+            .collect();
         self.direct = Direct::factorise(columns, finer.partition.span, &comm.concatenate(&owned));
     }
 
     /// z, and this rank's share of r · z.
     pub fn precondition(&mut self, r: &mut B::Field) -> (&mut B::Field, Exact) {
-        let product = cycle(&self.problem.level, &self.stages, r, &mut self.work, &mut self.coarse, &self.direct, true);
+        let product =
+            cycle(&self.problem.level, &self.stages, r, &mut self.work, &mut self.coarse, &self.direct, true);
         (&mut self.work.x, product)
     }
 }

@@ -1,0 +1,3 @@
+//! Tests of the real program, as users run it.
+
+mod support;
