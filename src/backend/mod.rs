@@ -84,7 +84,7 @@ pub struct Reduction {
 #[derive(Clone, Copy, Debug)]
 pub struct Smoother {
     pub weights: &'static [f64],
-    /// M is tridiagonal along each row, not diagonal.
+    /// M is twice the part of A within each row, not a diagonal. Either way, M⁻¹A has its spectrum in (0, 1].
     pub lines: bool,
 }
 

@@ -68,7 +68,7 @@ impl<'a> Chain<'a> {
                 let out = &mut out[PAD..][..columns.len];
                 solve_line(line, out, self.spare);
                 for (i, value) in out.iter_mut().enumerate() {
-                    *value = weight.mul_add(*value, x.map_or(0.0, |x| x[1][PAD + i]));
+                    *value = (0.5 * weight).mul_add(*value, x.map_or(0.0, |x| x[1][PAD + i]));
                 }
             }
             Some(x) => apply(simd, Form::Smoothed(weight), line, columns, x, b, out),

@@ -123,22 +123,26 @@ unsafe fn apply_run<S: Simd, const LINKS: usize>(
     }
 }
 
-/// r ← M⁻¹ r, by the Thomas algorithm. M keeps the links along the row, except across a periodic seam,
-/// and adds the size of every other link to the diagonal. Neither `r` nor `ratios` is padded.
-pub fn solve_line(line: &Line<Equation>, r: &mut [f64], ratios: &mut [f64]) {
-    let (mut ratio, mut value) = (0.0, 0.0);
-    let last = r.len() - 1;
-    for (run, Equation { stencil, inverse }) in line.runs() {
-        for i in run {
-            let west = if i > 0 { stencil.links[0] } else { 0.0 };
-            let east = if i < last { stencil.links[1] } else { 0.0 };
-            let pivot = (1.0 / inverse - (west.abs() + east.abs())) - west * ratio;
-            let scale = if *inverse != 0.0 && pivot > 0.0 { 1.0 / pivot } else { 0.0 };
-            (ratio, value) = (east * scale, (r[i] + west * value) * scale);
-            (ratios[i], r[i]) = (ratio, value);
+/// r ← T⁻¹ r, where T is the part of the operator within the row. This is the Thomas algorithm, in which each
+/// node also keeps its link to the last one, for the sake of a periodic seam. Nothing here is padded.
+pub fn solve_line(line: &Line<Equation>, r: &mut [f64], scratch: &mut [f64]) {
+    let (ratios, last) = (scratch.as_chunks_mut::<2>().0, r.len() - 1);
+    let reciprocal = |pivot: f64| if pivot > 0.0 { 1.0 / pivot } else { 0.0 };
+    let (mut last_pivot, mut last_load) = (line.at(last).stencil.diagonal(), r[last]);
+    let (mut to_next, mut to_last, mut value) = (0.0, 1.0, 0.0);
+    for (run, Equation { stencil, .. }) in line.runs() {
+        let ([west, east, ..], diagonal) = (stencil.links, stencil.diagonal());
+        for i in run.start..run.end.min(last) {
+            let (scale, is_beside) = (reciprocal(diagonal - west * to_next), i + 1 == last);
+            let link = west * to_last + if is_beside { east } else { 0.0 };
+            (to_next, to_last) = (if is_beside { 0.0 } else { east * scale }, link * scale);
+            value = (r[i] + west * value) * scale;
+            (last_pivot, last_load) = (last_pivot - link * to_last, last_load + link * value);
+            (ratios[i], r[i]) = ([to_next, to_last], value);
         }
     }
+    r[last] = last_load * reciprocal(last_pivot);
     for i in (0..last).rev() {
-        r[i] += ratios[i] * r[i + 1];
+        r[i] = (r[i] + ratios[i][1] * r[last]) + ratios[i][0] * r[i + 1];
     }
 }

@@ -34,11 +34,7 @@ impl Cuda {
                     self.each_node((Unit::Cycle, "defect"), b, &rows, &[a, &b.origin(), &x, &next]);
                 }
                 let (r, x) = if zero { (b.origin(), [0]) } else { (next, x) };
-                let mut scratch = self.line_ratios.borrow_mut();
-                let ratios = scratch
-                    .entry(b.shape.stored())
-                    .or_insert_with(|| Field::new(&self.device, &b.shape))
-                    .origin();
+                let ratios = [self.scratch(2 * b.memory.bytes)];
                 let arguments: [&[u64]; 7] = [&b.layout(&rows), a, &r, &x, &next, &ratios, &weight];
                 self.device.launch(
                     Queue::Main,

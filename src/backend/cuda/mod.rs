@@ -8,8 +8,6 @@ mod plan;
 
 use std::cell::RefCell;
 
-use rustc_hash::FxHashMap;
-
 pub use self::compile::DEPTH;
 use self::compile::{BAND, Unit};
 use self::data::{Field, Table};
@@ -33,8 +31,7 @@ pub struct Cuda {
     totals: Memory,
     /// The offsets, and the values, of scattered nodes.
     points: RefCell<[Memory; 2]>,
-    /// Scratch for the line smoother, which never coarsens columns, by the rows stored.
-    line_ratios: RefCell<FxHashMap<Rows, Field>>,
+    scratch: RefCell<Memory>,
     device: Device,
 }
 
@@ -45,7 +42,7 @@ impl Cuda {
         let (tally, totals) =
             (device.allocate(3 * size_of::<u64>()), device.allocate((DIGITS + 1) * size_of::<u64>()));
         device.health()?;
-        Ok(Self { tally, totals, points: RefCell::default(), line_ratios: RefCell::default(), device })
+        Ok(Self { tally, totals, points: RefCell::default(), scratch: RefCell::default(), device })
     }
 
     pub fn name(&self) -> String {
@@ -54,6 +51,14 @@ impl Cuda {
 
     pub fn free_bytes(&self) -> usize {
         self.device.free_bytes()
+    }
+
+    /// The address of at least `bytes` for one kernel's use.
+    fn scratch(&self, bytes: usize) -> u64 {
+        if self.scratch.borrow().bytes < bytes {
+            self.scratch.replace(self.device.allocate(bytes));
+        }
+        self.scratch.borrow().address
     }
 
     /// Launches a kernel of `each_node` over some rows of a field's grid.

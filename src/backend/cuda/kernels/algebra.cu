@@ -15,7 +15,7 @@ extern "C" __global__ void residual(Layout layout, Totals *totals, Table<Equatio
         const Beside beside(layout, i);
         const double value = (a.inverse != 0) * (b[at] - product<false>(a, layout, x, i, j));
         const i64 neighbours[4] = {at - i + beside.west, at - i + beside.east, at - layout.pitch, at + layout.pitch};
-        double size = fma(((a.links[0] + a.links[1]) + (a.links[2] + a.links[3])) + a.leak, fabs(x[at]), fabs(b[at]));
+        double size = fma(a.diagonal(), fabs(x[at]), fabs(b[at]));
         for (int k = 0; k < 4; k++) size = fma(a.links[k], fabs(x[neighbours[k]]), size);
         r[at] = value;
         share.add(value, value), share.watch(fabs(value) <= rounding * size ? 0 : value);

@@ -42,24 +42,28 @@ extern "C" __global__ void defect(Layout layout, Table<Equation> matrix, const d
     });
 }
 
-// next <- x + weight M^-1 r, a thread to a row. x is null for zero, and r may be next.
+// next <- x + weight T^-1 r / 2, a thread to a row, as solve_line does. x is null for zero, and r may be next.
 extern "C" __global__ void smooth_lines(Layout layout, Table<Equation> matrix, const double *r, const double *x,
-                                        double *next, double *ratios, double weight) {
+                                        double *next, double2 *ratios, double weight) {
     const i64 j = layout.first + blockIdx.x * (i64)blockDim.x + threadIdx.x, start = j * layout.pitch;
     if (j >= layout.end) return;
     const int last = layout.columns - 1;
-    double ratio = 0, value = 0;
-    for (int i = 0; i <= last; i++) {
+    r += start, next += start, ratios += (j - layout.first) * layout.pitch;
+    auto reciprocal = [](double pivot) { return pivot > 0 ? 1 / pivot : 0.0; };
+    double last_pivot = matrix.at(last, j).diagonal(), last_load = r[last], to_next = 0, to_last = 1, value = 0;
+    for (int i = 0; i < last; i++) {
         const Equation &a = matrix.at(i, j);
-        const double west = i > 0 ? a.links[0] : 0, east = i < last ? a.links[1] : 0;
-        const double pivot = (1 / a.inverse - (fabs(west) + fabs(east))) - west * ratio;
-        const double scale = a.inverse != 0 && pivot > 0 ? 1 / pivot : 0;
-        ratios[start + i] = ratio = east * scale;
-        next[start + i] = value = (r[start + i] + west * value) * scale;
+        const double west = a.links[0], east = a.links[1], scale = reciprocal(a.diagonal() - west * to_next);
+        const double link = west * to_last + (i + 1 == last ? east : 0.0);
+        to_next = i + 1 == last ? 0.0 : east * scale, to_last = link * scale;
+        next[i] = value = (r[i] + west * value) * scale;
+        last_pivot -= link * to_last, last_load += link * value;
+        ratios[i] = {to_next, to_last};
     }
+    const double end = value = last_load * reciprocal(last_pivot);
     for (int i = last; i >= 0; i--) {
-        if (i < last) value = next[start + i] + ratios[start + i] * value;
-        next[start + i] = fma(weight, value, x ? x[start + i] : 0.0);
+        if (i < last) value = (next[i] + ratios[i].y * end) + ratios[i].x * value;
+        next[i] = fma(0.5 * weight, value, x ? x[start + i] : 0.0);
     }
 }
 

@@ -2,6 +2,10 @@
 
 struct __align__(16) Equation {
     double links[8], leak, inverse;
+
+    __device__ double diagonal() const {
+        return (((links[0] + links[1]) + (links[2] + links[3])) + ((links[4] + links[5]) + (links[6] + links[7]))) + leak;
+    }
 };
 
 // The columns west and east of a node. Beyond an edge the link is zero, so the node itself will do.

@@ -1,0 +1,89 @@
+//! The GPU gives the CPU's bits. `scripts/test-gpu` runs these.
+
+use proptest::prelude::*;
+
+use crate::random::{self, assert_one_answer};
+use crate::reference::Textbook;
+use crate::support::{Plate, seeded};
+
+const CUDA: &[&str] = &["--device", "cuda"];
+/// With one GPU in view, the first rank takes it and the others use the CPU.
+const MIXED: &[&str] = &["--device", "auto", "--weights", "3,1,1", "--threads", "2"];
+const ONE_GPU: &[(&str, &str)] = &[("CUDA_VISIBLE_DEVICES", "0")];
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_heated_plate_takes_its_published_sweeps() {
+    let outcome = Plate::input("heated-plate").run(1, CUDA).expect(0);
+    assert_eq!((&outcome.summary["iterations"], &outcome.summary["ranks"][0]["device"]), (&16955.into(), &"cuda".into()));
+}
+
+// The same plates as the CPU's property test, which has this seed and these strategies.
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn one_rank_has_the_bits_of_the_textbook_loop(plate in Textbook::any()) {
+        assert_eq!(plate.check(1, CUDA, &[]), ["cuda"]);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn three_ranks_have_the_bits_of_the_textbook_loop(plate in Textbook::any()) {
+        assert_eq!(plate.check(3, CUDA, ONE_GPU), ["cuda"; 3]);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn a_mixed_job_has_the_bits_of_the_textbook_loop(plate in Textbook::any()) {
+        assert_eq!(plate.check(3, MIXED, ONE_GPU), ["cuda", "cpu", "cpu"]);
+    }
+}
+
+/// The last case of each solver is large enough for the streaming kernel.
+fn random_cases(solver: u64) {
+    for (round, largest) in [50, 50, 50, 300, 300, 2600].into_iter().enumerate() {
+        let others = if round % 2 == 0 { (3, CUDA, ONE_GPU) } else { (3, MIXED, ONE_GPU) };
+        assert_one_answer(&random::case(4 * round as u64 + solver, largest), &[(1, CUDA, &[]), others]);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn random_jacobi_cases_have_one_answer() {
+    random_cases(0);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn random_multigrid_cases_have_one_answer() {
+    random_cases(1);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn random_explicit_cases_have_one_answer() {
+    random_cases(2);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn random_implicit_cases_have_one_answer() {
+    random_cases(3);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn streamed_slabs_have_one_answer() {
+    let case = std::fs::read_to_string("inputs/chequerboard.toml").unwrap().replace("[2049, 2049]", "[2305, 2001]")
+        + "[initial]\ntemperature = 'x * y'\n[solve]\nmethod = 'jacobi'\ntolerance = 0\nmax_iterations = 77";
+    assert_one_answer(&case, &[(1, CUDA, &[]), (3, CUDA, ONE_GPU), (3, MIXED, ONE_GPU)]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_case_too_large_for_the_gpu_is_refused() {
+    let arguments = ["--device", "cuda", "--set", "grid.nodes=[300000,300000]"];
+    Plate::input("heated-plate").run(1, &arguments).refused(2, &["GPU memory"]);
+}

@@ -1,0 +1,84 @@
+//! The cases in `inputs/` give their published values. `docs/validation.md` names the sources.
+
+use ndarray::s;
+
+use crate::support::{Plate, assert_near};
+
+#[test]
+fn heated_plate() {
+    let outcome = Plate::input("heated-plate").run(2, &[]).expect(0);
+    assert_eq!((&outcome.summary["status"], &outcome.summary["iterations"]), (&"converged".into(), &16955.into()));
+    assert!((16.578..50.0).contains(&outcome.number("error_bound")));
+}
+
+#[test]
+fn heated_plate_convergence_table() {
+    for (sweeps, change) in [(1, 18.737475), (16, 1.136604), (256, 0.070808), (4096, 0.004428)] {
+        let outcome = Plate::input("heated-plate").solve(&["solve.tolerance=0", "solve.error_bound=false", &format!("solve.max_iterations={sweeps}")]);
+        assert_eq!(outcome.summary["status"], "finished");
+        assert_near(outcome.number("change"), change, 5e-7);
+    }
+}
+
+#[test]
+fn heated_plate_stops_short_of_its_solution() {
+    let plate = Plate::input("heated-plate");
+    let gap = plate.solve(&[]).field() - plate.solve(&["solve.method=multigrid"]).field();
+    assert_near(gap.fold(0.0, |most, gap| gap.abs().max(most)), 16.578, 5e-4);
+}
+
+#[test]
+fn cooling_disc() {
+    let plate = Plate::input("cooling-disc");
+    let outcome = plate.solve(&[]);
+    assert_eq!(outcome.summary["steps"], 500);
+    assert_near(outcome.field().slice(s![1..2001, 1..2001]).mean().unwrap(), 59.281239, 5e-7);
+}
+
+#[test]
+fn brick_column() {
+    for (method, tolerance) in [("solve.method=multigrid", 2e-8), ("solve.method=jacobi", 1e-5)] {
+        let outcome = Plate::input("brick-column").solve(&[method]);
+        assert_near(outcome.number("probes/centre"), 462.00582466, tolerance);
+        assert_near(outcome.number("probes/surface"), 339.05198674, tolerance);
+        assert_near(outcome.number("heat_flow/hot"), 882.60, 0.005);
+        assert_near(outcome.number("heat_flow/air"), -882.60, 0.005);
+    }
+}
+
+#[test]
+fn nafems_t2() {
+    assert_near(Plate::input("nafems-t2").solve(&[]).number("probes/end"), 927.0, 0.05);
+    assert_near(Plate::input("nafems-t2").solve(&["solve.method=jacobi"]).number("probes/end"), 927.0, 0.05);
+}
+
+#[test]
+fn nafems_t3() {
+    assert_near(Plate::input("nafems-t3").solve(&[]).number("probes/B"), 36.6031, 0.003);
+}
+
+#[test]
+fn nafems_t4() {
+    let outcome = Plate::input("nafems-t4").solve(&[]);
+    assert_near(outcome.number("probes/E"), 18.2538, 0.001);
+    assert_near(outcome.number("heat_flow/base"), 10301.89, 0.005);
+}
+
+#[test]
+fn iso_10211_case_2() {
+    let outcome = Plate::input("iso-10211-2").solve(&[]);
+    for (probe, value) in ('A'..='I').zip([7.1, 0.8, 7.9, 6.3, 0.8, 16.4, 16.3, 16.8, 18.3]) {
+        assert_near(outcome.number(&format!("probes/{probe}")), value, 0.1);
+    }
+    assert_near(outcome.number("heat_flow/inside"), 9.5, 0.1);
+    assert_eq!(outcome.summary["warnings"], serde_json::json!([]));
+}
+
+#[test]
+fn chequerboard() {
+    // A quarter turn swaps the two materials and a mirror swaps them back, so each side weighs the same at the centre.
+    let plate = Plate::input("chequerboard");
+    let outcome = plate.solve(&[]);
+    assert_near(outcome.field()[[1024, 1024]], 75.0, 1e-6);
+    assert!(outcome.number("iterations") <= 14.0);
+}

@@ -1,0 +1,82 @@
+//! Random cases that use every part of the case file.
+
+use fastrand::Rng;
+
+use crate::support::{Plate, assert_same_bits};
+
+fn pick<'a>(rng: &mut Rng, options: &[&'a str]) -> &'a str {
+    options[rng.usize(..options.len())]
+}
+
+/// A condition, whose values may vary in time if `live`.
+fn condition(rng: &mut Rng, live: bool) -> String {
+    let wobble = if live && rng.bool() { "(1 + sin(900 * t) / 3)" } else { pick(rng, &["1", "(1 + x * y)"]) };
+    match rng.u8(..if live { 5 } else { 4 }) {
+        0 => format!(r#"temperature = "80 * {wobble}""#),
+        1 => format!(r#"flux = "30 * {wobble}""#),
+        2 | 3 => format!(r#"convection = {{ coefficient = "6 * {wobble}", ambient = "20 + x" }}, flux = 3"#),
+        _ => format!(r#"radiation = {{ emissivity = 0.7, ambient = "300 * {wobble}" }}"#),
+    }
+}
+
+/// A well-posed case of up to `largest` nodes a side. Four seeds in a row go through the four solvers.
+pub fn case(seed: u64, largest: usize) -> String {
+    let rng = &mut Rng::with_seed(seed);
+    let (nx, ny, live) = (rng.usize(largest / 4..largest), rng.usize(largest / 4..largest), rng.bool());
+    let periodic = pick(rng, &["", "", "'x'", "'y'", "'x', 'y'"]);
+    let mut boundaries = vec![format!("{{ on = 'hole', convection = {{ coefficient = 4, ambient = 9 }} }}, {{ name = 'rim', on = 'hole', y = [0.5, 1], {} }}", condition(rng, live))];
+    for (side, axis) in [("left", 'x'), ("right", 'x'), ("bottom", 'y'), ("top", 'y')] {
+        if !periodic.contains(axis) && rng.u8(..4) > 0 {
+            boundaries.push(format!("{{ on = '{side}', {} {} }}", pick(rng, &["", "x = [0, 0.6], y = [0, 0.8],"]), condition(rng, live)));
+        }
+    }
+    let source = pick(rng, &["0", "50", "'40 * x - y'", if live { "'90 * cos(500 * t)'" } else { "7" }]);
+    let step = 0.02 / (nx.max(ny) as f64).powi(2);
+    let solver = match seed % 4 {
+        0 => "solve = { method = 'jacobi', tolerance = 0, max_iterations = 77, error_bound = true }".into(),
+        1 => "solve = { error_bound = true }".into(),
+        2 => format!("time = {{ scheme = 'explicit', end = {:e} }}", 83.0 * step),
+        _ => format!("time = {{ scheme = '{}', step = 0.004, end = 0.01 }}", pick(rng, &["implicit", "backward-euler"])),
+    };
+    format!(
+        "grid = {{ nodes = [{nx}, {ny}], size = [1, {}], periodic = [{periodic}] }}
+        material = [
+          {{ name = 'a', conductivity = 1.5, density = 2, specific_heat = 1.5 }},
+          {{ name = 'b', conductivity = {}, density = 9, specific_heat = 3 }},
+        ]
+        region = [
+          {{ material = 'b', where = '{}' }},
+          {{ name = 'hole', void = true, where = '(x - 0.5)^2 + (y - 0.5)^2 < {}^2' }},
+          {{ material = 'b', x = [0.45, 0.55], y = [0, 0.45] }},
+          {{ source = {source}, x = [0, 0.7], y = [0, {}] }},
+        ]
+        boundary = [{}]
+        probe = [{{ name = 'p', at = [0.1, 0.37] }}, {{ name = 'q', at = [1, 0.9] }}]
+        initial.temperature = '20 + 10 * sin(9 * x) * cos(5 * y)'
+        {solver}",
+        pick(rng, &["1", "1.3", "2.9"]),
+        pick(rng, &["40", "[3, 8]", "[60, 0.3]"]),
+        pick(rng, &["x + y < 0.8", "sin(20 * x) * sin(17 * y) > 0.2", "y > 0.8"]),
+        0.2 + 0.1 * rng.f64(),
+        0.3 + rng.f64(),
+        boundaries.join(", "),
+    )
+}
+
+/// Demands of each way to run a case the bits, the summary and the history of one CPU thread.
+pub fn assert_one_answer(case: &str, ways: &[(usize, &[&str], &[(&str, &str)])]) {
+    let answer = |ranks, arguments: &[&str], environment: &[(&str, &str)]| {
+        let plate = Plate::new(case);
+        let mut outcome = plate.execute(plate.command(ranks, arguments).envs(environment.iter().copied()));
+        assert_eq!(outcome.code, Some(0), "{}\n{case}\non {ranks} ranks with {arguments:?}", outcome.log);
+        let timing = ["solve_seconds", "updates_per_second", "seconds", "ranks", "warnings"];
+        outcome.summary.as_object_mut().unwrap().retain(|key, _| !timing.contains(&key.as_str()));
+        (outcome.field(), std::fs::read_to_string(plate.out().join("history.csv")).unwrap(), outcome.summary)
+    };
+    let expected = answer(1, &["--threads", "1"], &[("HEATWRIGHT_DEPTH", "1")]);
+    for &(ranks, arguments, environment) in ways {
+        let (found, context) = (answer(ranks, arguments, environment), format!("{case}\non {ranks} ranks with {arguments:?} and {environment:?}"));
+        assert_same_bits(&found.0, &expected.0, &context);
+        assert_eq!((&found.1, &found.2), (&expected.1, &expected.2), "{context}");
+    }
+}
