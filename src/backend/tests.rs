@@ -11,7 +11,9 @@ use crate::stencil::{Rule, Stencil, Update};
 use crate::team::Team;
 
 fn cpus() -> impl Iterator<Item = Cpu> {
-    vectors::available().into_iter().map(|(name, _)| Cpu::new(Arc::new(Team::new(3).unwrap()), Some(name)).unwrap())
+    vectors::available()
+        .into_iter()
+        .map(|(name, _)| Cpu::new(Arc::new(Team::new(3).unwrap()), Some(name)).unwrap())
 }
 
 fn shape(columns: usize, rows: usize, halo: usize) -> Shape {
@@ -22,7 +24,8 @@ fn shape(columns: usize, rows: usize, halo: usize) -> Shape {
 fn field<B: Backend>(backend: &B, shape: &Shape, value: impl Fn(usize) -> f64) -> B::Field {
     let (mut field, columns) = (backend.field(shape).unwrap(), shape.columns.len);
     for rows in crate::grid::blocks(&shape.rows, columns) {
-        let values: Vec<f64> = (rows.start as usize * columns..rows.end as usize * columns).map(&value).collect();
+        let values: Vec<f64> =
+            (rows.start as usize * columns..rows.end as usize * columns).map(&value).collect();
         backend.write(&mut field, rows, &values);
     }
     field
@@ -55,13 +58,24 @@ fn gpu_reductions_give_known_values_with_the_bits_of_the_cpu() {
 /// Blocks of two plain updates, a lopsided one and held nodes, inside a held rim.
 fn patchwork(rule: Rule, shape: &Shape) -> Pattern<Update> {
     let update = |links, load| Update::new(rule, &Stencil::five_point(links, 0.1), 9.0, load);
-    let kinds = [update([1.0; 4], 0.0), update([0.7, 0.7, 1.3, 1.3], 0.5), update([0.0, 0.2, 1.0, 3.0], -1.0), Update::default()];
+    let kinds = [
+        update([1.0; 4], 0.0),
+        update([0.7, 0.7, 1.3, 1.3], 0.5),
+        update([0.0, 0.2, 1.0, 3.0], -1.0),
+        Update::default(),
+    ];
     let (columns, rows) = (shape.columns.len, shape.rows.end);
     let line = |j: isize| match j {
         _ if j == 0 || j == rows - 1 => Line::from_runs([(columns, kinds[3])]),
         _ => {
             let (first, third) = (kinds[(2 * j / rows) as usize], kinds[if j % 400 < 390 { 0 } else { 3 }]);
-            Line::from_runs([(1, kinds[3]), (columns / 2, first), (columns / 2 + 3, kinds[2]), (columns - 1, third), (columns, kinds[3])])
+            Line::from_runs([
+                (1, kinds[3]),
+                (columns / 2, first),
+                (columns / 2 + 3, kinds[2]),
+                (columns - 1, third),
+                (columns, kinds[3]),
+            ])
         }
     };
     Pattern::new(shape.columns, 0, shape.rows.clone().map(line))
@@ -73,7 +87,13 @@ fn swept<B: Backend>(backend: &B, rule: Rule, shape: &Shape, passes: &[usize]) -
     let mut from = field(backend, shape, |k| (k * 7919 % 1013) as f64 / 3.0 - 100.0);
     let mut to = field(backend, shape, |_| f64::NAN);
     for (index, &sweeps) in passes.iter().enumerate() {
-        let pass = Pass { rows: shape.rows.clone(), sweeps, step: 1.9, tolerance: (index + 1 == passes.len()).then_some(0.05), edge: false };
+        let pass = Pass {
+            rows: shape.rows.clone(),
+            sweeps,
+            step: 1.9,
+            tolerance: (index + 1 == passes.len()).then_some(0.05),
+            edge: false,
+        };
         backend.sweep(&plan, &pass, None, &from, &mut to, &mut || ());
         std::mem::swap(&mut from, &mut to);
     }
@@ -85,10 +105,15 @@ fn swept<B: Backend>(backend: &B, rule: Rule, shape: &Shape, passes: &[usize]) -
 }
 
 fn passes_equal_single_sweeps<B: Backend>(backend: &B, shapes: &[(usize, usize)]) {
-    for (rule, &(columns, rows)) in [Rule::Jacobi, Rule::Euler].into_iter().flat_map(|rule| shapes.iter().map(move |shape| (rule, shape))) {
+    for (rule, &(columns, rows)) in
+        [Rule::Jacobi, Rule::Euler].into_iter().flat_map(|rule| shapes.iter().map(move |shape| (rule, shape)))
+    {
         let shape = shape(columns, rows, DEPTH);
         let expected = swept(&cpus().next().unwrap(), rule, &shape, &[1; 2 * DEPTH + 5]);
-        assert!(swept(backend, rule, &shape, &[DEPTH, 5, DEPTH]) == expected, "{rule:?} on {columns} × {rows}");
+        assert!(
+            swept(backend, rule, &shape, &[DEPTH, 5, DEPTH]) == expected,
+            "{rule:?} on {columns} × {rows}"
+        );
     }
 }
 

@@ -23,8 +23,24 @@ struct Square {
 impl Square {
     fn any() -> impl Strategy<Value = Self> {
         let decades = |range: std::ops::Range<f64>| range.prop_map(|power| 10_f64.powf(power));
-        let parts = ((3..12_usize, 3..12_usize), (1..6_usize, 1..6_usize), decades(-3.0..3.0), 0.0..3e3, decades(-1.0..3.0), prop_oneof![Just(0.0), 0.1..1.0], any::<bool>());
-        parts.prop_map(|(nodes, inset, conductivity, source, coefficient, emissivity, fixed)| Self { nodes, inset, conductivity, source, coefficient, emissivity, fixed })
+        let parts = (
+            (3..12_usize, 3..12_usize),
+            (1..6_usize, 1..6_usize),
+            decades(-3.0..3.0),
+            0.0..3e3,
+            decades(-1.0..3.0),
+            prop_oneof![Just(0.0), 0.1..1.0],
+            any::<bool>(),
+        );
+        parts.prop_map(|(nodes, inset, conductivity, source, coefficient, emissivity, fixed)| Self {
+            nodes,
+            inset,
+            conductivity,
+            source,
+            coefficient,
+            emissivity,
+            fixed,
+        })
     }
 
     fn spacing(&self) -> (f64, f64) {
@@ -32,7 +48,8 @@ impl Square {
     }
 
     fn case(&self) -> String {
-        let (Self { nodes, inset, conductivity, source, coefficient, emissivity, .. }, (dx, dy)) = (self, self.spacing());
+        let (Self { nodes, inset, conductivity, source, coefficient, emissivity, .. }, (dx, dy)) =
+            (self, self.spacing());
         format!(
             "temperature_unit = 'K'
             grid = {{ nodes = [{}, {}], size = [1, 1] }}
@@ -44,7 +61,11 @@ impl Square {
             nodes.1,
             inset.0 as f64 * dx,
             inset.1 as f64 * dy,
-            if *emissivity > 0.0 { format!(", radiation = {{ emissivity = {emissivity}, ambient = 300 }}") } else { String::new() },
+            if *emissivity > 0.0 {
+                format!(", radiation = {{ emissivity = {emissivity}, ambient = 300 }}")
+            } else {
+                String::new()
+            },
             if self.fixed { ", { on = 'left', temperature = 500 }" } else { "" },
         )
     }
@@ -58,14 +79,19 @@ impl Square {
             for (di, dj) in [(0, 0), (1, 0), (0, 1), (1, 1)] {
                 let node = (j + dj) * nx + i + di;
                 gain[node] += self.source * dx * dy / 4.0;
-                for (other, link) in [((j + dj) * nx + i + 1 - di, k * dy / dx / 2.0), ((j + 1 - dj) * nx + i + di, k * dx / dy / 2.0)] {
+                for (other, link) in [
+                    ((j + dj) * nx + i + 1 - di, k * dy / dx / 2.0),
+                    ((j + 1 - dj) * nx + i + di, k * dx / dy / 2.0),
+                ] {
                     gain[node] += link * (u[other] - u[node]);
                     matrix[[node, node]] += link;
                     matrix[[node, other]] -= link;
                 }
                 if j + dj == ny - 1 {
                     let emission = self.emissivity * STEFAN_BOLTZMANN;
-                    gain[node] += dx / 2.0 * (self.coefficient * (300.0 - u[node]) + emission * (300_f64.powi(4) - u[node].powi(4)));
+                    gain[node] += dx / 2.0
+                        * (self.coefficient * (300.0 - u[node])
+                            + emission * (300_f64.powi(4) - u[node].powi(4)));
                     matrix[[node, node]] += dx / 2.0 * (self.coefficient + 4.0 * emission * u[node].powi(3));
                 }
             }

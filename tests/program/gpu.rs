@@ -15,7 +15,10 @@ const ONE_GPU: &[(&str, &str)] = &[("CUDA_VISIBLE_DEVICES", "0")];
 #[ignore = "needs a GPU"]
 fn the_heated_plate_takes_its_published_sweeps() {
     let outcome = Plate::input("heated-plate").run(1, CUDA).expect(0);
-    assert_eq!((&outcome.summary["iterations"], &outcome.summary["ranks"][0]["device"]), (&16955.into(), &"cuda".into()));
+    assert_eq!(
+        (&outcome.summary["iterations"], &outcome.summary["ranks"][0]["device"]),
+        (&16955.into(), &"cuda".into())
+    );
 }
 
 // The same plates as the CPU's property test, which has this seed and these strategies.
@@ -41,9 +44,11 @@ proptest! {
     }
 }
 
-/// The last case of each solver is large enough for the streaming kernel.
+/// The last case of each solver that sweeps is large enough for the streaming kernel.
 fn random_cases(solver: u64) {
-    for (round, largest) in [50, 50, 50, 300, 300, 2600].into_iter().enumerate() {
+    for (round, largest) in
+        [50, 50, 50, 300, 300, if solver % 2 == 0 { 2600 } else { 900 }].into_iter().enumerate()
+    {
         let others = if round % 2 == 0 { (3, CUDA, ONE_GPU) } else { (3, MIXED, ONE_GPU) };
         assert_one_answer(&random::case(4 * round as u64 + solver, largest), &[(1, CUDA, &[]), others]);
     }
@@ -76,7 +81,9 @@ fn random_implicit_cases_have_one_answer() {
 #[test]
 #[ignore = "needs a GPU"]
 fn streamed_slabs_have_one_answer() {
-    let case = std::fs::read_to_string("inputs/chequerboard.toml").unwrap().replace("[2049, 2049]", "[2305, 2001]")
+    let case = std::fs::read_to_string("inputs/chequerboard.toml")
+        .unwrap()
+        .replace("[2049, 2049]", "[2305, 2001]")
         + "[initial]\ntemperature = 'x * y'\n[solve]\nmethod = 'jacobi'\ntolerance = 0\nmax_iterations = 77";
     assert_one_answer(&case, &[(1, CUDA, &[]), (3, CUDA, ONE_GPU), (3, MIXED, ONE_GPU)]);
 }

@@ -6,7 +6,9 @@ use crate::support::Plate;
 fn error(plate: &Plate, settings: &[&str], exact: impl Fn(f64, f64) -> f64) -> f64 {
     let u = plate.solve(settings).field();
     let place = |index: usize, nodes: usize| index as f64 / (nodes - 1) as f64;
-    u.indexed_iter().map(|((j, i), value)| (value - exact(place(i, u.ncols()), place(j, u.nrows()))).abs()).fold(0.0, f64::max)
+    u.indexed_iter()
+        .map(|((j, i), value)| (value - exact(place(i, u.ncols()), place(j, u.nrows()))).abs())
+        .fold(0.0, f64::max)
 }
 
 #[track_caller]
@@ -17,8 +19,12 @@ fn assert_order(order: f64, errors: [f64; 2]) {
 
 #[track_caller]
 fn assert_second_order(case: &str, exact: impl Fn(f64, f64) -> f64) {
-    let plate = Plate::new(&format!("grid.size = [1, 1]\ngrid.nodes = [3, 3]\ntemperature_unit = 'K'\n{case}"));
-    assert_order(2.0, ["grid.nodes=[33,49]", "grid.nodes=[65,97]"].map(|grid| error(&plate, &[grid], &exact)));
+    let plate =
+        Plate::new(&format!("grid.size = [1, 1]\ngrid.nodes = [3, 3]\ntemperature_unit = 'K'\n{case}"));
+    assert_order(
+        2.0,
+        ["grid.nodes=[33,49]", "grid.nodes=[65,97]"].map(|grid| error(&plate, &[grid], &exact)),
+    );
 }
 
 const U: &str = "(300 + 20 * exp(x) * cos(2 * y))";
@@ -34,7 +40,9 @@ fn conditions() -> (String, [String; 4]) {
         format!("temperature = '{U}'"),
         format!("flux = '{flux}'"),
         format!("convection = {{ coefficient = '4 + y', ambient = '{U} + {flux} / (4 + y)' }}"),
-        format!("radiation = {{ emissivity = 0.5, ambient = '({U}^4 + {flux} / (0.5 * 5.670374419e-8))^0.25' }}"),
+        format!(
+            "radiation = {{ emissivity = 0.5, ambient = '({U}^4 + {flux} / (0.5 * 5.670374419e-8))^0.25' }}"
+        ),
     ];
     (format!("{{ source = '3 * {flux}' }}"), conditions)
 }
@@ -44,7 +52,12 @@ fn each_boundary_is_second_order_on_a_side() {
     let (source, conditions) = conditions();
     // The bottom, where U is flat, is left insulated.
     for condition in conditions {
-        assert_second_order(&format!("region = [{source}]\nboundary = [{{ on = ['left', 'top'], temperature = '{U}' }}, {{ on = 'right', {condition} }}]"), u);
+        assert_second_order(
+            &format!(
+                "region = [{source}]\nboundary = [{{ on = ['left', 'top'], temperature = '{U}' }}, {{ on = 'right', {condition} }}]"
+            ),
+            u,
+        );
     }
 }
 
@@ -53,7 +66,12 @@ fn each_boundary_is_second_order_on_a_wall() {
     let (source, conditions) = conditions();
     for condition in conditions {
         let void = "{ name = 'gap', void = true, x = [0.75, 1] }";
-        assert_second_order(&format!("region = [{source}, {void}]\nboundary = [{{ on = ['left', 'top'], temperature = '{U}' }}, {{ on = 'gap', {condition} }}]"), u);
+        assert_second_order(
+            &format!(
+                "region = [{source}, {void}]\nboundary = [{{ on = ['left', 'top'], temperature = '{U}' }}, {{ on = 'gap', {condition} }}]"
+            ),
+            u,
+        );
     }
 }
 
@@ -62,7 +80,9 @@ fn periodic_sides_are_second_order() {
     use std::f64::consts::TAU;
     let wave = |along: &str, across: &str, sides: &str| {
         let wave = format!("sin(2 * pi * {along} + 1) * exp({across})");
-        format!("grid.periodic = ['{along}']\nregion = [{{ source = '(4 * pi^2 - 1) * {wave}' }}]\nboundary = [{{ on = {sides}, temperature = '{wave}' }}]")
+        format!(
+            "grid.periodic = ['{along}']\nregion = [{{ source = '(4 * pi^2 - 1) * {wave}' }}]\nboundary = [{{ on = {sides}, temperature = '{wave}' }}]"
+        )
     };
     assert_second_order(&wave("x", "y", "['bottom', 'top']"), |x, y| (TAU * x + 1.0).sin() * y.exp());
     assert_second_order(&wave("y", "x", "['left', 'right']"), |x, y| (TAU * y + 1.0).sin() * x.exp());
@@ -99,7 +119,9 @@ fn each_scheme_has_its_order_in_time() {
         convection = { coefficient = 0.1, ambient = 'sin(2 * t) + 1.5 * cos(3 * t) - 30 / 64 * sin(3 * t)' }",
     );
     for (scheme, order) in [("explicit", 1.0), ("backward-euler", 1.0), ("implicit", 2.0)] {
-        let errors = ["time.step=0.01", "time.step=0.005"].map(|step| error(&plate, &[step, &format!("time.scheme={scheme}")], |x, _| x * 3.0_f64.cos() + 2.0_f64.sin()));
+        let errors = ["time.step=0.01", "time.step=0.005"].map(|step| {
+            error(&plate, &[step, &format!("time.scheme={scheme}")], |x, _| x * 3.0_f64.cos() + 2.0_f64.sin())
+        });
         assert_order(order, errors);
     }
 }

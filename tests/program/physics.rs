@@ -7,7 +7,10 @@ use crate::support::{Outcome, Plate, assert_near};
 /// Demands `exact(column, row)` at every node.
 #[track_caller]
 fn assert_field(outcome: &Outcome, tolerance: f64, exact: impl Fn(f64, f64) -> f64) {
-    outcome.field().indexed_iter().for_each(|((j, i), &value)| assert_near(value, exact(i as f64, j as f64), tolerance));
+    outcome
+        .field()
+        .indexed_iter()
+        .for_each(|((j, i), &value)| assert_near(value, exact(i as f64, j as f64), tolerance));
 }
 
 const JACOBI: &[&str] = &["solve.method=jacobi", "solve.tolerance=1e-13"];
@@ -28,7 +31,9 @@ fn each_axis_uses_its_own_spacing_and_conductivity() {
 
 #[test]
 fn a_slab_cooled_on_any_side_is_linear() {
-    for (hot, cooled, length) in [("left", "right", 2.0), ("right", "left", 2.0), ("bottom", "top", 0.5), ("top", "bottom", 0.5)] {
+    for (hot, cooled, length) in
+        [("left", "right", 2.0), ("right", "left", 2.0), ("bottom", "top", 0.5), ("top", "bottom", 0.5)]
+    {
         let plate = Plate::new(&format!(
             "grid = {{ nodes = [9, 6], size = [2, 0.5] }}
             material = [{{ name = 'm', conductivity = 3 }}]
@@ -66,8 +71,15 @@ fn a_flux_gives_the_exact_profile() {
 #[test]
 fn heat_stored_equals_heat_supplied() {
     for scheme in ["explicit", "implicit", "backward-euler"] {
-        let settings = [&format!("time.scheme={scheme}"), "time.step=0.03", "time.end=1", "region=[{ source = 50 }]", "solve.relative_tolerance=1e-14"];
-        let stored = (Plate::new(HEATED_BAR).solve(&settings).number("temperature/mean") - 10.0) * 210.0 * 0.15;
+        let settings = [
+            &format!("time.scheme={scheme}"),
+            "time.step=0.03",
+            "time.end=1",
+            "region=[{ source = 50 }]",
+            "solve.relative_tolerance=1e-14",
+        ];
+        let stored =
+            (Plate::new(HEATED_BAR).solve(&settings).number("temperature/mean") - 10.0) * 210.0 * 0.15;
         assert_near(stored, 200.0 * 0.3 + 50.0 * 0.15, 1e-11);
     }
 }
@@ -83,9 +95,15 @@ fn heat_stored_in_two_materials_equals_what_convection_brought() {
         time = { scheme = 'backward-euler', step = 0.25, end = 1 }
         solve.relative_tolerance = 1e-14",
     );
-    let supplied: f64 = (1..=4).map(|steps| 0.25 * plate.solve(&[&format!("time.end={}", 0.25 * f64::from(steps))]).number("heat_flow/top")).sum();
+    let supplied: f64 = (1..=4)
+        .map(|steps| {
+            0.25 * plate.solve(&[&format!("time.end={}", 0.25 * f64::from(steps))]).number("heat_flow/top")
+        })
+        .sum();
     let u = plate.solve(&[]).field();
-    let cells = Array2::from_shape_fn((4, 8), |(j, i)| (u[[j, i]] + u[[j + 1, i]] + u[[j, i + 1]] + u[[j + 1, i + 1]]) / 64.0 * if i < 4 { 2.0 } else { 5.0 });
+    let cells = Array2::from_shape_fn((4, 8), |(j, i)| {
+        (u[[j, i]] + u[[j + 1, i]] + u[[j, i + 1]] + u[[j + 1, i + 1]]) / 64.0 * if i < 4 { 2.0 } else { 5.0 }
+    });
     assert_near(cells.sum() / supplied, 1.0, 1e-12);
 }
 
@@ -108,7 +126,11 @@ const HOLED: &str = "grid = { nodes = [201, 201], size = [1, 1] }
 fn a_slanted_wall_has_its_true_length() {
     let plate = Plate::new(HOLED);
     for grid in ["grid.nodes=[201,201]", "grid.nodes=[401,131]"] {
-        assert_near(plate.solve(&[grid]).number("heat_flow/hole") / (std::f64::consts::TAU * 0.2 * 10.0), 1.0, 0.005);
+        assert_near(
+            plate.solve(&[grid]).number("heat_flow/hole") / (std::f64::consts::TAU * 0.2 * 10.0),
+            1.0,
+            0.005,
+        );
     }
     let diamond = plate.solve(&["region.hole.where=abs(x - 0.5) + abs(y - 0.5) < 0.25"]);
     assert_near(diamond.number("heat_flow/hole") / (2.0_f64.sqrt() * 10.0), 1.0, 0.025);
@@ -136,15 +158,24 @@ fn probes_read_their_nodes() {
     let probes = "probe=[{name='edge',at=[0.4,0.1]},{name='corner',at=[0.4,0.4]},{name='wall',at=[0.3,0.3]},{name='between',at=[0.3,0.35]},{name='cell',at=[0.125,0.05]}]";
     let outcome = plate.solve(&[probes]);
     let u = outcome.field();
-    assert_eq!(["edge", "corner", "wall"].map(|name| outcome.number(&format!("probes/{name}"))), [u[[1, 4]], u[[4, 4]], u[[3, 3]]]);
+    assert_eq!(
+        ["edge", "corner", "wall"].map(|name| outcome.number(&format!("probes/{name}"))),
+        [u[[1, 4]], u[[4, 4]], u[[3, 3]]]
+    );
     assert_near(outcome.number("probes/between"), (u[[3, 3]] + u[[4, 3]]) / 2.0, 1e-12);
-    assert_near(outcome.number("probes/cell"), 0.375 * (u[[0, 1]] + u[[1, 1]]) + 0.125 * (u[[0, 2]] + u[[1, 2]]), 1e-12);
+    assert_near(
+        outcome.number("probes/cell"),
+        0.375 * (u[[0, 1]] + u[[1, 1]]) + 0.125 * (u[[0, 2]] + u[[1, 2]]),
+        1e-12,
+    );
 }
 
 #[test]
 fn a_probe_off_the_solid_is_refused_by_name() {
     for (place, cause) in [("[0.5,0.1]", "outside"), ("[0.2,0.3]", "void"), ("[0.15,0.21]", "void")] {
-        Plate::new(NOTCHED).run(1, &["--set", &format!("probe=[{{name='stray',at={place}}}]")]).refused(2, &["stray", cause]);
+        Plate::new(NOTCHED)
+            .run(1, &["--set", &format!("probe=[{{name='stray',at={place}}}]")])
+            .refused(2, &["stray", cause]);
     }
 }
 
@@ -163,9 +194,14 @@ fn what_covers_nothing_gets_a_warning() {
 
 #[test]
 fn the_later_of_two_fixed_boundaries_has_the_corner() {
-    let plate = Plate::new("grid.nodes = [3, 3]\nboundary = [{ on = 'top', temperature = 1 }, { on = 'left', temperature = 5 }, { on = 'bottom', flux = 2 }]");
+    let plate = Plate::new(
+        "grid.nodes = [3, 3]\nboundary = [{ on = 'top', temperature = 1 }, { on = 'left', temperature = 5 }, { on = 'bottom', flux = 2 }]",
+    );
     let outcome = plate.solve(&[]);
-    assert_eq!([outcome.field()[[2, 0]], outcome.field()[[0, 0]], outcome.number("heat_flow/bottom")], [5.0, 5.0, 4.0]);
+    assert_eq!(
+        [outcome.field()[[2, 0]], outcome.field()[[0, 0]], outcome.number("heat_flow/bottom")],
+        [5.0, 5.0, 4.0]
+    );
     assert_near(outcome.number("heat_flow/top") + outcome.number("heat_flow/left"), -4.0, 1e-9);
 }
 
@@ -177,11 +213,23 @@ fn fields_come_from_files() {
         initial.temperature = { file = 'in.h5', dataset = 'start' }
         time = { scheme = 'explicit', end = 1 }",
     );
-    let file = hdf5::File::with_options().with_fapl(|access| access.file_locking(false)).create(plate.folder.path().join("in.h5")).unwrap();
-    file.new_dataset_builder().with_data(&Array2::from_shape_fn((7, 5), |(j, i)| (i as f64 + 0.5) + 10.0 * (j as f64 + 0.5))).create("source").unwrap();
-    file.new_dataset_builder().with_data(&Array2::from_shape_fn((8, 6), |(j, i)| (i * j) as f32)).create("start").unwrap();
+    let file = hdf5::File::with_options()
+        .with_fapl(|access| access.file_locking(false))
+        .create(plate.folder.path().join("in.h5"))
+        .unwrap();
+    file.new_dataset_builder()
+        .with_data(&Array2::from_shape_fn((7, 5), |(j, i)| (i as f64 + 0.5) + 10.0 * (j as f64 + 0.5)))
+        .create("source")
+        .unwrap();
+    file.new_dataset_builder()
+        .with_data(&Array2::from_shape_fn((8, 6), |(j, i)| (i * j) as f32))
+        .create("start")
+        .unwrap();
     file.close().unwrap();
     let from_files = plate.run(3, &[]).expect(0).field();
-    assert_eq!(from_files, plate.solve(&["region=[{source='x + 10 * y'}]", "initial.temperature=x * y"]).field());
+    assert_eq!(
+        from_files,
+        plate.solve(&["region=[{source='x + 10 * y'}]", "initial.temperature=x * y"]).field()
+    );
     plate.run(1, &["--overwrite", "--set", "grid.nodes=[8,6]"]).refused(2, &["shape"]);
 }

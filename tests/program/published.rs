@@ -7,14 +7,21 @@ use crate::support::{Plate, assert_near};
 #[test]
 fn heated_plate() {
     let outcome = Plate::input("heated-plate").run(2, &[]).expect(0);
-    assert_eq!((&outcome.summary["status"], &outcome.summary["iterations"]), (&"converged".into(), &16955.into()));
+    assert_eq!(
+        (&outcome.summary["status"], &outcome.summary["iterations"]),
+        (&"converged".into(), &16955.into())
+    );
     assert!((16.578..50.0).contains(&outcome.number("error_bound")));
 }
 
 #[test]
 fn heated_plate_convergence_table() {
     for (sweeps, change) in [(1, 18.737475), (16, 1.136604), (256, 0.070808), (4096, 0.004428)] {
-        let outcome = Plate::input("heated-plate").solve(&["solve.tolerance=0", "solve.error_bound=false", &format!("solve.max_iterations={sweeps}")]);
+        let outcome = Plate::input("heated-plate").solve(&[
+            "solve.tolerance=0",
+            "solve.error_bound=false",
+            &format!("solve.max_iterations={sweeps}"),
+        ]);
         assert_eq!(outcome.summary["status"], "finished");
         assert_near(outcome.number("change"), change, 5e-7);
     }

@@ -24,10 +24,17 @@ pub fn case(seed: u64, largest: usize) -> String {
     let rng = &mut Rng::with_seed(seed);
     let (nx, ny, live) = (rng.usize(largest / 4..largest), rng.usize(largest / 4..largest), rng.bool());
     let periodic = pick(rng, &["", "", "'x'", "'y'", "'x', 'y'"]);
-    let mut boundaries = vec![format!("{{ on = 'hole', convection = {{ coefficient = 4, ambient = 9 }} }}, {{ name = 'rim', on = 'hole', y = [0.5, 1], {} }}", condition(rng, live))];
+    let mut boundaries = vec![format!(
+        "{{ on = 'hole', convection = {{ coefficient = 4, ambient = 9 }} }}, {{ name = 'rim', on = 'hole', y = [0.5, 1], {} }}",
+        condition(rng, live)
+    )];
     for (side, axis) in [("left", 'x'), ("right", 'x'), ("bottom", 'y'), ("top", 'y')] {
         if !periodic.contains(axis) && rng.u8(..4) > 0 {
-            boundaries.push(format!("{{ on = '{side}', {} {} }}", pick(rng, &["", "x = [0, 0.6], y = [0, 0.8],"]), condition(rng, live)));
+            boundaries.push(format!(
+                "{{ on = '{side}', {} {} }}",
+                pick(rng, &["", "x = [0, 0.6], y = [0, 0.8],"]),
+                condition(rng, live)
+            ));
         }
     }
     let source = pick(rng, &["0", "50", "'40 * x - y'", if live { "'90 * cos(500 * t)'" } else { "7" }]);
@@ -36,7 +43,10 @@ pub fn case(seed: u64, largest: usize) -> String {
         0 => "solve = { method = 'jacobi', tolerance = 0, max_iterations = 77, error_bound = true }".into(),
         1 => "solve = { error_bound = true }".into(),
         2 => format!("time = {{ scheme = 'explicit', end = {:e} }}", 83.0 * step),
-        _ => format!("time = {{ scheme = '{}', step = 0.004, end = 0.01 }}", pick(rng, &["implicit", "backward-euler"])),
+        _ => format!(
+            "time = {{ scheme = '{}', step = 0.004, end = 0.01 }}",
+            pick(rng, &["implicit", "backward-euler"])
+        ),
     };
     format!(
         "grid = {{ nodes = [{nx}, {ny}], size = [1, {}], periodic = [{periodic}] }}
@@ -75,7 +85,10 @@ pub fn assert_one_answer(case: &str, ways: &[(usize, &[&str], &[(&str, &str)])])
     };
     let expected = answer(1, &["--threads", "1"], &[("HEATWRIGHT_DEPTH", "1")]);
     for &(ranks, arguments, environment) in ways {
-        let (found, context) = (answer(ranks, arguments, environment), format!("{case}\non {ranks} ranks with {arguments:?} and {environment:?}"));
+        let (found, context) = (
+            answer(ranks, arguments, environment),
+            format!("{case}\non {ranks} ranks with {arguments:?} and {environment:?}"),
+        );
         assert_same_bits(&found.0, &expected.0, &context);
         assert_eq!((&found.1, &found.2), (&expected.1, &expected.2), "{context}");
     }

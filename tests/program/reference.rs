@@ -24,14 +24,26 @@ impl Textbook {
 
     /// Small, wide and tall plates.
     pub fn any() -> impl Strategy<Value = Self> {
-        let shape = prop_oneof![(2..40_usize, 2..40_usize), (60..2300_usize, 3..30_usize), (3..140_usize, 60..300_usize)];
-        (shape, any::<bool>(), prop::sample::select(vec![0.0, 0.05, 1.0]), 1..150_u64)
-            .prop_map(|((columns, rows), periodic, tolerance, cap)| Self { periodic, tolerance, cap, ..Self::new(columns, rows) })
+        let shape = prop_oneof![
+            (2..40_usize, 2..40_usize),
+            (60..2300_usize, 3..30_usize),
+            (3..140_usize, 60..300_usize)
+        ];
+        (shape, any::<bool>(), prop::sample::select(vec![0.0, 0.05, 1.0]), 1..150_u64).prop_map(
+            |((columns, rows), periodic, tolerance, cap)| Self {
+                periodic,
+                tolerance,
+                cap,
+                ..Self::new(columns, rows)
+            },
+        )
     }
 
     fn case(&self) -> String {
         let Self { columns, rows, offset, tolerance, cap, .. } = self;
-        let ends = format!(r#", {{ on = "bottom", temperature = {offset} }}, {{ on = "top", temperature = "{offset} + 30" }}"#);
+        let ends = format!(
+            r#", {{ on = "bottom", temperature = {offset} }}, {{ on = "top", temperature = "{offset} + 30" }}"#
+        );
         format!(
             r#"grid = {{ nodes = [{columns}, {rows}], periodic = [{}] }}
             boundary = [{{ on = "left", temperature = "{offset} + 100" }}, {{ on = "right", temperature = "{offset} + y" }}{}]
@@ -59,7 +71,9 @@ impl Textbook {
             (sweeps, settled) = (sweeps + 1, self.tolerance > 0.0);
             for j in if self.periodic { 0..stored } else { 1..stored - 1 } {
                 for i in 1..columns - 1 {
-                    u[[j, i]] = 0.25 * ((old[[(j + stored - 1) % stored, i]] + old[[(j + 1) % stored, i]]) + (old[[j, i - 1]] + old[[j, i + 1]]));
+                    u[[j, i]] = 0.25
+                        * ((old[[(j + stored - 1) % stored, i]] + old[[(j + 1) % stored, i]])
+                            + (old[[j, i - 1]] + old[[j, i + 1]]));
                     settled &= (u[[j, i]] - old[[j, i]]).abs() < self.tolerance;
                 }
             }
@@ -75,6 +89,11 @@ impl Textbook {
         let context = format!("{self:?} on {ranks} ranks with {arguments:?} and {environment:?}");
         assert_eq!(outcome.summary["iterations"], sweeps, "{context}");
         assert_same_bits(&outcome.field(), &field, &context);
-        outcome.summary["ranks"].as_array().unwrap().iter().map(|rank| rank["device"].as_str().unwrap().into()).collect()
+        outcome.summary["ranks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|rank| rank["device"].as_str().unwrap().into())
+            .collect()
     }
 }

@@ -10,7 +10,11 @@ use crate::support::{Plate, assert_near, seeded};
 fn vectors() -> Vec<String> {
     let plate = Plate::input("brick-column");
     let log = plate.execute(plate.command(1, &[]).env("HEATWRIGHT_VECTORS", "none")).expect(2).log;
-    let names: Vec<String> = ["avx512", "avx2", "neon", "scalar"].into_iter().filter(|name| log.contains(name)).map(String::from).collect();
+    let names: Vec<String> = ["avx512", "avx2", "neon", "scalar"]
+        .into_iter()
+        .filter(|name| log.contains(name))
+        .map(String::from)
+        .collect();
     assert!(!names.is_empty(), "{log}");
     names
 }
@@ -41,7 +45,9 @@ fn each_vector_width_and_depth_has_the_bits_of_the_textbook_loop() {
 
 #[test]
 fn thin_slabs_and_spare_ranks_change_nothing() {
-    for (rows, ranks, weights) in [(10, 4, "auto"), (10, 3, "auto"), (10, 3, "4,1,5"), (10, 1, "auto"), (3, 5, "auto"), (40, 7, "auto")] {
+    for (rows, ranks, weights) in
+        [(10, 4, "auto"), (10, 3, "auto"), (10, 3, "4,1,5"), (10, 1, "auto"), (3, 5, "auto"), (40, 7, "auto")]
+    {
         Textbook::new(12, rows).check(ranks, &["--weights", weights], &[("HEATWRIGHT_DEPTH", "8")]);
     }
 }
@@ -61,13 +67,19 @@ fn periodic_halos_are_not_swapped() {
 #[test]
 fn a_tolerance_near_rounding_stops_on_the_same_sweep_at_any_depth() {
     for depth in ["1", "5", "24"] {
-        Textbook { offset: 1500.0, tolerance: 1e-11, cap: 100_000, ..Textbook::new(31, 27) }.check(2, &[], &[("HEATWRIGHT_DEPTH", depth)]);
+        Textbook { offset: 1500.0, tolerance: 1e-11, cap: 100_000, ..Textbook::new(31, 27) }.check(
+            2,
+            &[],
+            &[("HEATWRIGHT_DEPTH", depth)],
+        );
     }
 }
 
 #[test]
 fn a_source_on_the_seam_between_ranks_counts_once() {
-    let plate = Plate::new("grid.nodes = [9, 10]\nregion = [{ x = [4, 5], y = [4, 5], source = 3 }]\nboundary = [{ on = 'top', temperature = 0 }]");
+    let plate = Plate::new(
+        "grid.nodes = [9, 10]\nregion = [{ x = [4, 5], y = [4, 5], source = 3 }]\nboundary = [{ on = 'top', temperature = 0 }]",
+    );
     let outcome = plate.run(2, &[]).expect(0);
     assert_eq!(outcome.summary["ranks"][1]["rows"][0], 5);
     assert_eq!(outcome.number("heat_source"), 3.0);
@@ -79,8 +91,15 @@ fn random_cases_have_one_answer() {
     let vectors = vectors();
     for seed in 0..32 {
         let environment = [("HEATWRIGHT_VECTORS", vectors[seed as usize / 4 % vectors.len()].as_str())];
-        let (ranks, weights) = [(2, "auto"), (3, "5,0,2"), (7, "auto"), (4, "1,30,1,9"), (5, "auto")][seed as usize % 5];
+        let (ranks, weights) =
+            [(2, "auto"), (3, "5,0,2"), (7, "auto"), (4, "1,30,1,9"), (5, "auto")][seed as usize % 5];
         let case = random::case(seed, if seed < 20 { 50 } else { 300 });
-        assert_one_answer(&case, &[(1, &["--threads", "3"], &environment), (ranks, &["--weights", weights, "--threads", "1"], &[])]);
+        assert_one_answer(
+            &case,
+            &[
+                (1, &["--threads", "3"], &environment),
+                (ranks, &["--weights", weights, "--threads", "1"], &[]),
+            ],
+        );
     }
 }

@@ -4,11 +4,15 @@ use crate::support::{Plate, assert_near, temperatures};
 
 #[test]
 fn insulated_solid_is_refused() {
-    let plate = Plate::new("grid.nodes = [9, 12]\nregion = [{ source = 1 }]\nboundary = [{ on = 'top', flux = 1 }]");
+    let plate =
+        Plate::new("grid.nodes = [9, 12]\nregion = [{ source = 1 }]\nboundary = [{ on = 'top', flux = 1 }]");
     plate.run(1, &[]).refused(2, &["insulated"]);
-    let moat = "region=[{ void = true, x = [1, 7], y = [1, 10] }, { material = 'default', x = [3, 5], y = [3, 8] }]";
+    let moat =
+        "region=[{ void = true, x = [1, 7], y = [1, 10] }, { material = 'default', x = [3, 5], y = [3, 8] }]";
     for ranks in [1, 4] {
-        plate.run(ranks, &["--set", moat, "--set", "boundary=[{ on = 'top', temperature = 1 }]"]).refused(2, &["insulated", "(3, 3)"]);
+        plate
+            .run(ranks, &["--set", moat, "--set", "boundary=[{ on = 'top', temperature = 1 }]"])
+            .refused(2, &["insulated", "(3, 3)"]);
     }
     assert!(!plate.out().exists());
 }
@@ -24,7 +28,9 @@ fn solid_that_is_held_only_through_other_ranks_or_a_seam_is_solved() {
 
 #[test]
 fn a_huge_grid_is_refused_for_its_memory() {
-    Plate::input("heated-plate").run(1, &["--set", "grid.nodes=[9000000,9000000]"]).refused(2, &["PB of memory"]);
+    Plate::input("heated-plate")
+        .run(1, &["--set", "grid.nodes=[9000000,9000000]"])
+        .refused(2, &["PB of memory"]);
 }
 
 #[test]
@@ -37,7 +43,8 @@ fn a_huge_coefficient_acts_as_a_fixed_wall() {
             boundary = [{{ name = 'wall', on = ['left', 'right', 'bottom', 'top'], {wall} }}]"
         ))
     };
-    let (fixed, convecting) = (case("temperature = 20"), case("convection = { coefficient = 1e12, ambient = 20 }"));
+    let (fixed, convecting) =
+        (case("temperature = 20"), case("convection = { coefficient = 1e12, ambient = 20 }"));
     let outcome = convecting.solve(&[]);
     (outcome.field() - fixed.solve(&[]).field()).for_each(|gap| assert_near(*gap, 0.0, 1e-6));
     assert_near(outcome.number("heat_flow/wall"), -10.0, 1e-6);
@@ -73,7 +80,8 @@ const RADIATOR: &str = "temperature_unit = 'K'
 #[test]
 fn radiation_finds_the_positive_root_from_any_start() {
     for (start, source) in [(0.0, 1e3), (1e-9, 1e3), (5000.0, 1e3), (1e6, 1e3), (0.0, 1e9), (0.0, 1e-4_f64)] {
-        let outcome = Plate::new(RADIATOR).solve(&[&format!("initial.temperature={start:e}"), &format!("region.all.source={source:e}")]);
+        let outcome = Plate::new(RADIATOR)
+            .solve(&[&format!("initial.temperature={start:e}"), &format!("region.all.source={source:e}")]);
         assert_near(outcome.number("probes/edge") / (source / (0.5 * 5.670374419e-8)).powf(0.25), 1.0, 1e-7);
     }
 }
@@ -119,25 +127,46 @@ fn the_default_explicit_step_leaves_no_chequer_pattern() {
 #[test]
 fn a_tiny_step_moves_a_warm_field() {
     for scheme in ["explicit", "implicit", "backward-euler"] {
-        let settings = ["initial.temperature=297", "boundary=[]", "region=[{source=3449.6}]", "time.step=1e-7", "time.end=1e-6", &format!("time.scheme={scheme}")];
-        assert_near((Plate::new(COPPER).solve(&settings).number("temperature/mean") - 297.0) / 1e-9, 1.0, 2e-3);
+        let settings = [
+            "initial.temperature=297",
+            "boundary=[]",
+            "region=[{source=3449.6}]",
+            "time.step=1e-7",
+            "time.end=1e-6",
+            &format!("time.scheme={scheme}"),
+        ];
+        assert_near(
+            (Plate::new(COPPER).solve(&settings).number("temperature/mean") - 297.0) / 1e-9,
+            1.0,
+            2e-3,
+        );
     }
 }
 
 #[test]
 fn the_scale_of_the_properties_does_not_matter() {
-    for solver in [&["time.scheme=implicit"][..], &["time.scheme=explicit", "time.step=0.002", "time.end=4"]] {
+    for solver in [&["time.scheme=implicit"][..], &["time.scheme=explicit", "time.step=0.002", "time.end=4"]]
+    {
         let plate = Plate::input("nafems-t3");
-        let scaled = plate.solve(&[solver, &["material.bar.conductivity=35e-20", "material.bar.density=7200e-20"]].concat()).field();
+        let scaled = plate
+            .solve(&[solver, &["material.bar.conductivity=35e-20", "material.bar.density=7200e-20"]].concat())
+            .field();
         (scaled - plate.solve(solver).field()).for_each(|gap| assert_near(*gap, 0.0, 1e-9));
     }
 }
 
 #[test]
 fn an_iteration_cap_is_not_convergence() {
-    for (case, method) in [("nafems-t4", "multigrid"), ("nafems-t4", "jacobi"), ("brick-column", "multigrid"), ("nafems-t3", "multigrid")] {
+    for (case, method) in [
+        ("nafems-t4", "multigrid"),
+        ("nafems-t4", "jacobi"),
+        ("brick-column", "multigrid"),
+        ("nafems-t3", "multigrid"),
+    ] {
         let plate = Plate::input(case);
-        let outcome = plate.run(1, &["--set", "solve.max_iterations=1", "--set", &format!("solve.method={method}")]).expect(3);
+        let outcome = plate
+            .run(1, &["--set", "solve.max_iterations=1", "--set", &format!("solve.method={method}")])
+            .expect(3);
         assert_eq!(outcome.summary["status"], "not_converged");
         assert!(plate.out().join("checkpoint.h5").exists() && !plate.out().join("result.h5").exists());
     }
@@ -161,11 +190,23 @@ fn a_tolerance_below_rounding_ends_early() {
 /// A name, a cap on the iterations, and what the case adds to a heated unit square.
 const HARD: [(&str, f64, &str); 9] = [
     ("plain", 10.0, "region=[{source=1}]"),
-    ("contrast", 20.0, "region=[{source=1},{material='stiff',x=[0.21,0.53],y=[0.33,0.77]},{material='stiff',where='(x-0.75)^2+(y-0.3)^2<0.02'}]"),
-    ("thin layers", 25.0, "region=[{source=1},{material='stiff',y=[0.405,0.425]},{material='soft',x=[0.605,0.625]}]"),
+    (
+        "contrast",
+        20.0,
+        "region=[{source=1},{material='stiff',x=[0.21,0.53],y=[0.33,0.77]},{material='stiff',where='(x-0.75)^2+(y-0.3)^2<0.02'}]",
+    ),
+    (
+        "thin layers",
+        25.0,
+        "region=[{source=1},{material='stiff',y=[0.405,0.425]},{material='soft',x=[0.605,0.625]}]",
+    ),
     ("wide cells", 12.0, "grid.size=[100,1]"),
     ("tall cells", 12.0, "grid.size=[1,100]"),
-    ("crossed grains", 20.0, "region=[{source=1},{material='along',x=[0,0.5]},{material='across',x=[0.5,1]}]"),
+    (
+        "crossed grains",
+        20.0,
+        "region=[{source=1},{material='along',x=[0,0.5]},{material='across',x=[0.5,1]}]",
+    ),
     ("holes", 16.0, "region=[{source=1},{void=true,where='sin(19*x)*sin(23*y)>0.6'}]"),
     ("fins", 30.0, "region=[{source=1},{void=true,y=[0.2,1],where='sin(60*x)>0.3'}]"),
     ("periodic", 10.0, "grid.periodic=x"),
@@ -183,7 +224,9 @@ fn multigrid_takes_few_iterations_at_any_size() {
         boundary = [{ on = 'bottom', temperature = 'x' }]",
     );
     let mut report = Vec::new();
-    for ((name, cap, change), nodes) in HARD.into_iter().flat_map(|hard| ["[50,50]", "[97,101]", "[3,5000]", "[1000,4]", "[600,514]"].map(|nodes| (hard, nodes))) {
+    for ((name, cap, change), nodes) in HARD.into_iter().flat_map(|hard| {
+        ["[50,50]", "[97,101]", "[3,5000]", "[1000,4]", "[600,514]"].map(|nodes| (hard, nodes))
+    }) {
         let iterations = plate.solve(&[change, &format!("grid.nodes={nodes}")]).number("iterations");
         println!("{name} on {nodes}: {iterations}");
         report.extend((iterations > cap).then(|| format!("{name} on {nodes}: {iterations}")));
@@ -193,11 +236,22 @@ fn multigrid_takes_few_iterations_at_any_size() {
 
 #[test]
 fn a_sudden_change_is_not_overshot() {
-    let plate = Plate::new("grid = { nodes = [41, 5], size = [1, 1] }\nboundary = [{ on = 'left', temperature = 100 }]\ntime = { step = 1, end = 4 }");
+    let plate = Plate::new(
+        "grid = { nodes = [41, 5], size = [1, 1] }\nboundary = [{ on = 'left', temperature = 100 }]\ntime = { step = 1, end = 4 }",
+    );
     for (scheme, slack) in [("backward-euler", 1e-7), ("implicit", 0.5)] {
         for step in [0.001, 0.03, 1.0, 3.0, 100.0] {
-            plate.solve(&[&format!("time={{scheme='{scheme}',step={step},end={}}}", 4.0 * step), &format!("output.every={step}")]);
-            let frames: Vec<_> = plate.out().join("frames").read_dir().unwrap().map(|frame| temperatures(&frame.unwrap().path())).collect();
+            plate.solve(&[
+                &format!("time={{scheme='{scheme}',step={step},end={}}}", 4.0 * step),
+                &format!("output.every={step}"),
+            ]);
+            let frames: Vec<_> = plate
+                .out()
+                .join("frames")
+                .read_dir()
+                .unwrap()
+                .map(|frame| temperatures(&frame.unwrap().path()))
+                .collect();
             assert_eq!(frames.len(), 5);
             frames.iter().flatten().for_each(|value| assert_near(*value, 50.0, 50.0 + slack));
         }

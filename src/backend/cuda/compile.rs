@@ -15,7 +15,7 @@ pub const BAND: usize = 4;
 /// Kernels that are compiled together, when the first of them is needed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unit {
-    Stream { rule: Rule, measure: bool },
+    Stream { rule: Rule },
     Tile { rule: Rule, loaded: bool },
     Points,
     Algebra,
@@ -26,30 +26,18 @@ impl Unit {
     fn source(self) -> String {
         const SWEEP: &str = include_str!("kernels/sweep.cu");
         const OPERATOR: &str = include_str!("kernels/operator.cu");
-        let (rule, loaded, measure, shared, own) = match self {
-            Self::Stream { rule, measure } => {
-                (rule, false, measure, SWEEP, include_str!("kernels/stream.cu"))
-            }
-            Self::Tile { rule, loaded } => (rule, loaded, true, SWEEP, include_str!("kernels/tile.cu")),
-            Self::Points => (Rule::Jacobi, false, false, "", include_str!("kernels/points.cu")),
-            Self::Algebra => (Rule::Jacobi, false, false, OPERATOR, include_str!("kernels/algebra.cu")),
-            Self::Cycle => (Rule::Jacobi, false, false, OPERATOR, include_str!("kernels/cycle.cu")),
+        let parts = match self {
+            Self::Stream { .. } => [SWEEP, include_str!("kernels/stream.cu")],
+            Self::Tile { .. } => [SWEEP, include_str!("kernels/tile.cu")],
+            Self::Points => ["", include_str!("kernels/points.cu")],
+            Self::Algebra => [OPERATOR, include_str!("kernels/algebra.cu")],
+            Self::Cycle => [OPERATOR, include_str!("kernels/cycle.cu")],
         };
-        let euler = rule == Rule::Euler;
-        let settings = [
-            ("DEPTH", DEPTH),
-            ("BAND", BAND),
-            ("EULER", euler.into()),
-            ("LOADED", loaded.into()),
-            ("MEASURE", measure.into()),
-        ];
+        let euler = matches!(self, Self::Stream { rule: Rule::Euler } | Self::Tile { rule: Rule::Euler, .. });
+        let loaded = matches!(self, Self::Tile { loaded: true, .. });
+        let settings = [("DEPTH", DEPTH), ("BAND", BAND), ("EULER", euler.into()), ("LOADED", loaded.into())];
         let defines = settings.map(|(name, value)| format!("#define {name} {value}\n")).concat();
-        let tune = std::env::var("HW_DEFS").unwrap_or_default().replace(';', "\n");
-        let own = std::env::var("HW_STREAM")
-            .ok()
-            .filter(|_| matches!(self, Self::Stream { .. }))
-            .map_or(own.to_string(), |p| std::fs::read_to_string(p).unwrap());
-        [&defines, &tune, "\n", include_str!("kernels/common.cu"), shared, &own].concat()
+        [&defines, include_str!("kernels/common.cu"), &parts.concat()].concat()
     }
 
     /// Machine code for GPUs of this compute `capability`. Unlike PTX, a driver older than NVRTC can load it.
@@ -90,9 +78,7 @@ mod tests {
     #[ignore = "needs NVRTC; scripts/test fetches it"]
     fn nvrtc_compiles_every_kernel() {
         let sweeps = [Rule::Jacobi, Rule::Euler].into_iter().flat_map(|rule| {
-            [false, true].into_iter().flat_map(move |flag| {
-                [Unit::Stream { rule, measure: flag }, Unit::Tile { rule, loaded: flag }]
-            })
+            [Unit::Stream { rule }, Unit::Tile { rule, loaded: false }, Unit::Tile { rule, loaded: true }]
         });
         for unit in sweeps.chain([Unit::Points, Unit::Algebra, Unit::Cycle]) {
             for capability in [(7, 5), (9, 0)] {

@@ -21,8 +21,13 @@ pub struct Field {
 
 impl Field {
     pub fn new(device: &Device, shape: &Shape) -> Self {
+        // The streaming kernel reads whole strips, and the last one may run past the last row.
         let pitch = shape.columns.len.next_multiple_of(16);
-        Self { memory: device.allocate(pitch * shape.stored().len() * DOUBLE), shape: shape.clone(), pitch }
+        Self {
+            memory: device.allocate((pitch * shape.stored().len() + 128) * DOUBLE),
+            shape: shape.clone(),
+            pitch,
+        }
     }
 
     fn offset(&self, j: isize) -> isize {

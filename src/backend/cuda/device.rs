@@ -18,15 +18,13 @@ use crate::error::{Error, Result};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Queue {
     Main,
-    /// General tiles, which fill the gaps that the streaming kernel leaves.
-    Side,
     /// Halos and the rows next to them, ahead of everything else.
     Edge,
 }
 
 pub struct Device {
     context: Arc<CudaContext>,
-    streams: [Arc<CudaStream>; 3],
+    streams: [Arc<CudaStream>; 2],
     capability: (i32, i32),
     pub multiprocessors: usize,
     modules: RefCell<FxHashMap<Unit, Arc<CudaModule>>>,
@@ -98,7 +96,7 @@ impl Device {
             // CUDA clamps a priority to its range, in which lower numbers go first.
             let stream = |priority| context.new_stream_with_priority(priority);
             Ok(Self {
-                streams: [stream(0)?, stream(-1)?, stream(-100)?],
+                streams: [stream(0)?, stream(-100)?],
                 capability: context.compute_capability()?,
                 multiprocessors: context
                     .attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?

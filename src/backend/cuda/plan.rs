@@ -12,12 +12,14 @@ use super::data::{Field, Table};
 use super::device::{Device, Memory, Queue};
 use crate::backend::Pass;
 use crate::grid::{Rows, overlap};
-use crate::pattern::Pattern;
+use crate::pattern::{Line, Pattern, stretches};
 use crate::stencil::{Rule, Update};
 use crate::sum::size_bits;
 
-/// The columns and rows that a block of the general kernel holds, and its threads.
-const BLOCK: (usize, usize, u32) = (64, 80, 512);
+/// The most columns and rows that a block of the general kernel holds.
+const BLOCK: (usize, usize) = (64, 80);
+/// The rows that each of its warps holds.
+const WARP_ROWS: usize = 5;
 /// The columns that a warp of the streaming kernel writes.
 const STRIP: usize = 128 - 2 * DEPTH;
 /// The warps of the streaming kernel that a multiprocessor's registers hold.
@@ -38,11 +40,17 @@ struct Strip {
     plain: Vec<(Rows, Update)>,
 }
 
-/// Tiles on the GPU, and how many.
-type List = (Memory, usize);
+/// The kernel for some tiles.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Kernel {
+    /// With the words of their one update.
+    Stream([u64; 8]),
+    /// With the warps in a block.
+    General(usize),
+}
 
-/// The launches of one pass: the general tiles, and the streaming ones of each update.
-type Launches<T> = (T, Vec<(Update, T)>);
+/// Tiles on the GPU, and how many.
+type Launch = (Kernel, Memory, usize);
 
 pub struct Plan {
     rule: Rule,
@@ -50,8 +58,8 @@ pub struct Plan {
     columns: usize,
     /// Empty if nothing can stream.
     strips: Vec<Strip>,
-    /// The tiles of each pass seen so far, by its rows and sweeps.
-    lists: RefCell<FxHashMap<(Rows, usize), Launches<List>>>,
+    /// The launches of each pass seen so far, by its rows and sweeps.
+    launches: RefCell<FxHashMap<(Rows, usize), Vec<Launch>>>,
 }
 
 /// Cuts a rectangle into tiles of nearly equal size, no larger than `most`.
@@ -76,26 +84,22 @@ fn strips(updates: &Pattern<Update>) -> Vec<Strip> {
     }
     let last = (len - side).next_multiple_of(4);
     let cuts: Vec<usize> = [0].into_iter().chain((side..last).step_by(STRIP)).chain([last, len]).collect();
-    let (lines, line_of_row) = updates.distinct();
+    let starts = stretches(&updates.rows(), |j| updates.line(j).map(Line::id));
     let strip = |ends: &[usize]| {
         let seen = ends[0] as isize - reach..ends[1] as isize + reach;
-        let inner = ends[0] > 0 && ends[1] < len;
-        let plain = lines.iter().map(|line| {
-            line.window(updates.columns, seen.clone()).uniform().filter(|update| inner && update.is_plain())
-        });
-        let update_of_line: Vec<Option<Update>> = plain.collect();
-        let (mut plain, mut j) = (Vec::new(), updates.rows().start);
-        for stretch in line_of_row.chunk_by(|&a, &b| update_of_line[a as usize] == update_of_line[b as usize])
-        {
-            let rows = j + reach..j + stretch.len() as isize - reach;
-            plain.extend(
-                update_of_line[stretch[0] as usize]
-                    .filter(|_| rows.len() >= 2 * DEPTH)
-                    .map(|update| (rows, update)),
-            );
-            j += stretch.len() as isize;
+        let plain_at = |j: isize| {
+            let update = updates.line(j)?.window(updates.columns, seen.clone()).uniform()?;
+            (ends[0] > 0 && ends[1] < len && update.is_plain()).then_some(update)
+        };
+        let mut changes: Vec<(isize, Option<Update>)> = starts.iter().map(|&j| (j, plain_at(j))).collect();
+        changes.dedup_by_key(|change| change.1);
+        changes.push((updates.rows().end, None));
+        let plain =
+            changes.windows(2).filter_map(|pair| Some((pair[0].0 + reach..pair[1].0 - reach, pair[0].1?)));
+        Strip {
+            columns: ends[0]..ends[1],
+            plain: plain.filter(|(rows, _)| rows.len() >= 2 * DEPTH).collect(),
         }
-        Strip { columns: ends[0]..ends[1], plain }
     };
     cuts.windows(2).map(strip).collect()
 }
@@ -110,39 +114,45 @@ impl Plan {
         let strips = if streams { strips(updates) } else { Vec::new() };
         // Compiling now keeps other ranks from waiting for it in the middle of a solve.
         device.prepare(Unit::Tile { rule, loaded }, "tile");
-        for measure in
-            [false, true].into_iter().filter(|&measure| streams && (!measure || rule == Rule::Jacobi))
-        {
-            device.prepare(Unit::Stream { rule, measure }, "stream");
+        if streams {
+            device.prepare(Unit::Stream { rule }, "stream");
         }
-        Self { rule, table, columns: updates.columns.len, strips, lists: RefCell::default() }
+        Self { rule, table, columns: updates.columns.len, strips, launches: RefCell::default() }
     }
 
-    fn tiles(&self, pass: &Pass, multiprocessors: usize) -> Launches<Vec<Tile>> {
-        let general = |columns: &Range<usize>, rows: &Rows| {
-            cut(columns, rows, (BLOCK.0 - 2 * pass.sweeps, BLOCK.1 - 2 * pass.sweeps))
+    /// The tiles that cover a pass, by kernel.
+    fn tiles(&self, pass: &Pass, multiprocessors: usize) -> IndexMap<Kernel, Vec<Tile>> {
+        let (mut tiles, mut areas) = (IndexMap::<_, Vec<_>>::new(), IndexMap::<_, Vec<_>>::new());
+        let mut general = |columns: &Range<usize>, rows: Rows| {
+            for tile in cut(columns, &rows, (BLOCK.0 - 2 * pass.sweeps, BLOCK.1 - 2 * pass.sweeps)) {
+                // Low tiles take fewer warps, so that several share a multiprocessor.
+                let warps = [5, 8]
+                    .into_iter()
+                    .find(|warps| tile.height as usize + 2 * pass.sweeps <= warps * WARP_ROWS);
+                tiles.entry(Kernel::General(warps.unwrap_or(BLOCK.1 / WARP_ROWS))).or_default().push(tile);
+            }
         };
         if self.strips.is_empty() || pass.sweeps != DEPTH || pass.rows.len() < 2 * DEPTH {
-            return (general(&(0..self.columns), &pass.rows), Vec::new());
+            general(&(0..self.columns), pass.rows.clone());
+            return tiles;
         }
-        let (mut others, mut areas) = (Vec::new(), IndexMap::<[u64; 8], Vec<_>>::new());
         for Strip { columns, plain } in &self.strips {
             let mut next = pass.rows.start;
-            for (rows, update) in plain
-                .iter()
-                .map(|(rows, update)| (overlap(rows, &pass.rows), update))
-                .filter(|(rows, _)| !rows.is_empty())
-            {
-                others.extend(general(columns, &(next..rows.start)));
-                next = rows.end;
-                areas.entry(bytemuck::cast(*update)).or_default().push((columns.clone(), rows));
+            for (rows, update) in plain {
+                let rows = overlap(rows, &pass.rows);
+                if !rows.is_empty() {
+                    general(columns, next..rows.start);
+                    next = rows.end;
+                    areas
+                        .entry(Kernel::Stream(bytemuck::cast(*update)))
+                        .or_default()
+                        .push((columns.clone(), rows));
+                }
             }
-            others.extend(general(columns, &(next..pass.rows.end)));
+            general(columns, next..pass.rows.end);
         }
-        let streaming = areas
-            .iter()
-            .map(|(update, area)| (bytemuck::cast(*update), streaming_tiles(area, multiprocessors)));
-        (others, streaming.collect())
+        tiles.extend(areas.iter().map(|(kernel, area)| (*kernel, streaming_tiles(area, multiprocessors))));
+        tiles
     }
 
     pub fn sweep(
@@ -154,56 +164,34 @@ impl Plan {
         to: &Field,
         tally: &Memory,
     ) {
-        let mut lists = self.lists.borrow_mut();
-        let (general, streaming) = lists.entry((pass.rows.clone(), pass.sweeps)).or_insert_with(|| {
-            let upload = |tiles: Vec<Tile>| (device.upload(&tiles), tiles.len());
-            let (general, streaming) = self.tiles(pass, device.multiprocessors);
-            (upload(general), streaming.into_iter().map(|(update, tiles)| (update, upload(tiles))).collect())
+        let mut launches = self.launches.borrow_mut();
+        let launches = launches.entry((pass.rows.clone(), pass.sweeps)).or_insert_with(|| {
+            let tiles = self.tiles(pass, device.multiprocessors).into_iter();
+            tiles.map(|(kernel, tiles)| (kernel, device.upload(&tiles), tiles.len())).collect()
         });
+        // The largest change that counts as settled.
         let settled = [size_bits(pass.tolerance.unwrap_or(0.0)).max(1) - 1];
         let (layout, tally) = (from.layout(&pass.rows), [pass.tolerance.map_or(0, |_| tally.address)]);
-        let launch = |queue, kernel, (tiles, count): &List, threads, own: &[&[u64]]| {
-            let shared: [&[u64]; 7] = [
-                &[tiles.address],
-                &layout,
-                &from.origin(),
-                &to.origin(),
-                &[pass.step.to_bits()],
-                &settled,
-                &tally,
-            ];
-            device.launch(queue, kernel, *count, threads, &[&shared, own].concat());
-        };
-        let tile = |queue| {
-            let kernel = (Unit::Tile { rule: self.rule, loaded: load.is_some() }, "tile");
-            launch(
+        let shared: [&[u64]; 6] =
+            [&layout, &from.origin(), &to.origin(), &[pass.step.to_bits()], &settled, &tally];
+        let general: [&[u64]; 3] =
+            [&self.table.words, &load.map_or([0], Field::origin), &[pass.sweeps as u64]];
+        let (queue, rule) = (if pass.edge { Queue::Edge } else { Queue::Main }, self.rule);
+        for (kernel, tiles, count) in launches {
+            let (kernel, warps, own): (_, _, &[&[u64]]) = match kernel {
+                Kernel::Stream(update) => ((Unit::Stream { rule }, "stream"), 1, &[update]),
+                Kernel::General(warps) => {
+                    ((Unit::Tile { rule, loaded: load.is_some() }, "tile"), *warps, &general)
+                }
+            };
+            device.launch(
                 queue,
                 kernel,
-                general,
-                BLOCK.2,
-                &[&self.table.words, &load.map_or([0], Field::origin), &[pass.sweeps as u64]],
+                *count,
+                32 * warps as u32,
+                &[&[&[tiles.address][..]], &shared[..], own].concat(),
             );
-        };
-        let queue = if pass.edge { Queue::Edge } else { Queue::Main };
-        if streaming.is_empty() {
-            return tile(queue);
         }
-        device.follow(Queue::Side, queue);
-        let order = std::env::var("HW_ORDER").unwrap_or_default();
-        if order.is_empty() {
-            tile(Queue::Side);
-        }
-        if order == "serial" {
-            tile(queue);
-        }
-        for (update, tiles) in streaming {
-            let kernel = (Unit::Stream { rule: self.rule, measure: pass.tolerance.is_some() }, "stream");
-            launch(queue, kernel, tiles, 32, &[&bytemuck::cast::<_, [u64; 8]>(*update)]);
-        }
-        if order == "after" {
-            tile(Queue::Side);
-        }
-        device.follow(queue, Queue::Side);
     }
 }
 
@@ -213,8 +201,7 @@ fn streaming_tiles(area: &[(Range<usize>, Rows)], multiprocessors: usize) -> Vec
         let tiles: usize = area.iter().map(|(_, rows)| rows.len().div_ceil(height)).sum();
         tiles.div_ceil(RESIDENT * multiprocessors) * (height + 3 * DEPTH)
     };
-    let tallest: usize = std::env::var("HW_TALL").map_or(1024, |s| s.parse().unwrap());
-    let height = (DEPTH..=tallest).min_by_key(cost).unwrap_or(DEPTH);
+    let height = (DEPTH..=1024).min_by_key(cost).unwrap_or(DEPTH);
     let mut tiles: Vec<Tile> =
         area.iter().flat_map(|(columns, rows)| cut(columns, rows, (STRIP, height))).collect();
     // Tiles side by side then run together, and find their overlap in the cache.

@@ -5,12 +5,10 @@
 // shared memory, so that global loads run far ahead and every access is coalesced. The levels take 192 of
 // a thread's 255 registers, so the update is a parameter, which needs none.
 
-#ifndef GROUP
-#define GROUP 2   // rows moved together
-#endif
-#ifndef STAGES
-#define STAGES 8  // groups in flight
-#endif
+// Rows moved together. With more, the compiler spills registers, which costs a third of the speed.
+#define GROUP 2
+// Groups in flight.
+#define STAGES 8
 
 __device__ inline void fetch(double2 *to, const double2 *from) {
 #if __CUDA_ARCH__ >= 800
@@ -30,31 +28,29 @@ __device__ inline void await_oldest() {
 }
 
 extern "C" __global__ void __launch_bounds__(32, 8)
-    stream(const Tile *tiles, Layout layout, const double *from, double *to, double step, u64 settled, Tally *tally,
+    stream(const Tile *tiles, Layout layout, const double *from, double *to, double step, double settled, Tally *tally,
            const Update c) {
     __shared__ double2 ring[STAGES * GROUP][64];
     const Tile tile = tiles[blockIdx.x];
     const unsigned lane = threadIdx.x, height = tile.height, width = tile.width, rows = height + 2 * DEPTH;
     const i64 pitch = layout.pitch / 2;
-    // Where this lane reads input row n.
-    i64 at = (tile.y - DEPTH) * pitch + (tile.x - DEPTH) / 2 + lane;
     auto written = [&](unsigned column) { return column - DEPTH < width; };
-    auto fetch_group = [&](unsigned n, unsigned ahead) {
+    // This lane's place in the next row to fetch. A row is written a fixed distance from there.
+    const double2 *source = (const double2 *)from + (tile.y - DEPTH) * pitch + (tile.x - DEPTH) / 2 + lane;
+    const i64 apart = (const char *)to - (const char *)from - (DEPTH + STAGES * GROUP) * pitch * sizeof(double2);
+    auto fetch_group = [&](unsigned n) {
+        double2 *slot = ring[n % (STAGES * GROUP)] + lane;
 #pragma unroll
-        for (int r = 0; r < GROUP; r++)
-#pragma unroll
-            for (int half = 0; half < 64; half += 32)
-                if (n + ahead + r < rows && 2 * (lane + half) < width + 2 * DEPTH)
-                    fetch(&ring[(n + ahead) % (STAGES * GROUP) + r][lane + half],
-                          (const double2 *)from + at + (ahead + r) * pitch + half);
+        for (int r = 0; r < GROUP; r++, source += pitch)
+            if (n + r < rows) fetch(slot + 64 * r, source), fetch(slot + 64 * r + 32, source + 32);
         await_oldest();
     };
 
-    for (int stage = 0; stage < STAGES - 1; stage++) fetch_group(0, stage * GROUP);
+    for (int stage = 0; stage < STAGES - 1; stage++) fetch_group(stage * GROUP);
     double south[DEPTH][4] = {}, centre[DEPTH][4] = {};
     Count count;
-    for (unsigned n = 0; n < rows; n += GROUP, at += GROUP * pitch) {
-        fetch_group(n, (STAGES - 1) * GROUP);
+    for (unsigned n = 0; n < rows; n += GROUP) {
+        fetch_group(n + (STAGES - 1) * GROUP);
         double2(*group)[64] = ring + n % (STAGES * GROUP);
 #pragma unroll
         for (int r = 0; r < GROUP; r++) {
@@ -71,9 +67,10 @@ extern "C" __global__ void __launch_bounds__(32, 8)
                 }
             }
             // Input row n completes output row n - 2 DEPTH.
+            if (n + r - 2 * DEPTH < height) {
 #pragma unroll
-            for (int k = 0; k < 4; k++)
-                if (MEASURE) count.add(n + r - 2 * DEPTH < height, south[DEPTH - 1][k], north[k], settled);
+                for (int k = 0; k < 4; k++) count.add(south[DEPTH - 1][k], north[k], settled);
+            }
             group[r][2 * lane] = {north[0], north[1]};
             group[r][2 * lane + 1] = {north[2], north[3]};
         }
@@ -83,9 +80,9 @@ extern "C" __global__ void __launch_bounds__(32, 8)
 #pragma unroll
             for (int half = 0; half < 64; half += 32)
                 if (n + r - 2 * DEPTH < height && written(2 * (lane + half)))
-                    ((double2 *)to)[at + (r - DEPTH) * pitch + half] = group[r][lane + half];
+                    __stwb((double2 *)((char *)source + apart) + r * pitch + half, group[r][lane + half]);
     }
-    if (MEASURE) {
+    if (tally) {
         const Tally total = warp_tally(written(4 * lane) ? count.widened() : Tally{});
         if (lane == 0) report(tally, total);
     }

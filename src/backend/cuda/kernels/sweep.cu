@@ -15,21 +15,20 @@ __device__ inline double relax(const Update &c, double along_x, double along_y, 
     return EULER ? fma(step, fma(c.scale, fma(c.centre, u, sum), heat), u) : fma(c.scale, sum, heat);
 }
 
-// One thread's share of a tally.
+// One thread's share of a tally. The magnitude is the high word of the largest value, which orders as a float does.
 struct Count {
-    unsigned unsettled = 0, magnitude = 0;
+    unsigned unsettled = 0;
+    float magnitude = 0;
     u64 change = 0;
 
-    __device__ void add(bool counts, double before, double after, u64 settled) {
-        u64 size = size_bits(after - before);
-        if (counts) {
-            unsettled += size > settled;
-            change = max(change, size);
-            magnitude = max(magnitude, __double2hiint(after) & 0x7fffffff);
-        }
+    __device__ void add(double before, double after, double settled) {
+        const double size = fabs(after - before);
+        unsettled += !(size <= settled);
+        change = max(change, (u64)__double_as_longlong(size));
+        magnitude = fmaxf(magnitude, fabsf(__int_as_float(__double2hiint(after))));
     }
 
-    __device__ Tally widened() const { return {unsettled, change, (u64)magnitude << 32}; }
+    __device__ Tally widened() const { return {unsettled, change, (u64)__float_as_uint(magnitude) << 32}; }
 };
 
 // The tally of a whole warp, in its first lane.

@@ -1,10 +1,10 @@
 // The general pass, for edges, interfaces and small grids.
 //
-// A block holds 64 x (ROWS WARPS) nodes in registers, 2 x ROWS to a thread, through all its sweeps. The rim that
+// Each of a block's warps holds 64 x ROWS nodes in registers, 2 x ROWS to a thread, through all its sweeps. The rim that
 // goes stale, one node a sweep, is not written. A thread keeps its columns' updates in registers unless
 // they change within its rows.
 
-#define WARPS 16
+#define WARPS 16  // at most
 #define ROWS 5
 
 __device__ inline double relax_node(const Update &c, double west, double east, double south, double north, double u,
@@ -15,12 +15,12 @@ __device__ inline double relax_node(const Update &c, double west, double east, d
 }
 
 extern "C" __global__ void __launch_bounds__(32 * WARPS)
-    tile(const Tile *tiles, Layout layout, const double *from, double *to, double step, u64 settled, Tally *tally,
+    tile(const Tile *tiles, Layout layout, const double *from, double *to, double step, double settled, Tally *tally,
          Table<Update> updates, const double *loads, int sweeps) {
     __shared__ double2 rims[2][WARPS][2][32];
     __shared__ Tally parts[WARPS];
     const Tile tile = tiles[blockIdx.x];
-    const int lane = threadIdx.x % 32, width = tile.width, height = tile.height;
+    const int lane = threadIdx.x % 32, warps = blockDim.x / 32, width = tile.width, height = tile.height;
     const int warp = __shfl_sync(WARP, threadIdx.x / 32, 0);  // so that the compiler knows that a warp branches as one
     // This thread's first node, counted from the first one written.
     const int x = 2 * lane - sweeps, y = ROWS * warp - sweeps;
@@ -37,8 +37,10 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS)
             if (i >= 0 && y + r < height + sweeps && updates.has(j)) {
                 u[r][k] = from[j * layout.pitch + i];
                 if (LOADED) load[r][k] = loads[j * layout.pitch + i];
-                entry[r][k] = __ldg(updates.line(j) + i);
             }
+            // Rows that do not matter borrow the updates of the nearest that does, which keeps their warp uniform.
+            const i64 nearest = max(min(j, min(tile.y + height + sweeps, updates.end) - 1), updates.first);
+            if (i >= 0) entry[r][k] = __ldg(updates.line(nearest) + i);
             uniform &= entry[r][k] == entry[0][k];
         }
     }
@@ -52,7 +54,7 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS)
         rim[warp][1][lane] = {u[ROWS - 1][0], u[ROWS - 1][1]};
         __syncthreads();
         if (y + ROWS <= -left || y >= height + left) return;
-        const double2 above = rim[min(warp + 1, WARPS - 1)][0][lane];
+        const double2 above = rim[min(warp + 1, warps - 1)][0][lane];
         double2 south = rim[max(warp - 1, 0)][1][lane];
         auto row = [&](int r) {
             const double2 old = {u[r][0], u[r][1]}, north = r + 1 < ROWS ? double2{u[r + 1][0], u[r + 1][1]} : above;
@@ -64,7 +66,7 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS)
             for (int k = 0; k < 2; k++)
                 if (is_last && (unsigned)(x + k) < width && (unsigned)(y + r) < height) {
                     to[(tile.y + y + r) * layout.pitch + tile.x + x + k] = u[r][k];
-                    count.add(true, k ? old.y : old.x, u[r][k], settled);
+                    count.add(k ? old.y : old.x, u[r][k], settled);
                 }
         };
         if (uniform) {
@@ -82,7 +84,7 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS)
         Tally part = warp_tally(count.widened());
         if (lane == 0) parts[warp] = part;
         __syncthreads();
-        if (warp == 0) part = warp_tally(lane < WARPS ? parts[lane] : Tally{});
+        if (warp == 0) part = warp_tally(lane < warps ? parts[lane] : Tally{});
         if (threadIdx.x == 0) report(tally, part);
     }
 }
