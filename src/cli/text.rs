@@ -110,7 +110,8 @@ pub fn summary(case: &Case, summary: &Summary, folder: &Path) -> String {
     line("files", Some(folder.display().to_string()));
     line(
         "to continue",
-        (summary.status == Status::Interrupted).then(|| "run the same command with --resume".into()),
+        (summary.status == Status::Interrupted)
+            .then(|| "run the same command with --resume, and without --overwrite".into()),
     );
     table(&format!("{}: {} after {work}", title(case), summary.status.name().replace('_', " ")), &lines)
 }

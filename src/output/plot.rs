@@ -55,18 +55,18 @@ fn caption(Stamp { progress, status, .. }: &Stamp) -> String {
 
 fn sample(state: &State) -> Result<Sampler> {
     let mut sampler = Sampler::new(state.shape[1], state.shape[0]);
-    for block in crate::grid::blocks(&(0..state.shape[0] as isize), state.shape[1]) {
-        let rows = block.start as usize..block.end as usize;
-        if sampler.rows.iter().any(|j| rows.contains(j)) {
-            let values = state.temperatures.rows(rows.clone())?;
-            rows.zip(values.chunks_exact(state.shape[1])).for_each(|(j, row)| sampler.offer(j, row));
-        }
-    }
+    state.scan(|j, row| sampler.offer(j, row))?;
     Ok(sampler)
 }
 
 fn plate_of(state: &State) -> Result<Plate<'_>> {
     Ok(Plate { title: &state.stamp.title, x: state.extent("x")?, y: state.extent("y")? })
+}
+
+/// The state that has come furthest: the result, a checkpoint or the last frame.
+fn newest(folder: &Path) -> Option<PathBuf> {
+    let iteration = |path: &PathBuf| Some(State::open(path).flatten().ok()?.stamp.progress.iteration);
+    states(folder).iter().take(4).rev().map(|name| folder.join(name)).max_by_key(iteration)
 }
 
 /// Draws a state file as a PNG, or a run's folder as a GIF of its frames, and says where.
@@ -79,11 +79,9 @@ pub fn plot(source: &Path, out: Option<&Path>) -> Result<PathBuf> {
         )));
     }
     let frames: Vec<PathBuf> = frames(source).iter().map(|name| source.join(name)).collect();
-    let (state, default) = match (source.is_dir(), states(source).first()) {
+    let (state, default) = match (source.is_dir(), newest(source)) {
         (false, _) => (source.to_owned(), source.with_extension("png")),
-        (true, Some(newest)) => {
-            (source.join(newest), source.join(if frames.is_empty() { PICTURE } else { ANIMATION }))
-        }
+        (true, Some(newest)) => (newest, source.join(if frames.is_empty() { PICTURE } else { ANIMATION })),
         (true, None) => {
             return Err(Error::Input(format!(
                 "{} holds no state files; give a run's folder",

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crc32fast::Hasher;
 use hdf5::{Dataset, File};
 use ndarray::{ArrayView2, s};
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::attributes::{attach_scales, read_fixed_text, write_fixed_text, write_number, write_text};
 use crate::case::{Case, Unit};
 use crate::error::{Context, Error, Result};
-use crate::grid::{Axis, block_height};
+use crate::grid::{Axis, block_height, blocks};
 use crate::operator::{Reader, open_file};
 use crate::solve::Progress;
 
@@ -31,10 +32,27 @@ pub struct Stamp {
     pub source_checksum: u32,
 }
 
+/// The attribute `restart`.
+#[derive(Serialize, Deserialize)]
+struct Restart {
+    #[serde(flatten)]
+    stamp: Stamp,
+    /// The CRC-32 of the temperatures. HDF5's own Fletcher sum passes a chunk that has turned to zeros.
+    field_checksum: u32,
+}
+
+fn digest(hasher: &mut Hasher, values: &[f64]) {
+    const { assert!(cfg!(target_endian = "little"), "the checksum is of little-endian bytes") };
+    hasher.update(bytemuck::cast_slice(values));
+}
+
 pub struct StateWriter {
     file: File,
     temperature: Dataset,
+    stamp: Stamp,
+    columns: usize,
     written: usize,
+    hasher: Hasher,
 }
 
 impl StateWriter {
@@ -49,8 +67,6 @@ impl StateWriter {
         write_number(&file, "time", stamp.progress.time)?;
         write_text(&file, "title", &stamp.title)?;
         write_text(&file, "case", &stamp.case)?;
-        let json = serde_json::to_string(stamp).map_err(|error| error.to_string())?;
-        write_fixed_text(&file, c"restart", &format!("{:08x} {json}", crc32fast::hash(json.as_bytes())))?;
 
         let dataset = |name: &str, shape: &[usize], chunk: &[usize], units: &str| {
             let dataset = file
@@ -76,11 +92,13 @@ impl StateWriter {
             if case.unit == Unit::Kelvin { "K" } else { "degC" },
         )?;
         attach_scales(&temperature, [(&y, "y"), (&x, "x")])?;
-        Ok(Self { file, temperature, written: 0 })
+        Ok(Self { file, temperature, stamp: stamp.clone(), columns, written: 0, hasher: Hasher::new() })
     }
 
     /// Adds the next rows, best one of the grid's `blocks` at a time.
-    pub fn write(&mut self, rows: ArrayView2<f64>) -> hdf5::Result<()> {
+    pub fn write(&mut self, values: &[f64]) -> hdf5::Result<()> {
+        let rows = ArrayView2::from_shape((values.len() / self.columns, self.columns), values)?;
+        digest(&mut self.hasher, values);
         let first = self.written;
         self.written += rows.nrows();
         self.temperature.write_slice(rows, s![first..self.written, ..])
@@ -88,18 +106,26 @@ impl StateWriter {
 
     /// Merely dropping the file would hide a full disk.
     pub fn close(self) -> hdf5::Result<()> {
+        let restart = Restart { stamp: self.stamp, field_checksum: self.hasher.finalize() };
+        let json = serde_json::to_string(&restart).map_err(|error| error.to_string())?;
+        write_fixed_text(
+            &self.file,
+            c"restart",
+            &format!("{:08x} {json}", crc32fast::hash(json.as_bytes())),
+        )?;
         self.file.flush()?;
         drop(self.temperature);
         self.file.close()
     }
 }
 
-/// A state file whose description has been read. Its temperatures are checked as they are read.
+/// A state file whose description has been read. Only `scan` vouches for its temperatures.
 pub struct State {
     pub stamp: Stamp,
     /// Rows, then columns.
     pub shape: [usize; 2],
     pub temperatures: Reader,
+    field_checksum: u32,
     file: File,
 }
 
@@ -124,7 +150,8 @@ impl State {
         if checksum != format!("{:08x} ", crc32fast::hash(json)).as_bytes() {
             return Err("its description fails its checksum".into());
         }
-        let stamp = serde_json::from_slice(json).map_err(|error| error.to_string())?;
+        let Restart { stamp, field_checksum } =
+            serde_json::from_slice(json).map_err(|error| error.to_string())?;
         let dataset = file.dataset("temperature")?;
         let shape = dataset
             .shape()
@@ -132,7 +159,35 @@ impl State {
             .ok()
             .filter(|shape: &[usize; 2]| shape[0] >= 2 && shape[1] >= 2)
             .ok_or("its temperatures are not a grid")?;
-        Ok(Self { stamp, shape, temperatures: Reader::new(dataset, path.display().to_string()), file })
+        Ok(Self {
+            stamp,
+            shape,
+            temperatures: Reader::new(dataset, path.display().to_string()),
+            field_checksum,
+            file,
+        })
+    }
+
+    /// Hands each row to `take`, with its index. Fails, at the end, unless they are the rows that were written.
+    pub fn scan(&self, mut take: impl FnMut(usize, &[f64])) -> Result<()> {
+        let ([rows, columns], mut hasher) = (self.shape, Hasher::new());
+        for block in blocks(&(0..rows as isize), columns) {
+            let block = block.start as usize..block.end as usize;
+            let values = self.temperatures.rows(block.clone())?;
+            digest(&mut hasher, &values);
+            block.zip(values.chunks_exact(columns)).for_each(|(j, row)| take(j, row));
+        }
+        if hasher.finalize() == self.field_checksum {
+            return Ok(());
+        }
+        Err(Error::Input(format!(
+            "{} is damaged or has been edited: its temperatures fail their checksum",
+            self.temperatures.label
+        )))
+    }
+
+    pub fn verify(&self) -> Result<()> {
+        self.scan(|_, _| ())
     }
 
     /// The first and last positions along `axis`, "x" or "y".

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::memory::{available_bytes, field_bytes, in_words, overhead_bytes};
 use super::out_folder;
+use super::resume::altered_inputs;
 use super::review::review;
 use crate::case::{Case, Condition, Scheme};
 use crate::comm::Comm;
@@ -62,6 +63,7 @@ pub fn check(case: &Case, out: Option<&Path>) -> Result<Checked> {
     };
     let surface =
         team.map(blocks(&operator.rows, width), surface).into_iter().collect::<Result<Vec<_>>>()?.concat();
+    warnings.extend(altered_inputs(case));
     let stable_step = case.time.as_ref().map(|_| stability_limit(&operator, &surface, 0.0)).transpose()?;
     if let Some((time, limit)) =
         case.time.as_ref().filter(|time| time.scheme == Scheme::Explicit).zip(stable_step)

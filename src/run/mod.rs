@@ -24,7 +24,7 @@ pub use self::memory::in_words;
 pub use self::options::{Device, Options};
 use self::record::Recorder;
 use self::report::{Ending, Stopwatch, iterations, summarise};
-use self::resume::Survey;
+use self::resume::{Survey, altered_inputs};
 use self::schedule::{Alarm, Schedule, Watch};
 use crate::backend::Backend;
 use crate::case::Case;
@@ -33,7 +33,7 @@ use crate::error::{Error, Result};
 use crate::level::Level;
 use crate::measure::Probes;
 use crate::operator::{Operator, Start};
-use crate::output::{Folder, is_run_file};
+use crate::output::{Folder, frame_name, is_run_file};
 use crate::problem::Problem;
 use crate::solve::{self, Kind, Progress, Solver};
 use crate::summary::{Seconds, Status, Summary};
@@ -167,7 +167,9 @@ impl Job<'_> {
         let (mut u, mut progress) = match saved {
             Some(saved) => saved,
             None => {
-                (problem.temperatures(&comm.agree(Start::initial(case))?)?, Progress::new(Kind::of(case)))
+                let u = problem.temperatures(&comm.agree(Start::initial(case))?)?;
+                warnings.extend(comm.on_root(|| Ok(altered_inputs(case)))?);
+                (u, Progress::new(Kind::of(case)))
             }
         };
         warnings.extend(
@@ -194,13 +196,17 @@ impl Job<'_> {
         } else {
             recorder.clear()?;
         }
+        // A frame that was lost is made again if the run stands just there.
+        let lacks_frame =
+            Schedule(case).is_frame(&progress) && !survey.holds(&frame_name(progress.iteration));
+        let recorded = (resumed && !lacks_frame).then_some(progress.iteration);
         let mut course = Course { problem, recorder, stopwatch, u, progress };
         let watch = Watch::new(
             case,
             self.stop,
             options.walltime.and_then(|walltime| self.started.checked_add(walltime)),
         );
-        let status = course.follow(solver.as_mut(), watch, resumed, observe)?;
+        let status = course.follow(solver.as_mut(), watch, recorded, observe)?;
         drop(solver);
 
         let Course { mut recorder, stopwatch, mut u, progress, .. } = course;
@@ -235,17 +241,17 @@ struct Course<'a, B: Backend> {
 }
 
 impl<B: Backend> Course<'_, B> {
-    /// Advances from event to event, and writes the last state.
+    /// Advances from event to event, and writes the last state. `recorded` is an iteration that already has
+    /// its frame and its row of history.
     fn follow(
         &mut self,
         solver: &mut dyn Solver<B>,
         mut watch: Watch,
-        resumed: bool,
+        mut recorded: Option<u64>,
         observe: Observer,
     ) -> Result<Status> {
         let Self { problem, recorder, stopwatch, u, progress } = self;
         let schedule = Schedule(problem.case);
-        let mut recorded = resumed.then_some(progress.iteration);
         let status = loop {
             problem.comm.agree(problem.backend.health())?;
             let status = solver.status(progress);

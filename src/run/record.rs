@@ -3,8 +3,6 @@
 
 use std::time::{Duration, Instant};
 
-use ndarray::ArrayView2;
-
 use super::resume::Survey;
 use crate::backend::Backend;
 use crate::error::{Context, Result};
@@ -117,7 +115,9 @@ impl<'a, B: Backend> Recorder<'a, B> {
 
     /// Like `frame`.
     pub fn checkpoint(&mut self, u: &B::Field, progress: &Progress) -> Result<bool> {
-        self.save(u, &self.stamp(RUNNING, progress), output::CHECKPOINT, None)
+        let case = self.problem.case;
+        let finite = self.save(u, &self.stamp(RUNNING, progress), output::CHECKPOINT, None)?;
+        self.on_root(|archive| archive.describe(case, None)).map(|()| finite)
     }
 
     /// Writes the run's last state, with its picture and its description. Like `frame`.
@@ -175,9 +175,9 @@ impl<'a, B: Backend> Recorder<'a, B> {
             .map(|archive| StateWriter::create(&archive.folder.partial_state(), case, stamp));
         // After an error the root goes on receiving, so that no rank is left waiting.
         let finite = stream(self.problem, u, |rows, values| {
-            let view = ArrayView2::from_shape((rows.len(), columns), values).expect("whole rows");
-            writer =
-                writer.take().map(|writer| writer.and_then(|mut writer| writer.write(view).map(|()| writer)));
+            writer = writer
+                .take()
+                .map(|writer| writer.and_then(|mut writer| writer.write(values).map(|()| writer)));
             if let Some(sampler) = &mut sampler {
                 rows.zip(values.chunks_exact(columns)).for_each(|(j, row)| sampler.offer(j as usize, row));
             }

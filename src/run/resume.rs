@@ -19,7 +19,17 @@ pub struct Survey {
     pub damaged: Vec<(String, Error)>,
 }
 
+/// Warnings of states that the case reads and that are not as they were written. It may be on purpose.
+pub fn altered_inputs(case: &Case) -> Vec<String> {
+    let states = case.datasets().filter_map(|dataset| State::open(&dataset.file).flatten().ok());
+    states.filter_map(|state| state.verify().err()).map(|damage| damage.to_string()).collect()
+}
+
 impl Survey {
+    pub fn holds(&self, name: &str) -> bool {
+        self.states.iter().any(|(held, _)| held == name)
+    }
+
     /// Refuses a folder that holds another problem than `case`.
     pub fn of(folder: &Folder, case: &Case, source_checksum: u32) -> Result<Self> {
         let mut survey = Self::default();
@@ -73,7 +83,10 @@ impl Survey {
                     .flatten()
                     .map_err(|error| Error::Machine(format!("on some host, {error}"))),
             )?;
-            match problem.temperatures(&Start::saved(state.temperatures, progress.time > 0.0)) {
+            let field = comm
+                .on_root(|| state.verify())
+                .and_then(|()| problem.temperatures(&Start::saved(state.temperatures, progress.time > 0.0)));
+            match field {
                 Ok(u) => return Ok(Some((u, progress))),
                 Err(damage @ Error::Input(_)) => self.damaged.push((self.states.remove(0).0, damage)),
                 Err(failure) => return Err(failure),
