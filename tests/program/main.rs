@@ -1,12 +1,22 @@
 //! Tests of the real program, as users run it.
 
 mod bound;
+mod cluster;
+mod commands;
+mod damage;
+mod disks;
+mod files;
 mod gpu;
+mod jobs;
 mod order;
 mod physics;
 mod published;
 mod random;
+mod readers;
 mod reference;
+mod refusals;
+mod restarts;
 mod sameness;
 mod solvers;
 mod support;
+mod survival;

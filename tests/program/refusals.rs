@@ -1,0 +1,52 @@
+//! Options that cannot be honoured.
+
+use std::fs;
+
+use crate::jobs::lopsided;
+
+#[test]
+fn bad_options_exit_2_and_leave_no_folder() {
+    let plate = lopsided("");
+    for (arguments, word) in [
+        (&["--resume", "--overwrite"][..], "contradict"),
+        (&["--threads", "0"], "--threads"),
+        (&["--weights", "1,2"], "2 weights"),
+        (&["--weights", "-1"], "negative"),
+        (&["--weights", "nan"], "finite"),
+        (&["--weights", "fast"], "3,1,1"),
+        (&["--walltime", "soon"], "HH:MM:SS"),
+        (&["--device", "tpu"], "cuda"),
+        (&["--set", "solve.method"], "KEY=VALUE"),
+        (&["--set", "grid.nodes=[9000000,9000000]"], "memory"),
+        (&["--set", "boundary=[]"], "insulated"),
+    ] {
+        plate.run(1, arguments).refused(2, &[word]);
+        assert!(!plate.out().exists(), "{arguments:?}");
+    }
+    for (name, word) in [("HEATWRIGHT_DEPTH", "from 1 to"), ("HEATWRIGHT_VECTORS", "scalar")] {
+        plate.execute(plate.command(1, &[]).env(name, "0")).refused(2, &[word]);
+    }
+}
+
+#[test]
+fn a_missing_case_and_a_file_for_a_folder_exit_2() {
+    let plate = lopsided("");
+    fs::write(plate.out(), "mine").unwrap();
+    plate.run(2, &["--overwrite"]).refused(2, &["is a file"]);
+    assert_eq!(fs::read(plate.out()).unwrap(), b"mine");
+    fs::remove_file(plate.case()).unwrap();
+    plate.run(2, &[]).refused(2, &["case.toml", "No such file"]);
+}
+
+#[test]
+fn with_cuda_hidden_it_is_refused_and_auto_says_why() {
+    let plate = lopsided("");
+    let run = |device| plate.execute(plate.command(2, &["--device", device]).env("CUDA_VISIBLE_DEVICES", ""));
+    run("cuda").refused(1, &["--device cuda needs a GPU", "NVIDIA", "--device cpu"]);
+    let auto = run("auto").expect(0);
+    assert_eq!(
+        auto.log.lines().filter(|line| line.contains("using the CPU") && line.contains("NVIDIA")).count(),
+        1
+    );
+    assert_eq!(auto.summary["ranks"][0]["device"], "cpu");
+}
