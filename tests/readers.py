@@ -91,7 +91,9 @@ def with_pillow(folder: Path) -> None:
         row, column = int((3 - y) / 4 * height), int((x - 10) / 2 * width)
         return float(np.median(plate[row - 3 : row + 4, column - 3 : column + 4]))
 
-    assert all(lightness(11.9, -0.95) > lightness(*at) + 80 for at in [(10.1, -0.95), (10.1, 2.9), (11.9, 2.9)])
+    assert all(
+        lightness(11.9, -0.95) > lightness(*at) + 80 for at in [(10.1, -0.95), (10.1, 2.9), (11.9, 2.9)]
+    )
     assert lightness(10.6, 2) > 240, "the hole is not blank"
 
 

@@ -14,11 +14,13 @@ pub struct Message<D> {
     pub data: D,
 }
 
+type Posted<'a, 's> = Request<'a, [f64], &'s LocalScope<'a>>;
+
 /// The messages of one exchange, on their way.
 pub struct Transit<'a, 's> {
     comm: &'s Comm,
     /// Each request, with the index of the receive that it is, if it is one.
-    pending: Vec<(Option<usize>, Request<'a, [f64], &'s LocalScope<'a>>)>,
+    pending: Vec<(Option<usize>, Posted<'a, 's>)>,
     arrived: VecDeque<(usize, &'a [f64])>,
 }
 

@@ -55,7 +55,7 @@ fn start(expected: Option<i32>) -> Result<()> {
     let wrong_launcher = |ranks| {
         Error::Machine(format!(
             "the launcher started {ranks} processes, but they cannot find each other: it does not belong to {}, \
-             which heatwright was built with. Use that MPI's mpirun (with srun, try --mpi=pmix), or rebuild",
+             which heatwright was built with. Use that MPI's mpirun (with srun, try --mpi=pmix or pmi2), or rebuild",
             library()
         ))
     };
