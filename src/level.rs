@@ -27,8 +27,10 @@ struct Route {
     receives: Vec<Parcel>,
 }
 
+type Messages<D> = Vec<Message<D>>;
+
 impl Route {
-    fn messages(&mut self) -> (Vec<Message<&[f64]>>, Vec<Message<&mut [f64]>>) {
+    fn messages(&mut self) -> (Messages<&[f64]>, Messages<&mut [f64]>) {
         let sends =
             self.sends.iter().map(|send| Message { peer: send.peer, tag: send.tag, data: &send.buffer[..] });
         let receives = self.receives.iter_mut().map(|receive| Message {

@@ -94,7 +94,7 @@ pub(crate) struct Temperatures {
     pub mean: f64,
 }
 
-/// Where the time went. The first three are means over the ranks that have rows, and make up the solve.
+/// Where the time went. The first three make up the solve.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Seconds {
     pub sweeping: f64,
@@ -113,4 +113,5 @@ pub(crate) struct Rank {
     pub threads: usize,
     /// Without its end.
     pub rows: [usize; 2],
+    pub seconds: Seconds,
 }

@@ -1,6 +1,7 @@
 //! The files that a run leaves. Only the root rank comes here, with rows that are already on the host.
 
 mod attributes;
+mod chunk;
 mod folder;
 mod history;
 pub mod picture;

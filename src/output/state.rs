@@ -4,10 +4,10 @@ use std::path::Path;
 
 use crc32fast::Hasher;
 use hdf5::{Dataset, File};
-use ndarray::{ArrayView2, s};
 use serde::{Deserialize, Serialize};
 
 use super::attributes::{attach_scales, read_fixed_text, write_fixed_text, write_number, write_text};
+use super::chunk::{start_writeback, write_chunk};
 use crate::case::{Case, Unit};
 use crate::error::{Context, Error, Result};
 use crate::grid::{Axis, block_height, blocks};
@@ -48,19 +48,22 @@ fn digest(hasher: &mut Hasher, values: &[f64]) {
 
 pub struct StateWriter {
     file: File,
+    /// The same file, as the operating system knows it.
+    handle: std::fs::File,
     temperature: Dataset,
     stamp: Stamp,
-    columns: usize,
+    /// Rows, then columns. A chunk is either whole rows or part of one.
+    chunk: [usize; 2],
+    buffer: Vec<u32>,
     written: usize,
     hasher: Hasher,
 }
 
 impl StateWriter {
     pub fn create(path: &Path, case: &Case, stamp: &Stamp) -> hdf5::Result<Self> {
-        // The 1.10 format has checksums on its headers and chunk index. Each chunk goes straight to the file.
-        let file = File::with_options()
-            .with_fapl(|access| access.libver_v110().file_locking(false).chunk_cache(1, 0, 1.0))
-            .create(path)?;
+        // The 1.10 format has checksums on its headers and chunk index.
+        let file =
+            File::with_options().with_fapl(|access| access.libver_v110().file_locking(false)).create(path)?;
         write_number(&file, "format_version", FORMAT_VERSION)?;
         write_text(&file, "status", &stamp.status)?;
         write_number(&file, "iteration", stamp.progress.iteration as i64)?;
@@ -92,16 +95,36 @@ impl StateWriter {
             if case.unit == Unit::Kelvin { "K" } else { "degC" },
         )?;
         attach_scales(&temperature, [(&y, "y"), (&x, "x")])?;
-        Ok(Self { file, temperature, stamp: stamp.clone(), columns, written: 0, hasher: Hasher::new() })
+        Ok(Self {
+            file,
+            handle: std::fs::File::open(path).map_err(|error| error.to_string())?,
+            temperature,
+            stamp: stamp.clone(),
+            chunk,
+            buffer: Vec::new(),
+            written: 0,
+            hasher: Hasher::new(),
+        })
     }
 
-    /// Adds the next rows, best one of the grid's `blocks` at a time.
+    /// Adds the next of the grid's `blocks`, which is one row of chunks.
     pub fn write(&mut self, values: &[f64]) -> hdf5::Result<()> {
-        let rows = ArrayView2::from_shape((values.len() / self.columns, self.columns), values)?;
         digest(&mut self.hasher, values);
-        let first = self.written;
-        self.written += rows.nrows();
-        self.temperature.write_slice(rows, s![first..self.written, ..])
+        let [height, width] = self.chunk;
+        for (k, part) in values.chunks(height * width).enumerate() {
+            write_chunk(
+                &self.temperature,
+                [self.written, k * width],
+                part,
+                height * width,
+                &mut self.buffer,
+            )?;
+        }
+        self.written += height;
+        if self.written.is_multiple_of(8 * height) {
+            start_writeback(&self.handle);
+        }
+        Ok(())
     }
 
     /// Merely dropping the file would hide a full disk.

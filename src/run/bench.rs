@@ -63,7 +63,7 @@ pub fn bench(comm: &Comm, options: &Options, sides: &[usize]) -> Result<Vec<Rate
         let bytes = 20.0 * side as f64 * side as f64;
         let on_cpu = |cpu: &Cpu| {
             comm.agree(
-                (bytes < memory && std::env::var_os("HW_NOCPU").is_none())
+                (bytes < memory)
                     .then(|| sweep_rate(cpu, side, side, Cpu::depth(side, side), TRIAL))
                     .transpose(),
             )

@@ -19,6 +19,9 @@ const MAX_DEPTH: usize = 64;
 /// The most sweeps between two looks at a small field.
 const MAX_STRIDE: usize = 240;
 
+/// The share of the rows from which CPUs help GPUs. Trading halos with them costs a GPU about that much.
+const MIXING_PAYS: f64 = 0.125;
+
 pub struct Layout {
     pub partition: Partition,
     pub depth: usize,
@@ -91,19 +94,21 @@ fn asked_depth() -> Result<Option<usize>> {
 fn measured_weights(case: &Case, comm: &Comm, machine: &Machine) -> Result<(Vec<f64>, f64)> {
     let on_gpu = comm.gather(&machine.gpu.is_some());
     let gpus = on_gpu.iter().filter(|&&gpu| gpu).count();
+    let unmixed =
+        comm.gather(&if on_gpu[comm.rank] { 1.0 / machine.gpu_sharers as f64 } else { f64::from(gpus == 0) });
     let (columns, rows) = (case.grid.x.nodes, case.grid.y.nodes);
-    // Below this many nodes a GPU would spend more time waiting for halos than the CPUs could save it.
+    // On a small slab a GPU would spend longer on its halos than any CPU could save it.
     if gpus == 0 || gpus == comm.size || columns as f64 * rows as f64 <= SMALL_GPU_SLAB * gpus as f64 {
-        let share = |&gpu: &bool| if gpu { 1.0 / machine.gpu_sharers as f64 } else { f64::from(gpus == 0) };
-        return Ok((comm.gather(&share(&on_gpu[comm.rank])), 0.0));
+        return Ok((unmixed, 0.0));
     }
     let (start, compiled) = (Instant::now(), || machine.gpu.as_ref().map_or(0.0, Backend::compile_seconds));
     let before = compiled();
     let rate = machine.rate(columns, rows);
-    let seconds = start.elapsed().as_secs_f64() - (compiled() - before);
+    let seconds = comm.max(start.elapsed().as_secs_f64() - (compiled() - before));
     // A CPU that is late holds up a GPU worth many of it, so it gets less than its share.
-    let share = comm.agree(rate)? * if machine.gpu.is_some() { 1.0 } else { 0.5 };
-    Ok((comm.gather(&share), comm.max(seconds)))
+    let shares = comm.gather(&(comm.agree(rate)? * if on_gpu[comm.rank] { 1.0 } else { 0.7 }));
+    let on_cpus: f64 = shares.iter().zip(&on_gpu).filter(|(_, gpu)| !**gpu).map(|(share, _)| share).sum();
+    Ok((if on_cpus >= MIXING_PAYS * shares.iter().sum::<f64>() { shares } else { unmixed }, seconds))
 }
 
 fn check_host_memory(case: &Case, comm: &Comm, machine: &Machine, rows: f64) -> Result<()> {

@@ -93,11 +93,11 @@ impl Machine {
         let trial = |nodes: usize| (columns.clamp(3, 1 << 14), rows.min(nodes / columns.min(1 << 14)).max(3));
         match &self.gpu {
             Some(gpu) => {
-                let (columns, rows) = trial(1 << 24);
+                let (columns, rows) = trial(1 << 23);
                 sweep_rate(gpu, columns, rows, cuda::DEPTH, Duration::ZERO)
             }
             None => {
-                let (columns, rows) = trial(self.team.threads() << 19);
+                let (columns, rows) = trial(self.team.threads().min(8) << 18);
                 sweep_rate(&self.cpu, columns, rows, cuda::DEPTH, Duration::ZERO)
             }
         }

@@ -62,14 +62,9 @@ pub fn summarise<B: Backend>(
     let is_still = balance.turnover <= noise * balance.scale && balance.source == 0.0;
     let heat_imbalance = (!transient).then(|| if is_still { 0.0 } else { balance.net / balance.turnover });
 
-    let (ranks, seconds): (Vec<Rank>, Vec<Seconds>) =
-        comm.gather(&(rank(problem, machine), ending.seconds)).into_iter().collect();
-    let working: Vec<&Seconds> = seconds
-        .iter()
-        .zip(&ranks)
-        .filter(|(_, rank)| rank.rows[0] < rank.rows[1])
-        .map(|(seconds, _)| seconds)
-        .collect();
+    let ranks = comm.gather(&rank(problem, machine, ending.seconds));
+    let working: Vec<&Seconds> =
+        ranks.iter().filter(|rank| rank.rows[0] < rank.rows[1]).map(|rank| &rank.seconds).collect();
     let mean = |part: fn(&Seconds) -> f64| {
         working.iter().map(|seconds| part(seconds)).sum::<f64>() / working.len() as f64
     };
@@ -105,7 +100,7 @@ pub fn summarise<B: Backend>(
     Ok(summary)
 }
 
-fn rank<B: Backend>(problem: &Problem<B>, machine: &Machine) -> Rank {
+fn rank<B: Backend>(problem: &Problem<B>, machine: &Machine, seconds: Seconds) -> Rank {
     // A periodic seam's second copy counts as the last owner's.
     let shown = |row: isize| {
         if row as usize == problem.level.partition.span.len {
@@ -120,6 +115,7 @@ fn rank<B: Backend>(problem: &Problem<B>, machine: &Machine) -> Rank {
         gpu: machine.gpu.as_ref().map(|gpu| gpu.name()),
         threads: machine.team.threads(),
         rows: [problem.operator.rows.start, problem.operator.rows.end].map(shown),
+        seconds,
     }
 }
 

@@ -37,9 +37,8 @@ fn evaluate<S: Simd, const LINKS: usize>(
     if let Form::Rounding = form {
         let mut size =
             simd.mul_add_f64s(simd.splat_f64s(stencil.diagonal()), simd.abs_f64s(u), simd.abs_f64s(b));
-        for k in 0..4 {
-            size =
-                simd.mul_add_f64s(simd.splat_f64s(stencil.links[k]), simd.abs_f64s(x(NEIGHBOURS[k])), size);
+        for (k, to) in NEIGHBOURS.into_iter().enumerate().take(4) {
+            size = simd.mul_add_f64s(simd.splat_f64s(stencil.links[k]), simd.abs_f64s(x(to)), size);
         }
         return simd.mul_f64s(simd.splat_f64s(ROUNDING), size);
     }

@@ -72,31 +72,25 @@ macro_rules! vectorized {
     ($arch:expr, |$simd:pat_param| $body:expr) => {
         match $arch {
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V4(set @ $simd) => $crate::backend::cpu::vectors::within(
-                set,
-                #[inline(always)]
-                || $body,
-            ),
+            pulp::Arch::V4(set) => vectorized!(@ set, $simd, $body),
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V3(set @ $simd) => $crate::backend::cpu::vectors::within(
-                set,
-                #[inline(always)]
-                || $body,
-            ),
+            pulp::Arch::V3(set) => vectorized!(@ set, $simd, $body),
             #[cfg(target_arch = "aarch64")]
-            pulp::Arch::Neon(set @ $simd) => $crate::backend::cpu::vectors::within(
-                set,
-                #[inline(always)]
-                || $body,
-            ),
-            _ => {
-                let $simd = pulp::Scalar::new();
-                $body
-            }
+            pulp::Arch::Neon(set) => vectorized!(@ set, $simd, $body),
+            _ => vectorized!(@ pulp::Scalar::new(), $simd, $body),
         }
     };
+    (@ $set:expr, $simd:pat_param, $body:expr) => {{
+        let $simd = $set;
+        $crate::backend::cpu::vectors::within($set, #[inline(always)] || $body)
+    }};
 }
 pub(super) use vectorized;
+
+/// Does `work`, which must be `#[inline(always)]`, with this processor's widest vectors.
+pub fn within_widest<R>(work: impl FnOnce() -> R) -> R {
+    Arch::new().dispatch(work)
+}
 
 /// The instruction sets that this processor has, by name, the widest first.
 pub fn available() -> Vec<(&'static str, Arch)> {

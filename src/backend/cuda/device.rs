@@ -1,6 +1,7 @@
 //! One GPU: its streams, memory and kernel launches. All the back end's other `unsafe` is here.
 
 use std::cell::{Cell, RefCell};
+use std::collections::hash_map::Entry;
 use std::ffi::c_void;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -163,9 +164,8 @@ impl Device {
 
     pub fn pinned(&self, len: usize) -> Buffer {
         // SAFETY: the memory is filled before anything reads it. No flags: write-combined memory is slow to read.
-        match self
-            .attempt(|| unsafe { self.context.alloc_pinned_with_flags(len.max(1), 0) }.map_err(describe))
-        {
+        let allocate = || unsafe { self.context.alloc_pinned_with_flags(len.max(1), 0) };
+        match self.attempt(|| allocate().map_err(describe)) {
             Some(mut memory) if len > 0 => {
                 // SAFETY: it has room for `len` numbers.
                 self.call(|| memory.as_mut_ptr().map(|start: *mut f64| unsafe { start.write_bytes(0, len) }));
@@ -271,11 +271,14 @@ impl Device {
         self.context.synchronize().map_err(describe)?;
         let start = Instant::now();
         let mut modules = self.modules.borrow_mut();
-        if !modules.contains_key(&unit) {
-            let binary = Ptx::from_binary(unit.compile(self.capability)?);
-            modules.insert(unit, self.context.load_module(binary).map_err(describe)?);
-        }
-        let function = modules[&unit].load_function(name).map_err(describe)?;
+        let module = match modules.entry(unit) {
+            Entry::Occupied(loaded) => loaded.into_mut(),
+            Entry::Vacant(missing) => {
+                let binary = Ptx::from_binary(unit.compile(self.capability)?);
+                missing.insert(self.context.load_module(binary).map_err(describe)?)
+            }
+        };
+        let function = module.load_function(name).map_err(describe)?;
         self.compile_seconds.set(self.compile_seconds.get() + start.elapsed().as_secs_f64());
         Ok(self.functions.borrow_mut().entry((unit, name)).or_insert(function).cu_function())
     }

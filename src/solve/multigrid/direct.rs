@@ -29,8 +29,7 @@ impl Direct {
     pub fn is_cheap(columns: Span, rows: Span) -> bool {
         let band = (columns.len.min(rows.len) + 1) * if columns.periodic || rows.periodic { 2 } else { 1 };
         let nodes = columns.len * rows.len;
-        nodes <= 4500
-            && nodes * band * band <= std::env::var("HW_DIRECT").map_or(5_000_000, |s| s.parse().unwrap())
+        nodes <= 4500 && nodes * band * band <= 5_000_000
     }
 
     /// From every node's stencil, row by row.

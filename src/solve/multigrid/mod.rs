@@ -91,18 +91,7 @@ impl<'a, B: Backend> Multigrid<'a, B> {
             let level = coarse.last().map_or(&problem.level, |finer| &finer.level).coarsened(coarsening);
             coarse.push(Coarse { coarsening, b: level.field()?, work: workspace(&level)?, level });
         }
-        let weights: &'static [f64] = std::env::var("HW_W").map_or(WEIGHTS, |s| {
-            let v: Vec<f64> = s.split(',').map(|x| x.parse().unwrap()).collect();
-            let n = v[0] as usize;
-            (0..n)
-                .map(|k| {
-                    1.0 / ((v[2] + v[1]) / 2.0
-                        + (v[2] - v[1]) / 2.0 * (std::f64::consts::PI * (k as f64 + 0.5) / n as f64).cos())
-                })
-                .collect::<Vec<_>>()
-                .leak()
-        });
-        let smoother = Smoother { weights, lines };
+        let smoother = Smoother { weights: WEIGHTS, lines };
         Ok(Self {
             problem,
             smoother,
