@@ -63,18 +63,27 @@ class Bench:
         run = [self.program, "run", f"inputs/{case}.toml", "--json", "--overwrite"]
         return [*run, "--out", str(self.scratch / "out"), *overrides, *map(str, options)]
 
-    def in_turn(self, commands: Sequence[Command], run: Callable[[Command], Report] = execute) -> list[list[Report]]:
+    def in_turn(
+        self, commands: Sequence[Command], run: Callable[[Command], Report] = execute
+    ) -> list[list[Report]]:
         """Each command's reports. They take turns, so that a slow spell of the machine hits them alike."""
         rounds = [[run(command) for command in commands] for _ in range(self.repeat)]
         return [list(reports) for reports in zip(*rounds, strict=True)]
 
     def compare(
-        self, title: str, baseline: Command, ours: dict[str, Command], nodes: int, key: str = "updates_per_second"
+        self,
+        title: str,
+        baseline: Command,
+        ours: dict[str, Command],
+        nodes: int,
+        key: str = "updates_per_second",
     ) -> None:
         """Prints how many times faster than `baseline` each of `ours` is: the median of the rounds' ratios."""
         commands = [baseline, *ours.values()]
         reports = self.in_turn(commands)
-        print(f"\n{title}\n\n| | seconds | iterations | G updates/s | bytes a node | ratio |\n|---|---|---|---|---|---|")
+        print(
+            f"\n{title}\n\n| | seconds | iterations | G updates/s | bytes a node | ratio |\n|---|---|---|---|---|---|"
+        )
         for name, command, mine in zip(["baseline", *ours], commands, reports, strict=True):
             ratios = [own[key] / theirs[key] for own, theirs in zip(mine, reports[0], strict=True)]
             ratio = statistics.median(ratios) ** (-1 if key == "solve_seconds" else 1)

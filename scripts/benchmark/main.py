@@ -50,7 +50,9 @@ def jacobi(bench: Bench) -> None:
     """CPU sweeps against jacobi_mpi"""
     plate = bench.heatwright("heated-plate", sweeps(8192, 192), *CPU)
     ours = ranks_and_threads(bench, plate) | {"1 thread": [*plate, "--threads", "1"]}
-    ours |= {name: on_ranks(bench.cores, command) for name, command in real_plates(bench, 8192, 192, CPU).items()}
+    ours |= {
+        name: on_ranks(bench.cores, command) for name, command in real_plates(bench, 8192, 192, CPU).items()
+    }
     baseline = on_ranks(bench.cores, bench.baseline("jacobi_mpi", 8192, 1e-30, 192))
     bench.compare("8192², 192 sweeps, against jacobi_mpi", baseline, ours, 8192**2)
     ours = ranks_and_threads(bench, bench.heatwright("heated-plate", [NO_BOUND], *CPU))
@@ -71,7 +73,9 @@ def sizes(bench: Bench) -> None:
     print("\n| solver | side | seconds | iterations | ns a node | MB |\n|---|---|---|---|---|---|")
     runs = [("multigrid", side, from_zero(side)) for side in (513, 2049, 4000, 6500)]
     runs += [("Jacobi", side, sweeps(side, 192)) for side in (1024, 4095, 4096, 4099, 8192)]
-    commands = [bench.heatwright("heated-plate", settings, *CPU, "--threads", bench.cores) for _, _, settings in runs]
+    commands = [
+        bench.heatwright("heated-plate", settings, *CPU, "--threads", bench.cores) for _, _, settings in runs
+    ]
     for (solver, side, _), reports in zip(runs, bench.in_turn(commands), strict=True):
         seconds, megabytes = median(reports, "solve_seconds"), median(reports, "peak_bytes") / 1e6
         cells = [solver, side, f"{seconds:.3g}", reports[0]["iterations"], f"{1e9 * seconds / side**2:.1f}"]
@@ -102,13 +106,25 @@ def write(bench: Bench) -> None:
         subprocess.run(command, check=True)
         return {"solve_seconds": time.perf_counter() - start}
 
-    dd = ["dd", "if=/dev/zero", f"of={bench.scratch / 'zeros'}", "bs=1M", "count=512", "conv=fsync", "status=none"]
+    dd = [
+        "dd",
+        "if=/dev/zero",
+        f"of={bench.scratch / 'zeros'}",
+        "bs=1M",
+        "count=512",
+        "conv=fsync",
+        "status=none",
+    ]
     ours = ranks_and_threads(bench, bench.heatwright("heated-plate", sweeps(8192, 1), *CPU))
     plain, *others = bench.in_turn([dd, *ours.values()], run)
     print(f"\nWriting 512 MiB: dd takes {median(plain, 'solve_seconds'):.2f} s")
     for name, reports in zip(ours, others, strict=True):
-        ratios = [theirs["solve_seconds"] / own["solve_seconds"] for theirs, own in zip(plain, reports, strict=True)]
-        print(f"{name}: {median(reports, 'solve_seconds'):.2f} s, {statistics.median(ratios):.2f} of dd's speed")
+        ratios = [
+            theirs["solve_seconds"] / own["solve_seconds"] for theirs, own in zip(plain, reports, strict=True)
+        ]
+        print(
+            f"{name}: {median(reports, 'solve_seconds'):.2f} s, {statistics.median(ratios):.2f} of dd's speed"
+        )
 
 
 def link(bench: Bench) -> None:
@@ -120,7 +136,9 @@ def link(bench: Bench) -> None:
     rate = round(64 * side * depth / (interior / 2) / 1e6)
     (reports,) = bench.in_turn([["scripts/two-hosts", "--rate", f"{rate}mbit", *job]])
     share = statistics.median(report["seconds"]["waiting"] / report["solve_seconds"] for report in reports)
-    print(f"\nAt {rate} Mbit/s a halo takes half of the interior's {interior:.2f} s: {share:.1%} of the time is waiting")
+    print(
+        f"\nAt {rate} Mbit/s a halo takes half of the interior's {interior:.2f} s: {share:.1%} of the time is waiting"
+    )
 
 
 def devito(bench: Bench) -> None:
@@ -140,19 +158,27 @@ def gpu(bench: Bench) -> None:
     baseline = bench.baseline("jacobi_cuda", 16384, 4800)
     bench.compare("16384², 4800 sweeps, against jacobi_cuda", baseline, ours, 16384**2)
     ours = {"GPU": bench.heatwright("heated-plate", [NO_BOUND], *GPU)}
-    bench.compare("The 500² heated plate, against jacobi_cuda", bench.baseline("jacobi_cuda", 500, 16955), ours, 500**2)
+    bench.compare(
+        "The 500² heated plate, against jacobi_cuda", bench.baseline("jacobi_cuda", 500, 16955), ours, 500**2
+    )
     for case in ("heated-plate", "chequerboard"):
         (reports,) = bench.in_turn([bench.heatwright(case, from_zero(8193), *GPU)])
-        print(f"\n{case} on 8193²: {median(reports, 'solve_seconds'):.3f} s, {reports[0]['iterations']} iterations")
+        print(
+            f"\n{case} on 8193²: {median(reports, 'solve_seconds'):.3f} s, {reports[0]['iterations']} iterations"
+        )
 
 
 def main() -> None:
     suites = {suite.__name__: suite for suite in (jacobi, multigrid, sizes, tuning, write, link, devito, gpu)}
     listing = "\n".join(f"  {name:10} {suite.__doc__}" for name, suite in suites.items())
     parser = argparse.ArgumentParser(
-        description=__doc__, epilog=f"suites:\n{listing}", formatter_class=argparse.RawDescriptionHelpFormatter
+        description=__doc__,
+        epilog=f"suites:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("suites", nargs="*", default=["jacobi", "multigrid"], help="default: jacobi multigrid")
+    parser.add_argument(
+        "suites", nargs="*", default=["jacobi", "multigrid"], help="default: jacobi multigrid"
+    )
     parser.add_argument("--program", default="heatwright")
     parser.add_argument("--repeat", type=int, default=3, help="rounds to take the median of")
     parser.add_argument("--cores", type=int, default=min(2, os.cpu_count() or 1))

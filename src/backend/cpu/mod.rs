@@ -16,7 +16,7 @@ use pulp::Arch;
 
 use self::cycle::Chain;
 use self::field::{Field, PAD, pitch};
-use self::pass::{CACHED, Tile};
+use self::pass::Tile;
 use self::plan::Plan;
 use self::rows::{Form, apply};
 use self::vectors::vectorized;
@@ -85,7 +85,7 @@ impl Cpu {
 
     /// The best number of sweeps in a pass over a slab. Deeper passes spare memory but repeat more rows.
     pub fn depth(columns: usize, rows: usize) -> usize {
-        let deepest = if columns * rows <= CACHED || rows < 1024 { 24 } else { 48 };
+        let deepest = if columns * rows <= 1 << 19 || rows < 1024 { 24 } else { 48 };
         (rows / 8).clamp(4, deepest)
     }
 

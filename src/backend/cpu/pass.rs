@@ -21,9 +21,6 @@ use crate::sum::size_bits;
 /// Rows swept together, which share their loads.
 const BLOCK: usize = 4;
 
-/// A pass over no more nodes than this finds them in cache, and fetches nothing ahead.
-pub const CACHED: usize = 1 << 19;
-
 /// Some rows of one strip.
 pub struct Tile<'a> {
     pub plan: &'a Plan,
@@ -100,7 +97,7 @@ impl Tile<'_> {
         let before = Ring::<S> { cells: before, len, slots: BLOCK };
 
         let input = widen(&self.rows, sweeps);
-        let lines = if self.pass.rows.len() * self.plan.columns.len > CACHED { width / 8 + 1 } else { 0 };
+        let lines = width / 8 + 1;
         let (share, mut tally) = (lines.div_ceil(sweeps), Tally::default());
         for first in input.clone().step_by(BLOCK) {
             let entering = first..first + BLOCK as isize;
