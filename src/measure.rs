@@ -2,10 +2,12 @@
 //! and the same bits on any ranks.
 
 use crate::backend::Backend;
+use crate::case::Case;
 use crate::error::Result;
 use crate::grid::{Place, blocks};
 use crate::operator::{SurfaceNode, corners};
 use crate::problem::Problem;
+use crate::stencil::Stencil;
 use crate::sum::Exact;
 use crate::summary::Temperatures;
 
@@ -13,7 +15,7 @@ use crate::summary::Temperatures;
 pub struct Probes(Vec<Vec<(Place, f64)>>);
 
 impl Probes {
-    pub fn new(case: &crate::Case) -> Result<Self> {
+    pub fn new(case: &Case) -> Result<Self> {
         case.probes.iter().map(|probe| corners(case, probe)).collect::<Result<_>>().map(Self)
     }
 
@@ -69,8 +71,6 @@ pub struct Balance {
     /// The net heat gained, and the larger of all that comes in and all that goes out.
     pub net: f64,
     pub turnover: f64,
-    /// The heat that would flow if each surface node were wrong by its own temperature.
-    pub scale: f64,
 }
 
 /// Sums of heat, with all that comes in and all that goes out kept apart as well.
@@ -91,7 +91,6 @@ pub fn balance<B: Backend>(problem: &Problem<B>, u: &mut B::Field, t: f64) -> Re
     let (boundaries, columns) = (case.boundaries.len(), level.shape.columns.len);
     let mut ledger =
         Ledger { accounts: vec![Exact::default(); boundaries + 1], directions: Default::default() };
-    let mut scale = Exact::default();
     level.exchange(u, 1);
     let surface = operator.owned_surface();
     let mut nodes = surface.iter().zip(problem.around(u, surface.iter().map(|at| at.place))).peekable();
@@ -107,26 +106,26 @@ pub fn balance<B: Backend>(problem: &Problem<B>, u: &mut B::Field, t: f64) -> Re
                 .get((at.place.1 - rows.start) as usize * columns + at.place.0)
                 .copied()
                 .unwrap_or(0.0);
-            scale.add(enter_node(&mut ledger, case, at, around, source, t)? * around[0].abs());
+            enter_node(&mut ledger, case, at, around, source, t)?;
         }
         Ok(())
     }))?;
     let (mut flows, [gained, lost]) =
         (comm.sums(&ledger.accounts), ledger.directions.map(|sum| comm.sum(sum)));
     let source = flows.pop().unwrap_or_default();
-    Ok(Balance { flows, source, net: gained - lost, turnover: gained.max(lost), scale: comm.sum(scale) })
+    Ok(Balance { flows, source, net: gained - lost, turnover: gained.max(lost) })
 }
 
-/// Enters the heat that crosses the surface at one node, and returns the node's conductance to it.
+/// Enters the heat that crosses the surface at one node.
 fn enter_node(
     ledger: &mut Ledger,
-    case: &crate::Case,
+    case: &Case,
     at: &SurfaceNode,
     around: [f64; 5],
     source: f64,
     t: f64,
-) -> Result<f64> {
-    let stencil = crate::stencil::Stencil::five_point(at.node.links, 0.0);
+) -> Result<()> {
+    let stencil = Stencil::five_point(at.node.links, 0.0);
     let gain = |&face| Ok(at.face_terms(case, face, t)?.gain(around[0], case.unit.offset()));
     let gains: Vec<(f64, f64)> = at.faces.iter().map(gain).collect::<Result<_>>()?;
     let (gained, leak) =
@@ -138,5 +137,5 @@ fn enter_node(
         ledger.enter(boundary, if is_pinned { gain + missing * (share / leak) } else { gain });
     }
     at.fixed.into_iter().for_each(|boundary| ledger.enter(boundary, missing));
-    Ok(if at.fixed.is_some() { stencil.diagonal() } else { leak.min(stencil.diagonal()) })
+    Ok(())
 }

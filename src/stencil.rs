@@ -56,8 +56,8 @@ pub struct Equation {
     pub inverse: f64,
 }
 
-impl From<&Stencil> for Equation {
-    fn from(stencil: &Stencil) -> Self {
+impl Equation {
+    pub fn new(stencil: &Stencil) -> Self {
         let size = stencil.diagonal() + stencil.links.iter().map(|link| link.abs()).sum::<f64>();
         Self { stencil: *stencil, inverse: if stencil.is_free() { 1.0 / size } else { 0.0 } }
     }

@@ -205,6 +205,25 @@ impl Case {
         self.boundaries.iter().any(|boundary| boundary.condition.radiates())
     }
 
+    /// Whether the steady state is plainly one temperature: nothing supplies heat, and all the surroundings agree.
+    pub(crate) fn is_isothermal(&self) -> bool {
+        let is_zero = |value: &Value| value.constant() == Some(0.0);
+        let mut temperatures = Vec::new();
+        for boundary in &self.boundaries {
+            match &boundary.condition {
+                Condition::Temperature(value) => temperatures.push(value.constant()),
+                Condition::Exchange(exchange) if exchange.flux.iter().all(is_zero) => {
+                    let surroundings = [&exchange.convection, &exchange.radiation].into_iter().flatten();
+                    temperatures.extend(surroundings.map(|part| part.ambient.constant()));
+                }
+                Condition::Exchange(_) => return false,
+            }
+        }
+        let mut sources = self.regions.iter().filter_map(|region| region.source.as_ref());
+        sources.all(|source| matches!(source, Distribution::Value(value) if is_zero(value)))
+            && temperatures.iter().all(|temperature| temperature.is_some() && *temperature == temperatures[0])
+    }
+
     /// The sources that change as a transient run goes on.
     pub(crate) fn varying_sources(&self) -> impl Iterator<Item = &Value> {
         self.regions.iter().filter_map(|region| match &region.source {

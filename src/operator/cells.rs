@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use crate::case::{Case, Fill, Region, RowValue};
+use crate::case::{Case, Fill, Region, RowValue, Value};
 use crate::error::Result;
 use crate::grid::Rows;
-use crate::pattern::{Line, Pattern};
+use crate::pattern::{Line, Pattern, stretches};
 use crate::team::Team;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -96,9 +96,8 @@ pub fn paint<'a>(case: &'a Case, rows: Rows, team: &Team) -> Result<(Pattern<Cel
     let brush = |region: &'a Region| {
         let Region { window, condition, .. } = region;
         let columns = x.cells_within(window.x);
-        let along = |condition: &crate::case::Value| {
-            condition.along(&columns.clone().map(|i| x.centre(i)).collect::<Vec<_>>())
-        };
+        let along =
+            |condition: &Value| condition.along(&columns.clone().map(|i| x.centre(i)).collect::<Vec<_>>());
         Brush { region, condition: condition.as_ref().map(along), rows: y.cells_within(window.y), columns }
     };
     let brushes: Vec<Brush> = case.regions.iter().map(brush).collect();
@@ -117,7 +116,7 @@ pub fn paint<'a>(case: &'a Case, rows: Rows, team: &Team) -> Result<(Pattern<Cel
     // Rows under the same plain rectangles are painted once.
     let key =
         |j| over(j).map(|(index, brush)| (index, brush.condition.as_ref().map(|_| j))).collect::<Vec<_>>();
-    let starts = crate::pattern::stretches(&rows, key);
+    let starts = stretches(&rows, key);
     let (lines, used): (Vec<_>, Vec<_>) = team.map(&starts, paint_row).into_iter().collect::<Result<_>>()?;
     let mut covers = vec![false; brushes.len()];
     used.into_iter().flatten().for_each(|index| covers[index] = true);

@@ -6,7 +6,7 @@ use std::path::Path;
 use ndarray::s;
 
 use crate::case::Dataset;
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 
 /// Opens a file for reading, without the locks that cluster file systems often refuse.
 pub fn open_file(path: &Path) -> hdf5::Result<hdf5::File> {
@@ -33,7 +33,7 @@ impl Reader {
         let label = format!("{origin}: {name} in {}", file.display());
         if dataset.shape() != shape {
             let found = dataset.shape();
-            return Err(crate::Error::Input(format!(
+            return Err(Error::Input(format!(
                 "{label} has the shape {found:?}, but needs {shape:?}: rows along y, then columns along x, a value for each {what}"
             )));
         }

@@ -6,7 +6,7 @@ use super::dataset::Reader;
 use super::{Operator, has_source_field, quarters};
 use crate::case::{Case, Distribution, RowValue, Value};
 use crate::error::{Error, Result};
-use crate::grid::{Rows, Span};
+use crate::grid::{Rows, Span, blocks, overlap};
 
 /// A distribution over the nodes or the cells, ready to be read row by row.
 pub enum Sampler<'a> {
@@ -176,7 +176,7 @@ impl Operator<'_> {
     /// The sources of some rows of cells in W/m³, each row with the cell beyond it at both ends.
     fn cell_sources(&self, rows: &Rows, t: f64) -> Result<Vec<Vec<f64>>> {
         let (lattice, len) = (Lattice { case: self.case, cells: true }, self.cells.columns.len);
-        let present = crate::grid::overlap(rows, &self.cells.rows());
+        let present = overlap(rows, &self.cells.rows());
         let mut samples: Vec<Option<Vec<f64>>> = vec![None; self.sources.len()];
         let mut values = vec![vec![0.0; len + 2]; rows.len()];
         for (j, line) in self.cells.lines(present.clone()) {
@@ -206,10 +206,10 @@ impl Operator<'_> {
     /// to one that does not depend on how the rows are split.
     pub fn source_checksum(&self) -> Result<u32> {
         let (mut sum, len) = (0_u32, self.cells.columns.len);
-        let owned = crate::grid::overlap(&self.rows, &self.cells.rows());
+        let owned = overlap(&self.rows, &self.cells.rows());
         for (region, sampler) in self.sources.iter().enumerate() {
             let Some(Sampler::File(reader)) = sampler else { continue };
-            for block in crate::grid::blocks(&owned, len) {
+            for block in blocks(&owned, len) {
                 let values = reader.rows(block.start as usize..block.end as usize)?;
                 for (j, row) in block.zip(values.chunks_exact(len)) {
                     let mut checksum =

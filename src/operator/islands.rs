@@ -61,7 +61,9 @@ impl Pieces {
                 sets.join(segment((0, j)), segment((nodes.columns.len - 1, j)));
             }
             for (run, _) in line.runs().filter(|(_, node)| j < rows.end && node.links[3] > 0.0) {
-                sets.join(segment((run.start, j)), segment((run.start, j + 1)));
+                for above in segment((run.start, j + 1))..=segment((run.end - 1, j + 1)) {
+                    sets.join(segment((run.start, j)), above);
+                }
             }
         }
         let mut pieces = indexmap::IndexMap::new();

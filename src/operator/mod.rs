@@ -156,6 +156,10 @@ impl<'a> Operator<'a> {
             .flat_map(|(j, line)| line.runs().map(move |(run, node)| (j, run, node)))
     }
 
+    pub fn free_nodes(&self) -> u64 {
+        self.runs().filter(|(_, _, node)| node.is_free()).map(|(_, run, _)| run.len() as u64).sum()
+    }
+
     /// σC + K, with one of `leaks` for each node of `surface`.
     pub fn stencils(&self, sigma: f64, leaks: &[f64]) -> Pattern<Stencil> {
         let leaky = self.surface.iter().zip(leaks).filter(|(_, leak)| **leak != 0.0);

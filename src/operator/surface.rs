@@ -50,6 +50,14 @@ impl Terms {
         (self.load + radiated, self.leak + 4.0 * emitted)
     }
 
+    /// The leak that limits an explicit step from `u`. Under hotter surroundings it is the chord of T⁴ up to
+    /// their temperature, not the tangent, or one step would carry a cold surface far past them.
+    pub fn stiffness(&self, u: f64, offset: f64) -> f64 {
+        let (own, theirs) = ((u + offset).max(0.0), (self.irradiation / self.emission).sqrt().sqrt());
+        let chord = self.emission * (own + theirs) * (own * own + theirs * theirs);
+        if theirs > own { self.leak + chord } else { self.gain(u, offset).1 }
+    }
+
     /// The heat gained at temperature `u`, and by how much that falls for each degree more.
     pub fn gain(&self, u: f64, offset: f64) -> (f64, f64) {
         let kelvin = (u + offset).max(0.0);

@@ -7,10 +7,10 @@ use super::memory::{available_bytes, field_bytes, in_words, overhead_bytes};
 use super::out_folder;
 use super::resume::altered_inputs;
 use super::review::review;
-use crate::case::{Case, Condition, Scheme};
+use crate::case::{Boundary, Case, Condition, Scheme};
 use crate::comm::Comm;
 use crate::error::{Context, Result};
-use crate::grid::{Rows, blocks};
+use crate::grid::{Place, Rows, blocks};
 use crate::measure::Probes;
 use crate::operator::{Operator, Start};
 use crate::output::picture::{Geometry, Raster, geometry_png, samples};
@@ -58,7 +58,7 @@ pub fn check(case: &Case, out: Option<&Path>) -> Result<Checked> {
     let (start, width) = (Start::initial(case)?, operator.nodes.columns.len);
     let surface = |rows: Rows| {
         let (values, _) = (operator.starting_rows(&start, &rows)?, operator.source_rows(&rows, 0.0)?);
-        let value = |(i, j): crate::grid::Place| values[(j - rows.start) as usize * width + i];
+        let value = |(i, j): Place| values[(j - rows.start) as usize * width + i];
         Ok(operator.surface[operator.surface_in(&rows)].iter().map(|at| value(at.place)).collect::<Vec<_>>())
     };
     let surface =
@@ -75,8 +75,7 @@ pub fn check(case: &Case, out: Option<&Path>) -> Result<Checked> {
     let (picture, png) = (folder.join("geometry.png"), geometry_png(&plate(case), &geometry(&operator))?);
     std::fs::create_dir_all(&folder).or_machine(|| format!("cannot make the folder {}", folder.display()))?;
     write_whole(&picture, |file| std::io::Write::write_all(file, &png))?;
-    let free_nodes =
-        operator.runs().filter(|(_, _, node)| node.is_free()).map(|(_, run, _)| run.len() as u64).sum();
+    let free_nodes = operator.free_nodes();
     Ok(Checked { free_nodes, memory, stable_step, picture, warnings })
 }
 
@@ -84,7 +83,7 @@ fn geometry(operator: &Operator) -> Geometry {
     let (case, x, y) = (operator.case, operator.case.grid.x, operator.case.grid.y);
     let (columns, rows) = (samples(x.cells()), samples(y.cells()));
     let cells = rows.iter().flat_map(|&j| columns.iter().map(move |&i| operator.material(i, j)));
-    let label = |boundary: &crate::case::Boundary| {
+    let label = |boundary: &Boundary| {
         let kinds = match &boundary.condition {
             Condition::Temperature(_) => vec![Some("temperature")],
             Condition::Exchange(parts) => vec![

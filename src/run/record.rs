@@ -1,17 +1,19 @@
-//! Everything that a run writes. Rows go to the root a block at a time, and it alone touches the folder.
+//! Everything that a run writes. Only the root touches the folder.
 //! Every method is collective, and a failure to write reaches every rank.
 
 use std::time::{Duration, Instant};
 
 use super::resume::Survey;
+use super::schedule::Schedule;
+use super::stream::stream;
 use crate::backend::Backend;
+use crate::case::Case;
 use crate::error::{Context, Result};
-use crate::grid::{Rows, blocks, overlap};
 use crate::measure::Probes;
 use crate::output::{self, Folder, History, Sampler, Stamp, StateWriter, frame_name};
 use crate::problem::Problem;
 use crate::solve::Progress;
-use crate::summary::Summary;
+use crate::summary::{Status, Summary};
 
 /// The status of a state that is written while the run goes on.
 const RUNNING: &str = "running";
@@ -67,13 +69,12 @@ impl<'a, B: Backend> Recorder<'a, B> {
         done
     }
 
-    /// Makes way for a new run.
-    pub fn clear(&mut self) -> Result<()> {
-        self.on_root(|archive| archive.folder.clear())
-    }
-
-    /// Takes up the files of a run that stands at `progress`, and that goes further unless it `is_done`.
-    pub fn take_up(&mut self, survey: &Survey, progress: &Progress, is_done: bool) -> Result<()> {
+    /// Makes way for a new run, or takes up the files of a resumed one, which goes further unless it `is_done`.
+    /// Returns the iteration, if any, that has its frame and its row of history already.
+    pub fn begin(&mut self, survey: &Survey, progress: &Progress, is_done: bool) -> Result<Option<u64>> {
+        if survey.states.is_empty() {
+            return self.on_root(|archive| archive.folder.clear()).map(|()| None);
+        }
         self.on_root(|Archive { folder, history, frames, .. }| {
             survey.damaged.iter().try_for_each(|(name, _)| folder.set_aside(name))?;
             *history = History::resume(&folder.path.join(output::HISTORY), progress.iteration);
@@ -86,7 +87,11 @@ impl<'a, B: Backend> Recorder<'a, B> {
                 alike.filter_map(|(name, saved)| Some(frame(saved)).filter(|frame| frame.0 == *name)),
             );
             if is_done { Ok(()) } else { folder.reopen() }
-        })
+        })?;
+        // A frame that was lost is made again if the run stands just there.
+        let lacks_frame =
+            Schedule(self.problem.case).is_frame(progress) && !survey.holds(&frame_name(progress.iteration));
+        Ok((!lacks_frame).then_some(progress.iteration))
     }
 
     /// Adds a row to the history, which is written along with the next state.
@@ -121,7 +126,7 @@ impl<'a, B: Backend> Recorder<'a, B> {
     }
 
     /// Writes the run's last state, with its picture and its description. Like `frame`.
-    pub fn last_state(&mut self, u: &B::Field, progress: &Progress, status: crate::Status) -> Result<bool> {
+    pub fn last_state(&mut self, u: &B::Field, progress: &Progress, status: Status) -> Result<bool> {
         let (case, stamp) = (self.problem.case, self.stamp(status.name(), progress));
         let name = if status.is_success() { output::RESULT } else { output::CHECKPOINT };
         let mut sampler = Sampler::new(case.grid.x.nodes, case.grid.y.nodes);
@@ -139,7 +144,7 @@ impl<'a, B: Backend> Recorder<'a, B> {
     pub fn summary(&mut self, summary: &Summary) -> Result<()> {
         let case = self.problem.case;
         self.on_root(|archive| {
-            if summary.status == crate::Status::Diverged {
+            if summary.status == Status::Diverged {
                 archive.write_history().and_then(|()| archive.describe(case, None))?;
             }
             archive.folder.write(output::SUMMARY, (summary.to_json() + "\n").as_bytes())
@@ -208,7 +213,7 @@ impl Archive {
     }
 
     /// Writes `result.xmf` for the frames, or else for the state called `last`.
-    fn describe(&mut self, case: &crate::Case, last: Option<&str>) -> Result<()> {
+    fn describe(&mut self, case: &Case, last: Option<&str>) -> Result<()> {
         self.described = Some(Instant::now());
         let alone: Vec<_> = last.map(|name| (name.to_owned(), None)).into_iter().collect();
         let states = if self.frames.is_empty() { &alone } else { &self.frames };
@@ -218,52 +223,4 @@ impl Archive {
             self.folder.write(output::XDMF, output::xdmf(case, states).as_bytes())
         }
     }
-}
-
-/// Hands the whole field to `take` on the root, in blocks of rows as users see them: voids are NaN, and a
-/// periodic seam is there twice. Returns whether this rank's part was finite.
-fn stream<B: Backend>(problem: &Problem<B>, u: &B::Field, mut take: impl FnMut(Rows, &[f64])) -> bool {
-    let Problem { case, comm, backend, level, operator, .. } = problem;
-    let (columns, stored, seam) =
-        (case.grid.x.nodes, level.shape.columns.len, level.partition.span.len as isize);
-    let (mut finite, mut block, mut first_row) = (true, Vec::new(), Vec::new());
-    let mut read_own = |rows: Rows, out: &mut [f64]| {
-        backend.read(u, rows.clone(), &mut out[..rows.len() * stored]);
-        for (k, (_, line)) in operator.nodes.lines(rows).enumerate().collect::<Vec<_>>().into_iter().rev() {
-            if stored < columns {
-                out.copy_within(k * stored..(k + 1) * stored, k * columns);
-            }
-            let row = &mut out[k * columns..][..columns];
-            finite &= row[..stored].iter().fold(true, |finite, value| finite & value.is_finite());
-            line.runs().filter(|(_, node)| node.cells == 0).for_each(|(run, _)| row[run].fill(f64::NAN));
-            row[columns - 1] = row[(columns - 1) % stored];
-        }
-    };
-    for rows in blocks(&(0..case.grid.y.nodes as isize), columns) {
-        block.resize(rows.len() * columns, 0.0);
-        let mut rest = &mut block[..];
-        for rank in if comm.is_root() { 0..comm.size } else { comm.rank..comm.rank + 1 } {
-            let part = overlap(&rows, &level.partition.rows(rank));
-            let out = rest.split_off_mut(..part.len() * columns).unwrap_or_default();
-            match (rank == comm.rank, comm.is_root()) {
-                _ if part.is_empty() => {}
-                (true, true) => read_own(part, out),
-                (true, false) => {
-                    read_own(part, out);
-                    comm.send_to_root(out);
-                }
-                (false, _) => comm.receive_from(rank, out),
-            }
-        }
-        if comm.is_root() {
-            if rows.start == 0 {
-                first_row = block[..columns].to_vec();
-            }
-            if rows.contains(&seam) {
-                block[(rows.len() - 1) * columns..].copy_from_slice(&first_row);
-            }
-            take(rows, &block);
-        }
-    }
-    finite
 }

@@ -1,68 +1,41 @@
 //! The summary of a run that has ended. Collective.
 
-use std::time::Instant;
-
+use super::course::Course;
 use super::machine::Machine;
 use crate::backend::Backend;
+use crate::case::Case;
 use crate::error::Result;
-use crate::measure::{Probes, balance, temperatures};
+use crate::measure::{balance, temperatures};
 use crate::problem::Problem;
-use crate::solve::{Kind, Progress};
+use crate::solve::{Kind, Progress, error_bound};
 use crate::summary::{Rank, Seconds, Status, Summary};
-
-/// The time that one rank has spent solving.
-#[derive(Default)]
-pub struct Stopwatch(pub Seconds);
-
-impl Stopwatch {
-    pub fn time<B: Backend, R>(&mut self, problem: &Problem<B>, work: impl FnOnce() -> R) -> R {
-        let read =
-            || [problem.comm.waiting.get(), problem.comm.reducing.get(), problem.backend.compile_seconds()];
-        let (start, before) = (Instant::now(), read());
-        let result = work();
-        problem.backend.finish();
-        let [waiting, reducing, compiling] = std::array::from_fn(|k| read()[k] - before[k]);
-        self.0.sweeping += start.elapsed().as_secs_f64() - waiting - reducing - compiling;
-        self.0.waiting += waiting;
-        self.0.reducing += reducing;
-        result
-    }
-}
-
-/// What the run knows when it ends.
-pub struct Ending<'a> {
-    pub status: Status,
-    pub progress: &'a Progress,
-    /// The sweeps or multigrid iterations of this start alone.
-    pub work: u64,
-    pub seconds: Seconds,
-    pub error_bound: Option<f64>,
-}
 
 /// The sweeps or multigrid iterations of all starts.
 pub fn iterations(progress: &Progress) -> u64 {
-    if progress.kind == Kind::Implicit { progress.inner } else { progress.iteration }
+    if progress.kind.is_transient() { progress.inner } else { progress.iteration }
 }
 
+/// `before` is the `iterations` of the run's earlier starts.
 pub fn summarise<B: Backend>(
-    problem: &Problem<B>,
+    course: &mut Course<B>,
     machine: &Machine,
-    probes: &Probes,
-    u: &mut B::Field,
-    ending: Ending,
+    status: Status,
+    before: u64,
 ) -> Result<Summary> {
-    let (Problem { case, comm, .. }, Ending { status, progress, .. }) = (problem, &ending);
+    let Course { problem, recorder, stopwatch, u, progress } = course;
+    let Problem { case, comm, backend, .. } = *problem;
+    let is_bounded = case.solve.error_bound
+        && case.time.is_none()
+        && !matches!(status, Status::Diverged | Status::Interrupted);
+    let error_bound = is_bounded.then(|| error_bound(problem, u)).transpose()?;
+    let seconds = Seconds { writing: recorder.seconds, compiling: backend.compile_seconds(), ..stopwatch.0 };
     let (balance, transient) = (balance(problem, u, progress.time)?, progress.kind.is_transient());
     // On a plate that is all at one temperature, what flows is the solver's own error, and balances nothing.
-    let noise = if progress.kind == Kind::Multigrid && status.is_success() {
-        100.0 * case.solve.relative_tolerance.clamp(1e-14, 1e-10)
-    } else {
-        1e-15
-    };
-    let is_still = balance.turnover <= noise * balance.scale && balance.source == 0.0;
+    let is_solved = progress.kind == Kind::Multigrid && status.is_success();
+    let is_still = balance.turnover == 0.0 || (is_solved && case.is_isothermal());
     let heat_imbalance = (!transient).then(|| if is_still { 0.0 } else { balance.net / balance.turnover });
 
-    let ranks = comm.gather(&rank(problem, machine, ending.seconds));
+    let ranks = comm.gather(&rank(problem, machine, seconds));
     let working: Vec<&Seconds> =
         ranks.iter().filter(|rank| rank.rows[0] < rank.rows[1]).map(|rank| &rank.seconds).collect();
     let mean = |part: fn(&Seconds) -> f64| {
@@ -72,20 +45,25 @@ pub fn summarise<B: Backend>(
     let solve_seconds = most(|seconds| seconds.sweeping + seconds.waiting + seconds.reducing);
 
     let mut summary = Summary {
-        status: *status,
+        status,
         iterations: iterations(progress),
         steps: transient.then(|| progress.count()),
         time: transient.then_some(progress.time),
         change: (progress.kind == Kind::Jacobi).then(|| progress.change.unwrap_or(f64::NAN)),
         residual: progress.residual,
-        error_bound: ending.error_bound,
+        error_bound,
         temperature: temperatures(problem, u),
-        probes: case.probes.iter().map(|probe| probe.name.clone()).zip(probes.read(problem, u)).collect(),
+        probes: case
+            .probes
+            .iter()
+            .map(|probe| probe.name.clone())
+            .zip(recorder.probes.read(problem, u))
+            .collect(),
         heat_flow: case.boundaries.iter().map(|boundary| boundary.name.clone()).zip(balance.flows).collect(),
         heat_source: balance.source,
         heat_imbalance,
         solve_seconds,
-        updates_per_second: problem.free.1 as f64 * ending.work as f64 / solve_seconds,
+        updates_per_second: problem.free.1 as f64 * (iterations(progress) - before) as f64 / solve_seconds,
         seconds: Seconds {
             sweeping: mean(|seconds| seconds.sweeping),
             waiting: mean(|seconds| seconds.waiting),
@@ -120,7 +98,7 @@ fn rank<B: Backend>(problem: &Problem<B>, machine: &Machine, seconds: Seconds) -
 }
 
 /// What the user should know about an answer that may not be the one wanted.
-fn advice(case: &crate::Case, progress: &Progress, summary: &Summary) -> Option<String> {
+fn advice(case: &Case, progress: &Progress, summary: &Summary) -> Option<String> {
     let (jacobi, cap) = (progress.kind == Kind::Jacobi, case.solve.max_iterations);
     let tolerance = if jacobi { "solve.tolerance" } else { "solve.relative_tolerance" };
     match (summary.status, summary.heat_imbalance) {

@@ -1,4 +1,4 @@
-//! Finding the state that a run continues from.
+//! Finding the state that a run starts from.
 
 use std::path::Path;
 
@@ -59,13 +59,14 @@ impl Survey {
         Ok(survey)
     }
 
-    /// The field and progress of the newest state that reads whole, or `None` in a folder without states.
-    /// Those that fail on the way move to `damaged`. Collective.
-    pub fn load<B: Backend>(
+    /// The field and progress of the newest state that reads whole, or of the case's start in a folder without
+    /// states. Those that fail on the way move to `damaged`. Collective.
+    pub fn start<B: Backend>(
         &mut self,
         problem: &Problem<B>,
         folder: &Path,
-    ) -> Result<Option<(B::Field, Progress)>> {
+        warnings: &mut Vec<String>,
+    ) -> Result<(B::Field, Progress)> {
         let Problem { case, comm, .. } = problem;
         while let Some((name, saved)) = self.states.first().cloned() {
             let progress = saved.continued(Kind::of(case));
@@ -87,7 +88,14 @@ impl Survey {
                 .on_root(|| state.verify())
                 .and_then(|()| problem.temperatures(&Start::saved(state.temperatures, progress.time > 0.0)));
             match field {
-                Ok(u) => return Ok(Some((u, progress))),
+                Ok(u) => {
+                    warnings.extend(
+                        self.damaged
+                            .iter()
+                            .map(|(_, damage)| format!("{damage}; resuming from {name} instead")),
+                    );
+                    return Ok((u, progress));
+                }
                 Err(damage @ Error::Input(_)) => self.damaged.push((self.states.remove(0).0, damage)),
                 Err(failure) => return Err(failure),
             }
@@ -97,7 +105,11 @@ impl Survey {
                 "cannot resume: every state in {} is damaged ({damage}); start again with --overwrite",
                 folder.display()
             ))),
-            None => Ok(None),
+            None => {
+                let u = problem.temperatures(&comm.agree(Start::initial(case))?)?;
+                warnings.extend(comm.on_root(|| Ok(altered_inputs(case)))?);
+                Ok((u, Progress::new(Kind::of(case))))
+            }
         }
     }
 }

@@ -41,13 +41,21 @@ impl<'a, B: Backend> ConjugateGradients<'a, B> {
         let wanted = (sigma, leaks);
         let kept = self.matrix.take().filter(|(coefficients, _)| *coefficients == wanted);
         let matrix = kept.map_or_else(
-            || backend.matrix(&operator.stencils(sigma, &wanted.1).map(|stencil| Equation::from(stencil))),
+            || backend.matrix(&operator.stencils(sigma, &wanted.1).map(Equation::new)),
             |kept| kept.1,
         );
         level.exchange(x, 1);
         let residual = backend.residual(&matrix, b, x, &mut self.r);
         (self.matrix, self.rho) = (Some((wanted, matrix)), 0.0);
         Residual { norm: comm.sum(residual.sum).sqrt(), rough: comm.max(f64::from_bits(residual.max)) }
+    }
+
+    /// Whether every node's true residual is at rounding level. The iteration is not disturbed.
+    pub fn is_at_rounding(&mut self, b: &B::Field, x: &mut B::Field) -> bool {
+        let Problem { backend, comm, level, .. } = self.problem;
+        let (_, a) = self.matrix.as_ref().expect("restart comes first");
+        level.exchange(x, 1);
+        !comm.any(backend.residual(a, b, x, self.multigrid.scratch()).max > 0)
     }
 
     /// Builds the hierarchy unless it fits the matrix already. Leaks that move are rounded coarsely for it:

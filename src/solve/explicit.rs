@@ -20,7 +20,7 @@ const SAFETY: f64 = 0.9;
 pub fn stability_limit(operator: &Operator, surface: &[f64], t: f64) -> Result<f64> {
     let inside = operator.runs().map(|(_, _, node)| node.step_limit(0.0)).fold(f64::INFINITY, f64::min);
     let limit = |at: &SurfaceNode, u| {
-        Ok(at.node.step_limit(at.terms(operator.case, t)?.gain(u, operator.case.unit.offset()).1))
+        Ok(at.node.step_limit(at.terms(operator.case, t)?.stiffness(u, operator.case.unit.offset())))
     };
     operator
         .owned_surface()
@@ -64,9 +64,12 @@ impl<'a, B: Backend> Explicit<'a, B> {
             backend.gather(u, &operator.owned_surface().iter().map(|at| at.place).collect::<Vec<_>>());
         let limit = comm.min(comm.agree(stability_limit(operator, &surface, progress.time))?);
         time.check_step(limit, progress.time)?;
-        // A resumed run keeps the step that it began with, even where the limit has moved since.
-        let step = time.step.or(progress.step).unwrap_or((SAFETY * limit).min(f64::MAX));
-        progress.step = Some(step);
+        // A resumed run keeps the step that it chose, even where the limit has moved since.
+        let step = time
+            .step
+            .or(progress.step.filter(|_| progress.chose_step))
+            .unwrap_or((SAFETY * limit).min(f64::MAX));
+        (progress.step, progress.chose_step) = (Some(step), time.step.is_none());
         let sweeps = Sweeps::new(problem, Rule::Euler, spare, progress.time)?;
         Ok(Self { problem, time, clock: Clock::new(problem.case, step), sweeps, diverged: false })
     }
@@ -80,7 +83,7 @@ impl<'a, B: Backend> Explicit<'a, B> {
             let limit = self.problem.comm.min(self.sweeps.live_limit(u));
             self.time.check_step(limit, t)?;
             let length = if left > limit * (1.0 + 1e-12) { SAFETY * limit } else { left };
-            self.diverged = left - length == left;
+            self.diverged = limit.is_nan() || left - length == left;
             (t, left) = (t + length, left - length);
             let (places, values) = self.problem.fixed(if left > 0.0 { t } else { step.end })?;
             self.sweeps.sweep(u, 1, length, None);
@@ -101,6 +104,7 @@ impl<B: Backend> Solver<B> for Explicit<'_, B> {
             self.live_step(u, steps, progress)?;
         }
         progress.iteration += steps.count;
+        progress.inner += steps.count;
         progress.time = steps.reached;
         Ok(())
     }

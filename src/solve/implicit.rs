@@ -9,6 +9,7 @@ use super::{Progress, Solver};
 use crate::backend::Backend;
 use crate::case::{Scheme, Time};
 use crate::error::Result;
+use crate::operator::SurfaceNode;
 use crate::problem::{Problem, SourceWatch};
 use crate::stencil::Equation;
 use crate::summary::Status;
@@ -28,8 +29,8 @@ const SDIRK: &[Stage] = &[
     Stage { length: GAMMA, end: 1.0, gain: 1.0 },
 ];
 /// SDIRK would overshoot a sudden start by up to a quarter. One step of first order damps that, and costs
-/// the run no order.
-const FIRST_STEP: &[Stage] = &[
+/// the run no order. It also stands in for a step that would take a radiating surface toward absolute zero.
+const DAMPED: &[Stage] = &[
     Stage { length: 0.25, end: 0.25, gain: 1.0 },
     Stage { length: 0.25, end: 0.5, gain: 1.0 },
     Stage { length: 0.25, end: 0.75, gain: 1.0 },
@@ -65,13 +66,42 @@ impl<'a, B: Backend> Implicit<'a, B> {
             scheme: time.scheme,
             clock: Clock::new(problem.case, step),
             newton: Newton::new(problem, spare)?,
-            conduction: backend.matrix(&operator.stencils(0.0, &[]).map(|stencil| Equation::from(stencil))),
+            conduction: backend.matrix(&operator.stencils(0.0, &[]).map(Equation::new)),
             sources: level.field()?,
             watch: SourceWatch::default(),
             change: level.field()?,
             trial: level.field()?,
             failure: None,
         })
+    }
+
+    /// Makes `trial` the field one step on from `u`.
+    fn try_step(
+        &mut self,
+        stages: &[Stage],
+        step: &Steps,
+        u: &B::Field,
+        progress: &mut Progress,
+    ) -> Result<Status> {
+        self.problem.backend.copy(&mut self.trial, u);
+        for stage in stages {
+            match self.stage(stage, step, progress)? {
+                Status::Converged if stage.gain > 1.0 && self.has_plunged(u) => return Ok(Status::Diverged),
+                Status::Converged => {}
+                failure => return Ok(failure),
+            }
+        }
+        Ok(Status::Converged)
+    }
+
+    /// Whether extrapolating has cost some radiating node half its kelvin, from which T⁴ cannot bring it back.
+    fn has_plunged(&self, u: &B::Field) -> bool {
+        let Problem { case, backend, comm, operator, .. } = self.problem;
+        let radiates =
+            |at: &&SurfaceNode| at.faces.iter().any(|face| case.boundaries[face.0].condition.radiates());
+        let places: Vec<_> = operator.owned_surface().iter().filter(radiates).map(|at| at.place).collect();
+        let mut pairs = backend.gather(u, &places).into_iter().zip(backend.gather(&self.trial, &places));
+        comm.any(pairs.any(|(old, new)| new + case.unit.offset() < 0.5 * (old + case.unit.offset())))
     }
 
     /// Takes `trial` through one stage of a step.
@@ -115,18 +145,17 @@ impl<'a, B: Backend> Implicit<'a, B> {
 impl<B: Backend> Solver<B> for Implicit<'_, B> {
     fn advance(&mut self, u: &mut B::Field, progress: &mut Progress, _: u64) -> Result<()> {
         let step = self.clock.after(progress.time, 1);
-        let stages = match self.scheme {
-            Scheme::Implicit if step.start == 0.0 => FIRST_STEP,
-            Scheme::Implicit => SDIRK,
-            _ => BACKWARD_EULER,
+        let status = match self.scheme {
+            Scheme::Implicit if step.start > 0.0 => match self.try_step(SDIRK, &step, u, progress)? {
+                Status::Diverged => self.try_step(DAMPED, &step, u, progress)?,
+                status => status,
+            },
+            Scheme::Implicit => self.try_step(DAMPED, &step, u, progress)?,
+            _ => self.try_step(BACKWARD_EULER, &step, u, progress)?,
         };
-        self.problem.backend.copy(&mut self.trial, u);
-        for stage in stages {
-            self.failure =
-                Some(self.stage(stage, &step, progress)?).filter(|&status| status != Status::Converged);
-            if self.failure.is_some() {
-                return Ok(());
-            }
+        if status != Status::Converged {
+            self.failure = Some(status);
+            return Ok(());
         }
         std::mem::swap(u, &mut self.trial);
         progress.iteration += 1;

@@ -69,11 +69,14 @@ pub struct Progress {
     pub iteration: u64,
     /// The iteration at which this kind of solver took over. Iteration caps count from it.
     pub origin: u64,
-    /// Multigrid iterations within implicit steps.
+    /// Explicit steps, and multigrid iterations within implicit ones.
     pub inner: u64,
     pub time: f64,
     /// The regular time step.
     pub step: Option<f64>,
+    /// Whether the solver chose it, and not the case.
+    #[serde(default)]
+    pub chose_step: bool,
     /// The last sweep's largest change.
     pub change: Option<f64>,
     /// The last multigrid residual, as a share of the first.
@@ -90,6 +93,7 @@ impl Progress {
             inner: 0,
             time: 0.0,
             step: None,
+            chose_step: false,
             change: None,
             residual: None,
             reference: None,
@@ -103,7 +107,11 @@ impl Progress {
             (before, now) if before.is_transient() && now.is_transient() => {
                 Self { kind, step: None, residual: None, ..self }
             }
-            _ => Self { iteration: self.iteration, origin: self.iteration, ..Self::new(kind) },
+            (before, now) => {
+                // Between steady and transient the field starts anew, and must not be taken for the saved one.
+                let iteration = self.iteration + u64::from(before.is_transient() != now.is_transient());
+                Self { iteration, origin: iteration, ..Self::new(kind) }
+            }
         }
     }
 

@@ -20,6 +20,8 @@ const COLDEST_START: f64 = 100.0;
 const SETTLED: f64 = 1e-8;
 /// By how much a residual is cut before the tangent is taken again.
 const FORCING: f64 = 1e-3;
+/// The iterations between looks at the true residual of a solve that is slow to meet its tolerance.
+const PATIENCE: u64 = 16;
 /// Below this, the squares in a norm underflow.
 const NEGLIGIBLE: f64 = 1e-140;
 
@@ -56,6 +58,7 @@ pub struct Newton<'a, B: Backend> {
     /// The true residual at the last restart.
     restarted: Residual,
     norm: f64,
+    iterations: u64,
     pub ending: Option<Status>,
 }
 
@@ -72,6 +75,7 @@ impl<'a, B: Backend> Newton<'a, B> {
             reference: Reference { residual: 0.0, corrections: None },
             restarted: Residual { norm: 0.0, rough: 0.0 },
             norm: 0.0,
+            iterations: 0,
             ending: None,
         })
     }
@@ -92,7 +96,7 @@ impl<'a, B: Backend> Newton<'a, B> {
             comm.agree(operator.terms(t))?.into_iter().zip(bases).zip(backend.gather(&self.b, &self.places));
         self.contacts =
             parts.map(|((terms, base), load)| Contact { terms, base, load, tangent: 0.0 }).collect();
-        self.sigma = sigma;
+        (self.sigma, self.iterations) = (sigma, 0);
         let kelvins = self.kelvins(x);
         self.contacts.iter_mut().zip(kelvins).for_each(|(contact, kelvin)| contact.tangent = kelvin.max(0.0));
         let residual = self.restart(x);
@@ -119,13 +123,17 @@ impl<'a, B: Backend> Newton<'a, B> {
             Some((self.reference.corrections.map_or(correction, |(first, _)| first), correction));
         // The recurrence goes on falling long after the true residual has stopped.
         let seems_done = self.is_within(norm, self.problem.case.solve.relative_tolerance.max(1e-14));
+        self.iterations += 1;
+        let is_at_rounding =
+            self.iterations.is_multiple_of(PATIENCE) && self.gradients.is_at_rounding(&self.b, x);
         if seems_done
+            || is_at_rounding
             || norm == 0.0
             || !norm.is_finite()
             || (!self.settled && norm <= FORCING * self.restarted.norm)
         {
             let (before, was_settled) = (self.restarted, self.settled);
-            let frozen = self.move_tangents(x);
+            let frozen = self.move_tangents(x, seems_done);
             let residual = self.restart(x);
             let stalled = was_settled && self.settled && residual.rough >= 0.5 * before.rough;
             let verdict = self.verdict(residual).filter(|&status| self.settled || status == Status::Diverged);
@@ -168,13 +176,15 @@ impl<'a, B: Backend> Newton<'a, B> {
     /// T⁴ is convex, so a solve on a tangent lands above the root, and far above if the tangent was cold. The
     /// next tangent then goes where the surface would truly radiate what the last one did. Going down, it halves
     /// at most, and so stays positive.
-    fn move_tangents(&mut self, x: &mut B::Field) -> bool {
+    fn move_tangents(&mut self, x: &mut B::Field, is_accurate: bool) -> bool {
         let kelvins = self.kelvins(x);
         let radiating =
             || self.contacts.iter().zip(&kelvins).filter(|(contact, _)| contact.terms.emission > 0.0);
-        let moved = radiating()
-            .any(|(contact, kelvin)| (kelvin - contact.tangent).abs() > SETTLED * contact.tangent.max(1.0));
-        let frozen = radiating().any(|(contact, &kelvin)| kelvin < -1.0 && contact.tangent < 1.0);
+        let moved = radiating().any(|(contact, kelvin)| {
+            (kelvin - contact.tangent).abs() > SETTLED * contact.tangent.max(COLDEST_START)
+        });
+        let slack = if is_accurate { 0.5 * SETTLED * COLDEST_START } else { 1.0 };
+        let frozen = radiating().any(|(contact, &kelvin)| kelvin < -slack && contact.tangent < slack);
         let [moved, frozen] = self.problem.comm.maxima([moved, frozen].map(f64::from)).map(|flag| flag > 0.0);
         self.settled = !moved;
         for (contact, kelvin) in self.contacts.iter_mut().zip(kelvins).filter(|_| moved) {

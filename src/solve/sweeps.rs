@@ -90,10 +90,10 @@ impl<'a, B: Backend> Sweeps<'a, B> {
     /// Takes the loads and the live nodes' surroundings at time `t`.
     pub fn set_time(&mut self, t: f64) -> Result<()> {
         let Problem { case, backend, comm, .. } = self.problem;
+        let live_places = self.live_places();
         if let Some(load) = self.load.as_mut().filter(|_| self.sources.changed(case, t)) {
             self.problem.fill_sources(load, t)?;
-            let sources =
-                backend.gather(load, &self.live.iter().map(|live| live.at.place).collect::<Vec<_>>());
+            let sources = backend.gather(load, &live_places);
             self.live.iter_mut().zip(sources).for_each(|(live, source)| live.source = source);
             let (places, loads) = &self.steady_loads;
             let totals: Vec<f64> =
@@ -105,15 +105,20 @@ impl<'a, B: Backend> Sweeps<'a, B> {
         )
     }
 
-    /// The least capacity ÷ diagonal of this rank's live nodes.
+    /// The least capacity ÷ diagonal of this rank's live nodes; NaN if one of them has diverged.
     pub fn live_limit(&self, u: &B::Field) -> f64 {
-        let values =
-            self.problem.backend.gather(u, &self.live.iter().map(|live| live.at.place).collect::<Vec<_>>());
-        let limits =
-            self.live.iter().zip(values).map(|(live, u)| {
-                live.at.node.step_limit(live.terms.gain(u, self.problem.case.unit.offset()).1)
-            });
-        limits.fold(f64::INFINITY, f64::min)
+        let values = self.problem.backend.gather(u, &self.live_places());
+        let offset = self.problem.case.unit.offset();
+        let limits = self
+            .live
+            .iter()
+            .zip(&values)
+            .map(|(live, &u)| live.at.node.step_limit(live.terms.stiffness(u, offset)));
+        if values.iter().all(|u| u.is_finite()) { limits.fold(f64::INFINITY, f64::min) } else { f64::NAN }
+    }
+
+    fn live_places(&self) -> Vec<Place> {
+        self.live.iter().map(|live| live.at.place).collect()
     }
 
     /// Sweeps `count` times. Given a `tolerance`, returns this rank's tally of the last sweep.
@@ -151,6 +156,11 @@ impl<'a, B: Backend> Sweeps<'a, B> {
                 Rule::Euler => step / node.capacity,
             };
             let new = old + weight * ((live.source + gain) - stencil.apply(old, &around[1..]));
+            // A surface that time takes below absolute zero has no physical future.
+            let is_frozen = self.rule == Rule::Euler
+                && live.terms.emission > 0.0
+                && new + self.problem.case.unit.offset() < -1e-6;
+            let new = if is_frozen { f64::NAN } else { new };
             let unsettled = size_bits(new - old) >= size_bits(tolerance).max(1);
             tally = tally.merged(Tally {
                 unsettled: unsettled.into(),

@@ -47,7 +47,7 @@ proptest! {
 /// The last case of each solver that sweeps is large enough for the streaming kernel.
 fn random_cases(solver: u64) {
     for (round, largest) in
-        [50, 50, 50, 300, 300, if solver % 2 == 0 { 2600 } else { 900 }].into_iter().enumerate()
+        [50, 50, 50, 300, 300, if solver.is_multiple_of(2) { 2600 } else { 900 }].into_iter().enumerate()
     {
         let others = if round % 2 == 0 { (3, CUDA, ONE_GPU) } else { (3, MIXED, ONE_GPU) };
         assert_one_answer(&random::case(4 * round as u64 + solver, largest), &[(1, CUDA, &[]), others]);

@@ -1,4 +1,4 @@
-//! The cases in `inputs/` give their published values. `docs/validation.md` names the sources.
+//! The cases in `inputs/` give their known values. `docs/validation.md` names the sources.
 
 use ndarray::s;
 
@@ -88,4 +88,24 @@ fn chequerboard() {
     let outcome = plate.solve(&[]);
     assert_near(outcome.field()[[1024, 1024]], 75.0, 1e-6);
     assert!(outcome.number("iterations") <= 14.0);
+}
+
+#[test]
+fn heat_sink() {
+    let outcome = Plate::input("heat-sink").solve(&[]);
+    assert_near(outcome.number("heat_flow/fan"), -1200.0, 1e-6);
+    // The same heat from a sink that was all at one temperature: 0.6 m of fins, 36 mm of base and 12 mm of tips.
+    let even = 25.0 + 1200.0 / (60.0 * 0.648);
+    assert!(outcome.number("probes/tip") < even && even < outcome.number("probes/chip"));
+}
+
+#[test]
+fn chip() {
+    let plate = Plate::input("chip");
+    let before = plate.solve(&["time.end=0.2"]);
+    assert_near(before.number("heat_source"), 2000.0, 1e-6);
+    assert!(before.number("probes/first") > before.number("probes/second"));
+    let after = plate.run(1, &["--resume"]).expect(0);
+    assert_near(after.number("heat_source"), 6000.0, 1e-6);
+    assert!(after.number("probes/first") < after.number("probes/second"));
 }

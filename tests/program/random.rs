@@ -73,8 +73,11 @@ pub fn case(seed: u64, largest: usize) -> String {
     )
 }
 
+/// Ranks, arguments and environment.
+type Way<'a> = (usize, &'a [&'a str], &'a [(&'a str, &'a str)]);
+
 /// Demands of each way to run a case the bits, the summary and the history of one CPU thread.
-pub fn assert_one_answer(case: &str, ways: &[(usize, &[&str], &[(&str, &str)])]) {
+pub fn assert_one_answer(case: &str, ways: &[Way]) {
     let answer = |ranks, arguments: &[&str], environment: &[(&str, &str)]| {
         let plate = Plate::new(case);
         let mut outcome = plate.execute(plate.command(ranks, arguments).envs(environment.iter().copied()));

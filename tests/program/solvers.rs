@@ -70,28 +70,6 @@ fn weak_convection_balances_by_multigrid_and_gets_a_warning_by_jacobi() {
     assert!(jacobi.log.contains("imbalance") && jacobi.log.contains("multigrid"), "{}", jacobi.log);
 }
 
-const RADIATOR: &str = "temperature_unit = 'K'
-    grid = { nodes = [33, 17], size = [1, 0.5] }
-    material = [{ name = 'm', conductivity = 20 }]
-    region = [{ name = 'all', source = 1000 }]
-    boundary = [{ on = 'right', radiation = { emissivity = 0.5, ambient = 0 } }]
-    probe = [{ name = 'edge', at = [1, 0.25] }]";
-
-#[test]
-fn radiation_finds_the_positive_root_from_any_start() {
-    for (start, source) in [(0.0, 1e3), (1e-9, 1e3), (5000.0, 1e3), (1e6, 1e3), (0.0, 1e9), (0.0, 1e-4_f64)] {
-        let outcome = Plate::new(RADIATOR)
-            .solve(&[&format!("initial.temperature={start:e}"), &format!("region.all.source={source:e}")]);
-        assert_near(outcome.number("probes/edge") / (source / (0.5 * 5.670374419e-8)).powf(0.25), 1.0, 1e-7);
-    }
-}
-
-#[test]
-fn a_sink_that_radiation_cannot_feed_diverges() {
-    let outcome = Plate::new(RADIATOR).run(1, &["--set", "region.all.source=-1000"]).expect(3);
-    assert_eq!(outcome.summary["status"], "diverged");
-}
-
 #[test]
 fn an_explicit_step_may_reach_its_limit_and_no_more() {
     // The limit is the second material's: ρc h² / 4k.
@@ -256,4 +234,38 @@ fn a_sudden_change_is_not_overshot() {
             frames.iter().flatten().for_each(|value| assert_near(*value, 50.0, 50.0 + slack));
         }
     }
+}
+
+#[test]
+fn cells_that_touch_at_corners_are_connected() {
+    let case = "grid.nodes = [6, 3]\nregion = [{ void = true, where = 'sin(pi * x) * sin(pi * y) < 0' }]\nboundary = [{ on = 'left', temperature = 1 }]";
+    assert_near(Plate::new(case).solve(&[]).number("temperature/min"), 1.0, 1e-8);
+}
+
+#[test]
+fn only_a_plate_at_one_temperature_is_excused_its_imbalance() {
+    let plate = Plate::new(
+        "grid = { nodes = [201, 201], size = [0.02, 0.02] }
+        material = [{ conductivity = 400 }]
+        boundary = [{ on = 'left', temperature = 100 }, { on = 'right', convection = { coefficient = 0.001, ambient = 20 } }]",
+    );
+    assert!(plate.solve(&["solve.relative_tolerance=1e-5"]).log.contains("imbalance"));
+    let still = plate.solve(&[
+        "boundary.left.temperature=0",
+        "boundary.right.convection.ambient=0",
+        "initial.temperature=20",
+    ]);
+    assert_eq!((still.number("heat_imbalance"), still.log.contains("imbalance")), (0.0, false));
+}
+
+#[test]
+fn a_resumed_run_may_change_its_step_and_its_scheme() {
+    let plate = Plate::new(
+        "grid.nodes = [5, 5]\ninitial.temperature = 'x'\ntime = { scheme = 'explicit', step = 0.001, end = 0.225 }",
+    );
+    assert_eq!(plate.solve(&[]).summary["steps"], 225);
+    let chosen = plate.run(1, &["--resume", "--set", "time={scheme='explicit',end=2.25}"]).expect(0);
+    assert_eq!(chosen.summary["steps"], 225 + 9);
+    let implicit = plate.run(1, &["--resume", "--set", "time={step=0.25,end=2.5}"]).expect(0);
+    assert!(implicit.summary["steps"] == 235 && implicit.number("iterations") > 235.0);
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use ndarray::ArrayViewMut2;
 
-use super::field::Field;
+use super::field::{Field, PAD};
 use super::plan::{Plan, Segment, Strip};
 use super::relax::{Block, Row, relax};
 use super::vectors::{Vectors, WIDEST, load, prefetch, store};
@@ -194,7 +194,7 @@ impl Tile<'_> {
         if !self.plan.rows.contains(&j) {
             flat.fill(0.0);
         } else if !columns.periodic || (input.start >= 0 && input.end <= columns.len as isize) {
-            return &field.padded(j)[super::field::PAD + input.start as usize..][..input.len()];
+            return &field.padded(j)[PAD + input.start as usize..][..input.len()];
         } else {
             let (mut rest, mut column) = (&mut *flat, input.start.rem_euclid(columns.len as isize) as usize);
             while !rest.is_empty() {

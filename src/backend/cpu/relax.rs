@@ -70,44 +70,59 @@ unsafe fn run<'a, S: Simd, const R: usize, const EULER: bool, const LOADED: bool
     let (constant, step, zero) = (load::<S>(constant, 0), simd.splat_f64s(step), simd.splat_f64s(0.0));
     // SAFETY: by this function's contract. Checks would crowd the loop's registers.
     let at = |row: Row<'a, S>, i: usize| unsafe { row.get_unchecked(i) };
-    for i in range {
-        let mut south = at(block.below, i).get();
-        let above = at(block.above, i).get();
-        for r in 0..R {
-            let (u, east) = (centre[r], at(block.rows[r], i + 1).get());
-            let north = if r + 1 < R { centre[r + 1] } else { above };
-            let (along_x, along_y) = if PLAIN {
-                (simd.add_f64s(west[r], east), simd.add_f64s(south, north))
-            } else {
-                (
-                    simd.mul_add_f64s(
-                        load::<S>(to_west, 0),
-                        west[r],
-                        simd.mul_f64s(load::<S>(to_east, 0), east),
-                    ),
-                    simd.mul_add_f64s(
-                        load::<S>(to_south, 0),
-                        south,
-                        simd.mul_f64s(load::<S>(to_north, 0), north),
-                    ),
-                )
-            };
-            let sum = simd.mul_add_f64s(ratio, along_x, along_y);
-            let heat = if LOADED {
-                simd.mul_add_f64s(constant, at(block.loads[r], i).get(), zero)
-            } else {
-                constant
-            };
-            let new = if EULER {
-                simd.mul_add_f64s(step, simd.mul_add_f64s(scale, simd.mul_add_f64s(own, u, sum), heat), u)
-            } else if PLAIN {
-                simd.mul_add_f64s(scale, sum, heat)
-            } else {
-                simd.select_f64s(simd.equal_f64s(scale, zero), u, simd.mul_add_f64s(scale, sum, heat))
-            };
-            let done = if r == 0 { block.below } else { block.rows[r - 1] };
-            at(done, i).set(new);
-            (south, west[r], centre[r]) = (u, u, east);
-        }
+    let mut column = std::convert::identity(
+        #[inline(always)]
+        |i: usize| {
+            let mut south = at(block.below, i).get();
+            let above = at(block.above, i).get();
+            for r in 0..R {
+                let (u, east) = (centre[r], at(block.rows[r], i + 1).get());
+                let north = if r + 1 < R { centre[r + 1] } else { above };
+                let (along_x, along_y) = if PLAIN {
+                    (simd.add_f64s(west[r], east), simd.add_f64s(south, north))
+                } else {
+                    (
+                        simd.mul_add_f64s(
+                            load::<S>(to_west, 0),
+                            west[r],
+                            simd.mul_f64s(load::<S>(to_east, 0), east),
+                        ),
+                        simd.mul_add_f64s(
+                            load::<S>(to_south, 0),
+                            south,
+                            simd.mul_f64s(load::<S>(to_north, 0), north),
+                        ),
+                    )
+                };
+                let sum = simd.mul_add_f64s(ratio, along_x, along_y);
+                let heat = if LOADED {
+                    simd.mul_add_f64s(constant, at(block.loads[r], i).get(), zero)
+                } else {
+                    constant
+                };
+                let new = if EULER {
+                    simd.mul_add_f64s(step, simd.mul_add_f64s(scale, simd.mul_add_f64s(own, u, sum), heat), u)
+                } else if PLAIN {
+                    simd.mul_add_f64s(scale, sum, heat)
+                } else {
+                    simd.select_f64s(simd.equal_f64s(scale, zero), u, simd.mul_add_f64s(scale, sum, heat))
+                };
+                let done = if r == 0 { block.below } else { block.rows[r - 1] };
+                at(done, i).set(new);
+                (south, west[r], centre[r]) = (u, u, east);
+            }
+        },
+    );
+    // After three columns each value is back in the register that it started in.
+    let mut i = range.start;
+    while PLAIN && i + 3 <= range.end {
+        column(i);
+        column(i + 1);
+        column(i + 2);
+        i += 3;
+    }
+    while i < range.end {
+        column(i);
+        i += 1;
     }
 }

@@ -105,7 +105,7 @@ impl<'a, B: Backend> Multigrid<'a, B> {
     /// Builds every coarse operator from the finest.
     pub fn build(&mut self, finest: Pattern<Stencil>) {
         let Problem { backend, comm, team, .. } = self.problem;
-        let mut equations = finest.map(|stencil| Equation::from(stencil));
+        let mut equations = finest.map(Equation::new);
         let (mut stencils, mut finer) = (galerkin::grounded(&finest), &self.problem.level);
         self.stages.clear();
         for Coarse { coarsening, level, .. } in &self.coarse {
@@ -125,7 +125,7 @@ impl<'a, B: Backend> Multigrid<'a, B> {
                 coarsening: *coarsening,
                 smoother: self.smoother,
             });
-            (equations, finer) = (stencils.map(|stencil| Equation::from(stencil)), level);
+            (equations, finer) = (stencils.map(Equation::new), level);
         }
         let columns = stencils.columns;
         let owned: Vec<Stencil> = stencils
@@ -133,6 +133,11 @@ impl<'a, B: Backend> Multigrid<'a, B> {
             .flat_map(|(_, line)| (0..columns.len).map(|i| line.at(i)))
             .collect();
         self.direct = Direct::factorise(columns, finer.partition.span, &comm.concatenate(&owned));
+    }
+
+    /// A field that is free between cycles.
+    pub fn scratch(&mut self) -> &mut B::Field {
+        &mut self.work.x
     }
 
     /// z, and this rank's share of r · z.
