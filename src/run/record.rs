@@ -73,7 +73,8 @@ impl<'a, B: Backend> Recorder<'a, B> {
     /// Returns the iteration, if any, that has its frame and its row of history already.
     pub fn begin(&mut self, survey: &Survey, progress: &Progress, is_done: bool) -> Result<Option<u64>> {
         if survey.states.is_empty() {
-            return self.on_root(|archive| archive.folder.clear()).map(|()| None);
+            let cleared = self.archive.as_ref().map_or(Ok(()), |archive| archive.folder.clear());
+            return self.problem.comm.agree(cleared).map(|()| None);
         }
         self.on_root(|Archive { folder, history, frames, .. }| {
             survey.damaged.iter().try_for_each(|(name, _)| folder.set_aside(name))?;

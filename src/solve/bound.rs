@@ -113,7 +113,8 @@ pub fn error_bound<B: Backend>(problem: &Problem<B>, u: &mut B::Field) -> Result
     let terms = comm.agree(operator.terms(0.0))?;
     level.exchange(u, level.shape.halo);
     let surface = backend.gather(u, &operator.surface.iter().map(|at| at.place).collect::<Vec<_>>());
-    let (mut gradients, mut b, mut w) = (ConjugateGradients::new(problem)?, level.field()?, level.field()?);
+    let (mut gradients, mut b, mut w) =
+        (ConjugateGradients::new(problem, level.field()?)?, level.field()?, level.field()?);
     // Sets b to a little more than the defects, and returns their mean.
     let load = |b: &mut B::Field, even: f64| {
         let mut sum = Exact::default();

@@ -30,8 +30,9 @@ pub struct ConjugateGradients<'a, B: Backend> {
 }
 
 impl<'a, B: Backend> ConjugateGradients<'a, B> {
-    pub fn new(problem: &'a Problem<B>) -> Result<Self> {
-        let (r, p) = (problem.level.field()?, problem.level.field()?);
+    /// `r` is any field, which will hold the residual.
+    pub fn new(problem: &'a Problem<B>, r: B::Field) -> Result<Self> {
+        let p = problem.level.field()?;
         Ok(Self { problem, matrix: None, multigrid: Multigrid::new(problem)?, built: None, r, p, rho: 0.0 })
     }
 

@@ -63,11 +63,11 @@ pub struct Newton<'a, B: Backend> {
 }
 
 impl<'a, B: Backend> Newton<'a, B> {
-    pub fn new(problem: &'a Problem<B>, b: B::Field) -> Result<Self> {
+    pub fn new(problem: &'a Problem<B>, spare: B::Field) -> Result<Self> {
         Ok(Self {
             problem,
-            gradients: ConjugateGradients::new(problem)?,
-            b,
+            gradients: ConjugateGradients::new(problem, spare)?,
+            b: problem.level.field()?,
             sigma: 0.0,
             places: problem.operator.surface.iter().map(|at| at.place).collect(),
             contacts: Vec::new(),
@@ -205,7 +205,11 @@ impl<'a, B: Backend> Newton<'a, B> {
             (contact.load + (load - leak * contact.base), leak)
         };
         let (loads, leaks): (Vec<f64>, Vec<f64>) = self.contacts.iter().map(linear).collect();
-        self.problem.backend.scatter(&mut self.b, &self.places, &loads);
+        // With neither sources nor such nodes, b is never written, and takes up no memory.
+        let exchanging =
+            self.problem.operator.surface.iter().zip(loads).filter(|(at, _)| !at.faces.is_empty());
+        let (places, loads): (Vec<Place>, Vec<f64>) = exchanging.map(|(at, load)| (at.place, load)).collect();
+        self.problem.backend.scatter(&mut self.b, &places, &loads);
         self.restarted = self.gradients.restart(self.sigma, leaks, &self.b, x);
         self.norm = self.restarted.norm;
         self.restarted
