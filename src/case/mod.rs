@@ -15,6 +15,7 @@ mod read;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod unit;
 mod value;
 mod wording;
 
@@ -24,6 +25,7 @@ use std::path::Path;
 
 pub use duration::parse_duration;
 pub use model::*;
+pub use unit::Unit;
 pub use value::*;
 
 use crate::error::{Context, Error, Result};

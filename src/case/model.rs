@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
+use super::unit::Unit;
 use super::value::{Origin, Value};
 use crate::grid::Grid;
 
@@ -31,29 +30,6 @@ pub struct Case {
     pub(crate) time: Option<Time>,
     pub(crate) output: Output,
     pub(crate) probes: Vec<Probe>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Unit {
-    Celsius,
-    Kelvin,
-}
-
-impl Unit {
-    /// What to add to a temperature to have it in kelvin.
-    pub fn offset(self) -> f64 {
-        match self {
-            Self::Celsius => 273.15,
-            Self::Kelvin => 0.0,
-        }
-    }
-
-    pub fn symbol(self) -> &'static str {
-        match self {
-            Self::Celsius => "°C",
-            Self::Kelvin => "K",
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

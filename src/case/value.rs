@@ -2,8 +2,8 @@
 
 pub use super::expr::RowValue;
 use super::expr::{Expr, Variable};
-use super::model::Unit;
 pub use super::origin::Origin;
+use super::unit::Unit;
 use super::wording::show;
 use crate::error::Result;
 

@@ -12,8 +12,9 @@ use std::path::Path;
 use field::{Field, Table};
 
 use super::expr::Expr;
-use super::model::{Case, Distribution, Unit};
+use super::model::{Case, Distribution};
 use super::tree::Node;
+use super::unit::Unit;
 use super::value::{Quantity, Value};
 use crate::error::Result;
 
