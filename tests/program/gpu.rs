@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use crate::random::{self, assert_one_answer};
-use crate::reference::Textbook;
+use crate::reference::trials;
 use crate::support::{Plate, seeded};
 
 const CUDA: &[&str] = &["--device", "cuda"];
@@ -21,25 +21,25 @@ fn the_heated_plate_takes_its_published_sweeps() {
     );
 }
 
-// The same plates as the CPU's property test, which has this seed and these strategies.
+// The same plates as the CPU's property test, which has this seed and this strategy.
 proptest! {
     #![proptest_config(seeded(24))]
 
     #[test]
     #[ignore = "needs a GPU"]
-    fn one_rank_has_the_bits_of_the_textbook_loop(plate in Textbook::any()) {
+    fn one_rank_has_the_bits_of_the_textbook_loop((plate, ..) in trials()) {
         assert_eq!(plate.check(1, CUDA, &[]), ["cuda"]);
     }
 
     #[test]
     #[ignore = "needs a GPU"]
-    fn three_ranks_have_the_bits_of_the_textbook_loop(plate in Textbook::any()) {
+    fn three_ranks_have_the_bits_of_the_textbook_loop((plate, ..) in trials()) {
         assert_eq!(plate.check(3, CUDA, ONE_GPU), ["cuda"; 3]);
     }
 
     #[test]
     #[ignore = "needs a GPU"]
-    fn a_mixed_job_has_the_bits_of_the_textbook_loop(plate in Textbook::any()) {
+    fn a_mixed_job_has_the_bits_of_the_textbook_loop((plate, ..) in trials()) {
         assert_eq!(plate.check(3, MIXED, ONE_GPU), ["cuda", "cpu", "cpu"]);
     }
 }

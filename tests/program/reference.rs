@@ -5,6 +5,12 @@ use proptest::prelude::*;
 
 use crate::support::{Plate, assert_same_bits};
 
+/// A plate, with the ranks, their weights, the threads and the pass depth to run it with.
+pub fn trials() -> impl Strategy<Value = (Textbook, usize, Vec<u8>, usize, usize)> {
+    let ranks = prop::sample::select(vec![1, 2, 3, 7]);
+    (Textbook::any(), ranks, prop::collection::vec(0..9_u8, 7), 1..5_usize, 1..=64_usize)
+}
+
 /// A plate of one material with square cells, fixed edges and an uneven start.
 #[derive(Clone, Copy, Debug)]
 pub struct Textbook {
@@ -23,7 +29,7 @@ impl Textbook {
     }
 
     /// Small, wide and tall plates.
-    pub fn any() -> impl Strategy<Value = Self> {
+    fn any() -> impl Strategy<Value = Self> {
         let shape = prop_oneof![
             (2..40_usize, 2..40_usize),
             (60..2300_usize, 3..30_usize),

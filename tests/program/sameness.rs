@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use crate::random::{self, assert_one_answer};
-use crate::reference::Textbook;
+use crate::reference::{Textbook, trials};
 use crate::support::{Plate, assert_near, seeded};
 
 /// The vector instructions of this machine, as the program lists them when asked for others.
@@ -24,11 +24,7 @@ proptest! {
 
     #[test]
     fn any_shape_on_any_ranks_has_the_bits_of_the_textbook_loop(
-        plate in Textbook::any(),
-        ranks in prop::sample::select(vec![1, 2, 3, 7]),
-        weights in prop::collection::vec(0..9_u8, 7),
-        threads in 1..5_usize,
-        depth in 1..=64_usize,
+        (plate, ranks, weights, threads, depth) in trials(),
     ) {
         let weights: Vec<String> = weights[..ranks].iter().enumerate().map(|(rank, weight)| (weight + u8::from(rank == 0)).to_string()).collect();
         plate.check(ranks, &["--weights", &weights.join(","), "--threads", &threads.to_string()], &[("HEATWRIGHT_DEPTH", &depth.to_string())]);
