@@ -61,7 +61,7 @@ impl Layout {
         }
         check_host_memory(case, comm, machine, rows as f64)?;
 
-        let on_gpu = machine.gpu.is_some() && rows > 0;
+        let on_gpu = machine.gpu.is_some();
         let asked = comm.agree(asked_depth())?;
         let depth = match (comm.any(on_gpu), asked) {
             _ if !is_blocked(case) => 1,

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use crate::random::{self, assert_one_answer};
-use crate::reference::trials;
+use crate::reference::{Textbook, trials};
 use crate::support::{Plate, seeded};
 
 const CUDA: &[&str] = &["--device", "cuda"];
@@ -93,4 +93,11 @@ fn streamed_slabs_have_one_answer() {
 fn a_case_too_large_for_the_gpu_is_refused() {
     let arguments = ["--device", "cuda", "--set", "grid.nodes=[300000,300000]"];
     Plate::input("heated-plate").run(1, &arguments).refused(2, &["GPU memory"]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_gpu_without_rows_idles() {
+    let arguments = ["--device", "auto", "--weights", "0,1"];
+    assert_eq!(Textbook::new(40, 300).check(2, &arguments, ONE_GPU), ["cuda", "cpu"]);
 }
