@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from ._errors import InputError, MachineError
 
-Device = Literal["auto", "cpu", "cuda"]
+Device = Literal["auto", "cpu", "cuda", "opencl"]
 Folder = str | os.PathLike[str]
 
 

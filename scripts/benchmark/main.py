@@ -18,6 +18,7 @@ from transients import gpu_transients, transients
 NO_BOUND = "solve.error_bound=false"
 CPU = ("--device", "cpu")
 GPU = ("--device", "cuda")
+OPENCL = ("--device", "opencl")
 
 
 def sweeps(side: int, count: int) -> list[str]:
@@ -171,9 +172,22 @@ def gpu(bench: Bench) -> None:
         )
 
 
+def opencl(bench: Bench) -> None:
+    """the same GPU through OpenCL and through CUDA (needs an NVIDIA GPU and nvcc)"""
+    subprocess.run(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], check=True)
+    plate = bench.heatwright("heated-plate", sweeps(16384, 4800))
+    ours = {"CUDA": [*plate, *GPU], "OpenCL": [*plate, *OPENCL]}
+    baseline = bench.baseline("jacobi_cuda", 16384, 4800)
+    bench.compare("16384², 4800 sweeps, against jacobi_cuda", baseline, ours, 16384**2)
+    for case in ("heated-plate", "chequerboard"):
+        solve = bench.heatwright(case, from_zero(8193))
+        title = f"Multigrid on the {case} at 8193², against CUDA"
+        bench.compare(title, [*solve, *GPU], {"OpenCL": [*solve, *OPENCL]}, 8193**2, "solve_seconds")
+
+
 def main() -> None:
     on_cpu = (jacobi, multigrid, images, iterations, parts, transients, sizes, tuning, write, link, devito)
-    every = (*on_cpu, gpu, gpu_images, gpu_parts, gpu_transients)
+    every = (*on_cpu, gpu, gpu_images, gpu_parts, gpu_transients, opencl)
     suites = {suite.__name__.replace("_", "-"): suite for suite in every}
     listing = "\n".join(f"  {name:15} {suite.__doc__}" for name, suite in suites.items())
     parser = argparse.ArgumentParser(

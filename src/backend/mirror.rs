@@ -1,13 +1,20 @@
 //! Structs that Rust and the GPU's kernels share, each declared once.
 
+use bytemuck::Pod;
+
 /// A type that C has too, with the same size and alignment.
-pub trait Mirrored: Copy {
+pub trait Mirrored: Pod {
     /// The declaration of a member of this type.
     fn member(name: &str) -> String;
 
     /// What C needs before it can use the type.
     fn definition() -> String {
         String::new()
+    }
+
+    /// The offset in bytes of each pointer in it.
+    fn pointers() -> Vec<usize> {
+        Vec::new()
     }
 }
 
@@ -21,12 +28,28 @@ macro_rules! scalars {
     )*};
 }
 
-scalars!(f64 => "double", i64 => "long long", u64 => "unsigned long long", u32 => "unsigned");
+scalars!(f64 => "double", i64 => "i64", u64 => "u64", u32 => "unsigned");
+
+/// The offsets of the pointers in a `T` that lies at `offset`.
+pub fn pointers_from<T: Mirrored>(offset: usize) -> Vec<usize> {
+    T::pointers().into_iter().map(|pointer| offset + pointer).collect()
+}
 
 impl<T: Mirrored, const N: usize> Mirrored for [T; N] {
     fn member(name: &str) -> String {
         T::member(&format!("{name}[{N}]"))
     }
+
+    fn pointers() -> Vec<usize> {
+        (0..N).flat_map(|k| pointers_from::<T>(k * size_of::<T>())).collect()
+    }
+}
+
+/// A struct in C, which does not compile unless it has this `size`.
+pub fn struct_definition(name: &str, members: &[String], size: usize) -> String {
+    let members = members.join("; ");
+    let check = format!("typedef char size_of_{name}[sizeof({name}) == {size} ? 1 : -1];");
+    format!("typedef struct {{ {members}; }} {name};\n{check}\n")
 }
 
 /// Declares structs with C's layout, and gives each its definition in C.
@@ -35,7 +58,7 @@ macro_rules! mirrored {
         $(#[$attribute:meta])*
         pub struct $name:ident { $($(#[$about:meta])* pub $field:ident: $type:ty,)* }
     )*) => {$(
-        #[derive(Clone, Copy)]
+        #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
         $(#[$attribute])*
         #[repr(C)]
         pub struct $name { $($(#[$about])* pub $field: $type,)* }
@@ -47,12 +70,11 @@ macro_rules! mirrored {
 
             fn definition() -> String {
                 let members = [$(<$type as $crate::backend::mirror::Mirrored>::member(stringify!($field))),*];
-                let name = stringify!($name);
-                format!(
-                    "struct {name} {{ {}; }};\nstatic_assert(sizeof({name}) == {}, \"{name}\");\n",
-                    members.join("; "),
-                    size_of::<Self>()
-                )
+                $crate::backend::mirror::struct_definition(stringify!($name), &members, size_of::<Self>())
+            }
+
+            fn pointers() -> Vec<usize> {
+                [$($crate::backend::mirror::pointers_from::<$type>(std::mem::offset_of!(Self, $field))),*].concat()
             }
         }
     )*};

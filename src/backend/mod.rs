@@ -1,10 +1,10 @@
-//! The verbs between solvers and kernels, for the CPU and for CUDA. Nothing here knows of MPI.
+//! The verbs between solvers and kernels, for the CPU and for GPUs. Nothing here knows of MPI.
 //!
 //! Both back ends give the same bits. A verb works on the rows that a field owns unless it says otherwise,
 //! reads halos as it finds them, and returns this rank's share of any sum.
 
 pub mod cpu;
-pub mod cuda;
+pub mod gpu;
 pub mod matrix;
 mod mirror;
 pub mod packing;

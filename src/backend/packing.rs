@@ -6,8 +6,6 @@
 
 use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable};
-
 use super::mirror::mirrored;
 use crate::grid::Rows;
 use crate::outline::{Band, Outline};
@@ -22,7 +20,7 @@ const STRIDE: u32 = (SEGMENT / GAP) as u32;
 
 mirrored! {
     /// Where a row is stored.
-    #[derive(Debug, Pod, Zeroable)]
+    #[derive(Debug)]
     pub struct Entry {
         /// The place of its first segment.
         pub start: u32,

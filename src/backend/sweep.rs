@@ -6,8 +6,6 @@
 //!
 //! Inside a material the last two terms are zero, so a kernel that leaves them out gets the same bits.
 
-use bytemuck::{Pod, Zeroable};
-
 use super::Storage;
 use super::mirror::mirrored;
 use super::planes::Planes;
@@ -61,7 +59,7 @@ pub const FROZEN: f64 = -1e-6;
 mirrored! {
     /// The surroundings of some live nodes during one sweep. They give each, for a unit of its area,
     /// load − leak · u + irradiation − emission · T⁴.
-    #[derive(Debug, Default, PartialEq, Pod, Zeroable)]
+    #[derive(Debug, Default, PartialEq)]
     pub struct Site {
         pub load: f64,
         pub leak: f64,
@@ -74,7 +72,7 @@ mirrored! {
     }
 
     /// What a sweep did. The sizes are `size_bits`.
-    #[derive(Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+    #[derive(Debug, Default, PartialEq, Eq)]
     pub struct Tally {
         /// Nodes whose change was not below the tolerance, and not zero.
         pub unsettled: u64,

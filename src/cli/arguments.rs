@@ -160,12 +160,14 @@ pub struct Bench {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum DeviceName {
-    /// On each host the first ranks take one GPU each, and the rest use the CPU
+    /// On each host the first ranks take one GPU each, through CUDA or else OpenCL, and the rest use the CPU
     Auto,
     /// Every rank uses the CPU
     Cpu,
-    /// Every rank uses a GPU, shared if need be, or the run is refused
+    /// Every rank uses an NVIDIA GPU, shared if need be, or the run is refused
     Cuda,
+    /// The same through OpenCL, on any device with double precision
+    Opencl,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -210,6 +212,7 @@ impl Hardware {
             DeviceName::Auto => Device::Auto,
             DeviceName::Cpu => Device::Cpu,
             DeviceName::Cuda => Device::Cuda,
+            DeviceName::Opencl => Device::OpenCl,
         };
         Options { device, threads: self.threads, ..Options::default() }
     }

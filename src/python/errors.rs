@@ -9,9 +9,10 @@ import_exception!(heatwright._errors, InputError);
 import_exception!(heatwright._errors, MachineError);
 
 /// The command's flags that messages name, and what Python has for each.
-const KEYWORDS: [(&str, &str); 7] = [
+const KEYWORDS: [(&str, &str); 8] = [
     ("--device cpu", "device=\"cpu\""),
     ("--device cuda", "device=\"cuda\""),
+    ("--device opencl", "device=\"opencl\""),
     ("--out", "out="),
     ("--overwrite", "overwrite=True"),
     ("--resume", "resume=True"),

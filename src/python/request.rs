@@ -126,6 +126,9 @@ fn device(name: &str) -> Result<Device> {
         "auto" => Ok(Device::Auto),
         "cpu" => Ok(Device::Cpu),
         "cuda" => Ok(Device::Cuda),
-        _ => Err(Error::Input(format!("device must be \"auto\", \"cpu\" or \"cuda\", not {name:?}"))),
+        "opencl" => Ok(Device::OpenCl),
+        _ => Err(Error::Input(format!(
+            "device must be \"auto\", \"cpu\", \"cuda\" or \"opencl\", not {name:?}"
+        ))),
     }
 }

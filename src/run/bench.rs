@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::machine::Machine;
 use super::options::Options;
 use crate::backend::cpu::Cpu;
-use crate::backend::cuda;
+use crate::backend::gpu;
 use crate::comm::Comm;
 use crate::error::Result;
 use crate::memory::available_bytes;
@@ -73,7 +73,7 @@ pub fn bench(comm: &Comm, options: &Options, sides: &[usize]) -> Result<Vec<Rate
             .as_deref()
             .filter(|gpu| bytes * (machine.gpu_sharers as f64) < gpu.free_bytes() as f64);
         let gpu =
-            comm.agree(gpu.map(|gpu| sweep_rate(gpu, side, side, cuda::MAX_DEPTH, TRIAL)).transpose())?;
+            comm.agree(gpu.map(|gpu| sweep_rate(gpu, side, side, gpu::MAX_DEPTH, TRIAL)).transpose())?;
         Ok(Size { nodes: [side; 2], one_core: on_cpu(&one_core)?, all_cores: on_cpu(&machine.cpu)?, gpu })
     };
     let sizes = sides.iter().map(size).collect::<Result<_>>()?;
@@ -81,7 +81,7 @@ pub fn bench(comm: &Comm, options: &Options, sides: &[usize]) -> Result<Vec<Rate
         rank: comm.rank,
         host,
         threads: machine.team.threads(),
-        gpu: machine.gpu.as_ref().map(|gpu| gpu.name()),
+        gpu: machine.gpu.as_ref().map(|gpu| gpu.profile().name.clone()),
         sizes,
     }))
 }

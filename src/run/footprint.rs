@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::assembly::metric_outline;
-use crate::backend::cuda;
+use crate::backend::gpu;
 use crate::backend::packing::Packing;
 use crate::case::{Case, Distribution, Interval, Role};
 use crate::grid::widen;
@@ -137,7 +137,7 @@ impl Footprint {
         let moving = travelling * if travelling > 0.25 * whole { 5.0 } else { 13.0 };
         let on_cpu = standing + (4.0 * plane).max(standing).max(3.0 * plane + moving);
         let densified =
-            if cuda::reads_every_node(&nodes) { standing + 3.0 * whole + plane + moving } else { 0.0 };
+            if gpu::reads_every_node(&nodes) { standing + 3.0 * whole + plane + moving } else { 0.0 };
         let uses_multigrid = case.seeks_bound() || case.starts_steady;
         let multigrid = if uses_multigrid { hierarchy_bytes(case, &nodes, team) } else { 0.0 };
         Self { cells, on_cpu: on_cpu.max(multigrid), on_gpu: on_cpu.max(densified).max(multigrid) }

@@ -4,72 +4,77 @@
 //! every task calls that one 0.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-use super::options::Device;
-use crate::backend::cuda::Uuid;
+use crate::backend::gpu::Uuid;
 
-/// A rank's GPU.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Share {
-    /// Its number among those that the rank sees.
-    pub ordinal: usize,
-    /// The ranks that use it, this one included.
-    pub sharers: usize,
+/// What a rank asks for.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Claim {
+    /// The GPUs that it sees.
+    pub visible: Vec<Uuid>,
+    /// Whether it would rather share one than go without.
+    pub insists: bool,
 }
 
-/// Each rank's GPU, given those that each rank sees. Only `Device::Cuda` lets ranks share one.
-pub fn assign(visible: &[Vec<Uuid>], device: Device) -> Vec<Option<Share>> {
+/// Each rank's GPU, by its number among those that the rank sees. Those that are `taken` have a user for each mention.
+pub fn assign(claims: &[Claim], taken: &[Uuid]) -> Vec<Option<usize>> {
     // Ranks with little choice go first, so that no rank takes the only GPU of another.
-    let mut turns: Vec<usize> = (0..visible.len()).collect();
-    turns.sort_by_key(|&rank| visible[rank].len());
+    let mut turns: Vec<usize> = (0..claims.len()).collect();
+    turns.sort_by_key(|&rank| claims[rank].visible.len());
 
-    let mut users: FxHashMap<Uuid, usize> = visible.iter().flatten().map(|&gpu| (gpu, 0)).collect();
-    let mut ordinals = vec![None; visible.len()];
+    let mut users: FxHashMap<Uuid, usize> = FxHashMap::default();
+    for gpu in taken {
+        *users.entry(*gpu).or_default() += 1;
+    }
+    let mut ordinals = vec![None; claims.len()];
     for rank in turns {
-        let least_used = visible[rank].iter().enumerate().min_by_key(|(_, gpu)| users[*gpu]);
-        let Some((ordinal, gpu)) = least_used else { continue };
-        if users[gpu] == 0 || device == Device::Cuda {
-            *users.entry(*gpu).or_default() += 1;
+        let Claim { visible, insists } = &claims[rank];
+        let loads = visible.iter().map(|gpu| users.get(gpu).copied().unwrap_or(0));
+        let Some((ordinal, load)) = loads.enumerate().min_by_key(|&(_, load)| load) else { continue };
+        if load == 0 || *insists {
+            users.insert(visible[ordinal], load + 1);
             ordinals[rank] = Some(ordinal);
         }
     }
-    let share = |(ordinal, gpus): (Option<usize>, &Vec<Uuid>)| {
-        ordinal.map(|ordinal| Share { ordinal, sharers: users[&gpus[ordinal]] })
-    };
-    ordinals.into_iter().zip(visible).map(share).collect()
+    ordinals
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// Each rank's ordinal and sharers, where each letter is a GPU.
-    fn assigned(visible: &[&str], device: Device) -> Vec<Option<(usize, usize)>> {
-        let gpus = |letters: &&str| letters.bytes().map(|letter| [letter; 16]).collect();
-        let shares = assign(&visible.iter().map(gpus).collect::<Vec<_>>(), device);
-        shares.into_iter().map(|share| share.map(|share| (share.ordinal, share.sharers))).collect()
+    /// Each rank's ordinal, where each letter is a GPU.
+    fn assigned(visible: &[&str], insists: bool, taken: &str) -> Vec<Option<usize>> {
+        let gpus = |letters: &str| letters.bytes().map(|letter| [letter; 16]).collect::<Vec<_>>();
+        let claims: Vec<Claim> =
+            visible.iter().map(|letters| Claim { visible: gpus(letters), insists }).collect();
+        assign(&claims, &gpus(taken))
     }
 
     #[test]
     fn tasks_that_each_see_a_card_of_their_own_all_take_it() {
-        for device in [Device::Auto, Device::Cuda] {
-            assert_eq!(assigned(&["a", "b", "c"], device), [Some((0, 1)); 3]);
+        for insists in [false, true] {
+            assert_eq!(assigned(&["a", "b", "c"], insists, ""), [Some(0); 3]);
         }
     }
 
     #[test]
     fn later_ranks_go_without_unless_they_must_share() {
         let visible = ["ab", "ab", "ab", "", "c"];
-        assert_eq!(assigned(&visible, Device::Auto), [Some((0, 1)), Some((1, 1)), None, None, Some((0, 1))]);
-        assert_eq!(
-            assigned(&visible, Device::Cuda),
-            [Some((0, 2)), Some((1, 1)), Some((0, 2)), None, Some((0, 1))]
-        );
+        assert_eq!(assigned(&visible, false, ""), [Some(0), Some(1), None, None, Some(0)]);
+        assert_eq!(assigned(&visible, true, ""), [Some(0), Some(1), Some(0), None, Some(0)]);
     }
 
     #[test]
     fn one_card_under_two_numbers_is_one_card() {
-        assert_eq!(assigned(&["ab", "ba", "ab"], Device::Auto), [Some((0, 1)), Some((0, 1)), None]);
-        assert_eq!(assigned(&["ab", "a"], Device::Auto), [Some((1, 1)), Some((0, 1))]);
+        assert_eq!(assigned(&["ab", "ba", "ab"], false, ""), [Some(0), Some(0), None]);
+        assert_eq!(assigned(&["ab", "a"], false, ""), [Some(1), Some(0)]);
+    }
+
+    #[test]
+    fn a_card_in_use_through_another_driver_is_taken_last() {
+        assert_eq!(assigned(&["ab", "ab"], false, "a"), [Some(1), None]);
+        assert_eq!(assigned(&["ab", "ab"], true, "a"), [Some(1), Some(0)]);
     }
 }

@@ -89,14 +89,14 @@ impl Job {
 
     /// Says why the job is not using all that it might.
     fn introduce(&self, machine: &Machine) {
-        let excuses = self.comm.gather(&machine.excuse);
+        let causes = self.comm.gather(&machine.why_no_gpu);
         if !self.speaks() {
             return;
         }
-        if let Some((excuse, host)) =
-            excuses.iter().zip(&machine.hosts).find_map(|(excuse, host)| Some((excuse.as_ref()?, host)))
+        if let Some((cause, host)) =
+            causes.iter().zip(&machine.hosts).find_map(|(cause, host)| Some((cause.as_ref()?, host)))
         {
-            tracing::info!("using the CPU on {host}: {excuse}");
+            tracing::info!("using the CPU on {host}: {cause}");
         }
         if machine.team.threads() > machine.cores {
             let (threads, cores) = (machine.team.threads(), machine.cores);

@@ -5,10 +5,10 @@ use std::time::Instant;
 use super::footprint::Footprint;
 use super::machine::Machine;
 use super::memory::{SMALL_GPU_SLAB, SMALL_SLAB, field_bytes, overhead_bytes};
-use super::options::{Device, Options};
+use super::options::Options;
 use crate::backend::Storage;
 use crate::backend::cpu::Cpu;
-use crate::backend::cuda;
+use crate::backend::gpu::{self, Gpu};
 use crate::case::Case;
 use crate::comm::Comm;
 use crate::error::{Error, Result};
@@ -53,7 +53,7 @@ impl Layout {
         let on_gpu = machine.gpu.is_some();
         let asked = comm.agree(asked_depth())?;
         let depth = match (comm.any(on_gpu), asked) {
-            (true, asked) => asked.map_or(cuda::MAX_DEPTH, |asked| asked.min(cuda::MAX_DEPTH)),
+            (true, asked) => asked.map_or(gpu::MAX_DEPTH, |asked| asked.min(gpu::MAX_DEPTH)),
             (false, asked) => asked.unwrap_or(Cpu::deepest(
                 columns,
                 partition.slabs().map(|slab| slab.len()).max().unwrap_or(1),
@@ -90,22 +90,35 @@ pub fn make_room(
     }
     let footprint = &footprint();
     let needed = (field_bytes(case, rows as f64, true) + footprint.on_gpu) * machine.gpu_sharers as f64;
-    let free = machine.gpu.as_ref().map_or(f64::INFINITY, |gpu| gpu.free_bytes() as f64);
-    if !comm.any(free < needed) {
+    let shortage = machine.gpu.as_ref().and_then(|gpu| gpu_shortage(gpu, needed, case.grid.x.nodes * rows));
+    if !comm.any(shortage.is_some()) {
         return check_host_memory(case, comm, machine, rows as f64, footprint).map(|()| true);
     }
     let mut refusal = Ok(());
-    if free < needed {
-        let cause =
-            format!("the case needs {} of GPU memory, and {} is free", in_words(needed), in_words(free));
-        if options.device == Device::Cuda {
+    if let Some(cause) = shortage {
+        if options.device.api().is_some() {
             refusal =
                 Err(case.grid_origin.error(format!("{cause}; use more GPUs, fewer nodes or --device cpu")));
         }
         machine.gpu = None;
-        machine.excuse = Some(cause);
+        machine.why_no_gpu = Some(cause);
     }
     comm.agree(refusal).map(|()| false)
+}
+
+/// Why a GPU cannot give the bytes that are `needed` for a slab of some `nodes`, if it cannot.
+fn gpu_shortage(gpu: &Gpu, needed: f64, nodes: usize) -> Option<String> {
+    let free = gpu.free_bytes() as f64;
+    let field = size_of::<f64>() as f64 * nodes as f64;
+    let largest = gpu.profile().largest_allocation as f64;
+    if free < needed {
+        Some(format!("the case needs {} of GPU memory, and {} is free", in_words(needed), in_words(free)))
+    } else if largest < field {
+        let [field, largest] = [field, largest].map(in_words);
+        Some(format!("a field needs {field} of GPU memory in one piece, and the driver allows {largest}"))
+    } else {
+        None
+    }
 }
 
 fn asked_depth() -> Result<Option<usize>> {
@@ -116,24 +129,41 @@ fn asked_depth() -> Result<Option<usize>> {
 
 /// Each rank's share of the rows, and the seconds that it took to find them.
 fn measured_weights(case: &Case, comm: &Comm, machine: &Machine) -> Result<(Vec<f64>, f64)> {
-    let on_gpu = comm.gather(&machine.gpu.is_some());
-    let gpus = on_gpu.iter().filter(|&&gpu| gpu).count();
-    let unmixed =
-        comm.gather(&if on_gpu[comm.rank] { 1.0 / machine.gpu_sharers as f64 } else { f64::from(gpus == 0) });
-    let (columns, rows) = (case.grid.x.nodes, case.grid.y.nodes);
-    // On a small slab a GPU would spend longer on its halos than any CPU could save it.
-    if gpus == 0 || gpus == comm.size || columns as f64 * rows as f64 <= SMALL_GPU_SLAB * gpus as f64 {
-        return Ok((unmixed, 0.0));
+    let kind = machine.gpu.as_ref().map(|gpu| (gpu.profile().api, gpu.profile().name.clone()));
+    let kinds = comm.gather(&kind);
+    let gpus: Vec<_> = kinds.iter().flatten().collect();
+    if gpus.is_empty() {
+        return Ok((vec![1.0; comm.size], 0.0));
     }
-    let (start, compiled) =
-        (Instant::now(), || machine.gpu.as_ref().map_or(0.0, |gpu| gpu.compile_seconds()));
-    let before = compiled();
+    let columns = case.grid.x.nodes;
+    let rows = case.grid.y.nodes;
+    // On a small slab a GPU would spend longer on its halos than any CPU could save it.
+    let is_small = columns as f64 * rows as f64 <= SMALL_GPU_SLAB * gpus.len() as f64;
+    let may_mix = gpus.len() < comm.size && !is_small;
+    let are_alike = gpus.iter().all(|gpu| *gpu == gpus[0]);
+    let equal_shares = comm.gather(&if kind.is_some() { 1.0 / machine.gpu_sharers as f64 } else { 0.0 });
+    if are_alike && !may_mix {
+        return Ok((equal_shares, 0.0));
+    }
+
+    let compile_seconds = || machine.gpu.as_ref().map_or(0.0, |gpu| gpu.compile_seconds());
+    let compiled_before = compile_seconds();
+    let start = Instant::now();
     let rate = machine.rate(columns, rows);
-    let seconds = comm.max(start.elapsed().as_secs_f64() - (compiled() - before));
+    let seconds = comm.max(start.elapsed().as_secs_f64() - (compile_seconds() - compiled_before));
     // A CPU that is late holds up a GPU worth many of it, so it gets less than its share.
-    let shares = comm.gather(&(comm.agree(rate)? * if on_gpu[comm.rank] { 1.0 } else { 0.7 }));
-    let on_cpus: f64 = shares.iter().zip(&on_gpu).filter(|(_, gpu)| !**gpu).map(|(share, _)| share).sum();
-    Ok((if on_cpus >= MIXING_PAYS * shares.iter().sum::<f64>() { shares } else { unmixed }, seconds))
+    let shares = comm.gather(&(comm.agree(rate)? * if kind.is_some() { 1.0 } else { 0.7 }));
+    let on_gpus: Vec<f64> =
+        shares.iter().zip(&kinds).map(|(&share, kind)| if kind.is_some() { share } else { 0.0 }).collect();
+    let share_of_cpus = 1.0 - on_gpus.iter().sum::<f64>() / shares.iter().sum::<f64>();
+    let weights = if may_mix && share_of_cpus >= MIXING_PAYS {
+        shares
+    } else if are_alike {
+        equal_shares
+    } else {
+        on_gpus
+    };
+    Ok((weights, seconds))
 }
 
 fn check_host_memory(

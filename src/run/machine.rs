@@ -6,24 +6,70 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::gpus::assign;
+use super::gpus::{Claim, assign};
 use super::options::Device;
 use crate::backend::cpu::Cpu;
-use crate::backend::cuda::{self, Cuda, Uuid};
+use crate::backend::gpu::{self, Api, Gpu, Uuid};
 use crate::comm::Comm;
 use crate::error::{Error, Result};
 use crate::solve::sweep_rate;
 use crate::team::Team;
 
-/// CUDA settles these once a process. Finding that it has no driver takes longer than a small solve.
-static VISIBLE_GPUS: LazyLock<Result<Vec<Uuid>, String>> = LazyLock::new(cuda::visible);
+/// The GPUs that a process may use, or why it can use none.
+type Visible = Result<Vec<Uuid>, String>;
+
+// A driver settles these once a process. Finding that there is no driver takes longer than a small solve.
+static CUDA_GPUS: LazyLock<Visible> = LazyLock::new(gpu::cuda_devices);
+static OPENCL_GPUS: LazyLock<Visible> = LazyLock::new(|| gpu::opencl_devices(false));
+static OPENCL_DEVICES: LazyLock<Visible> = LazyLock::new(|| gpu::opencl_devices(true));
 
 /// Where a rank runs. Ranks with the same host and the same cores share them.
-#[derive(Serialize, Deserialize)]
-struct Seat {
+#[derive(Serialize, Deserialize, PartialEq)]
+struct Binding {
     host: String,
     cores: Option<String>,
-    gpus: Vec<Uuid>,
+}
+
+/// The outcome of a rank's search for a GPU.
+#[derive(Default)]
+struct Search {
+    gpu: Option<Gpu>,
+    uuid: Option<Uuid>,
+    /// Why each driver that was tried gave none.
+    failures: Vec<String>,
+    /// The GPU of each rank that has one.
+    taken: Vec<Uuid>,
+}
+
+impl Search {
+    /// Shares out one driver's GPUs among the ranks that have none yet. Collective.
+    fn try_driver(&mut self, comm: &Comm, device: Device, api: Api) {
+        let found = match (device, api) {
+            _ if self.gpu.is_some() => Ok(Vec::new()),
+            (Device::Auto | Device::Cuda, Api::Cuda) => CUDA_GPUS.clone(),
+            (Device::Auto, Api::OpenCl) => OPENCL_GPUS.clone(),
+            (Device::OpenCl, Api::OpenCl) => OPENCL_DEVICES.clone(),
+            _ => Ok(Vec::new()),
+        };
+        let visible = found.unwrap_or_else(|cause| {
+            self.failures.push(cause);
+            Vec::new()
+        });
+        let claims = comm.gather(&Claim { visible, insists: device != Device::Auto });
+        if claims.iter().all(|claim| claim.visible.is_empty()) {
+            return;
+        }
+        if let Some(ordinal) = assign(&claims, &self.taken)[comm.rank] {
+            match Gpu::open(api, ordinal) {
+                Ok(gpu) => {
+                    self.gpu = Some(gpu);
+                    self.uuid = Some(claims[comm.rank].visible[ordinal]);
+                }
+                Err(error) => self.failures.push(error.to_string()),
+            }
+        }
+        self.taken = comm.gather(&self.uuid).into_iter().flatten().collect();
+    }
 }
 
 pub struct Machine {
@@ -31,58 +77,60 @@ pub struct Machine {
     pub hosts: Vec<String>,
     pub team: Arc<Team>,
     pub cpu: Rc<Cpu>,
-    pub gpu: Option<Rc<Cuda>>,
+    pub gpu: Option<Rc<Gpu>>,
     /// The ranks that share this one's GPU, itself included.
     pub gpu_sharers: usize,
-    /// Why this rank, whose turn it was, has no GPU.
-    pub excuse: Option<String>,
+    /// Why this rank has no GPU, if it looked for one and it was not just that others had them.
+    pub why_no_gpu: Option<String>,
     /// The cores that this rank may use.
     pub cores: usize,
+}
+
+fn refusal(api: Api, host: &str, causes: &str) -> Error {
+    Error::Machine(format!(
+        "--device {} needs a GPU on {host}, but {causes}; use --device cpu or auto",
+        api.name()
+    ))
 }
 
 impl Machine {
     /// Collective.
     pub fn new(comm: &Comm, device: Device, threads: Option<usize>) -> Result<Self> {
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-        let visible = if device == Device::Cpu { Ok(Vec::new()) } else { VISIBLE_GPUS.clone() };
-        let seats = comm.gather(&Seat {
+        let bindings = comm.gather(&Binding {
             host: sysinfo::System::host_name().unwrap_or_default(),
             cores: status.lines().find(|line| line.starts_with("Cpus_allowed_list")).map(String::from),
-            gpus: visible.clone().unwrap_or_default(),
         });
-        let mine = &seats[comm.rank];
+        let mine = &bindings[comm.rank];
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let core_sharers = seats.iter().filter(|seat| seat.host == mine.host && seat.cores == mine.cores);
-        let wanted = threads.unwrap_or((cores / core_sharers.count()).max(1));
+        let core_sharers = bindings.iter().filter(|binding| *binding == mine).count();
+        let wanted = threads.unwrap_or((cores / core_sharers).max(1));
         let threads = if comm.allows_threads() { wanted } else { 1 };
         if threads < wanted && comm.is_root() {
             tracing::warn!("using one thread a rank: for more, start MPI with MPI_THREAD_FUNNELED or above");
         }
 
-        let seen: Vec<Vec<Uuid>> = seats.iter().map(|seat| seat.gpus.clone()).collect();
-        let share = assign(&seen, device)[comm.rank];
-        let gpu_sharers = share.map_or(1, |share| share.sharers);
-        let opened = visible.and_then(|_| {
-            share.map(|share| Cuda::open(share.ordinal)).transpose().map_err(|error| error.to_string())
-        });
-        let excuse = opened.as_ref().err().cloned();
-        let gpu = comm.agree(match opened {
-            Ok(gpu) => Ok(gpu.map(Rc::new)),
-            Err(cause) if device == Device::Cuda => Err(Error::Machine(format!(
-                "--device cuda needs a GPU on {}, but {cause}; use --device cpu or auto",
-                mine.host
-            ))),
-            Err(_) => Ok(None),
+        let mut search = Search::default();
+        search.try_driver(comm, device, Api::Cuda);
+        let has_cuda_failed = !search.failures.is_empty();
+        search.try_driver(comm, device, Api::OpenCl);
+        let causes = search.failures.join(", and ");
+        comm.agree(match device.api() {
+            Some(api) if search.gpu.is_none() => Err(refusal(api, &mine.host, &causes)),
+            _ => Ok(()),
         })?;
+        let why_no_gpu = if search.gpu.is_none() && has_cuda_failed { Some(causes) } else { None };
+        let gpu_sharers = search.taken.iter().filter(|&&uuid| Some(uuid) == search.uuid).count().max(1);
+
         let team = Arc::new(comm.agree(Team::new(threads))?);
         let cpu = comm.agree(Cpu::new(team.clone(), std::env::var("HEATWRIGHT_VECTORS").ok().as_deref()))?;
         Ok(Self {
-            hosts: seats.into_iter().map(|seat| seat.host).collect(),
+            hosts: bindings.into_iter().map(|binding| binding.host).collect(),
             team,
             cpu: Rc::new(cpu),
-            gpu,
+            gpu: search.gpu.map(Rc::new),
             gpu_sharers,
-            excuse,
+            why_no_gpu,
             cores,
         })
     }
@@ -93,11 +141,11 @@ impl Machine {
         match &self.gpu {
             Some(gpu) => {
                 let (columns, rows) = trial(1 << 23);
-                sweep_rate(&**gpu, columns, rows, cuda::MAX_DEPTH, Duration::ZERO)
+                sweep_rate(&**gpu, columns, rows, gpu::MAX_DEPTH, Duration::ZERO)
             }
             None => {
                 let (columns, rows) = trial(self.team.threads().min(8) << 18);
-                sweep_rate(&*self.cpu, columns, rows, cuda::MAX_DEPTH, Duration::ZERO)
+                sweep_rate(&*self.cpu, columns, rows, gpu::MAX_DEPTH, Duration::ZERO)
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::backend::gpu::Api;
 use crate::error::{Error, Result};
 
 /// The options of [`run`](crate::run). Start from `Options::default()` and set what you need.
@@ -35,13 +36,26 @@ pub struct Options {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Device {
-    /// On each host the first ranks take one GPU each, and the rest use the CPU.
+    /// On each host the first ranks take one GPU each, through CUDA or else OpenCL, and the rest use the CPU.
     #[default]
     Auto,
     /// Every rank uses the CPU.
     Cpu,
-    /// Every rank uses a GPU, shared if need be, or the run is refused.
+    /// Every rank uses an NVIDIA GPU, shared if need be, or the run is refused.
     Cuda,
+    /// The same through OpenCL, on any device with double precision. It takes a CPU only if it finds no GPU.
+    OpenCl,
+}
+
+impl Device {
+    /// The driver that it insists on.
+    pub(super) fn api(self) -> Option<Api> {
+        match self {
+            Self::Auto | Self::Cpu => None,
+            Self::Cuda => Some(Api::Cuda),
+            Self::OpenCl => Some(Api::OpenCl),
+        }
+    }
 }
 
 /// More threads than any host has cores.

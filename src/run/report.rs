@@ -184,8 +184,8 @@ fn rank(case: &Case, comm: &Comm, machine: &Machine, partition: &Partition, seco
     let rows = partition.rows(comm.rank);
     Rank {
         host: machine.hosts[comm.rank].clone(),
-        device: if machine.gpu.is_some() { "cuda" } else { "cpu" }.into(),
-        gpu: machine.gpu.as_ref().map(|gpu| gpu.name()),
+        device: machine.gpu.as_ref().map_or("cpu", |gpu| gpu.profile().api.name()).into(),
+        gpu: machine.gpu.as_ref().map(|gpu| gpu.profile().name.clone()),
         threads: machine.team.threads(),
         rows: [rows.start, rows.end].map(shown),
         seconds,

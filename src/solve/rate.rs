@@ -37,18 +37,20 @@ fn plain_plate<B: Backend>(backend: &B, team: &Team, shape: &Shape) -> Result<Co
     })
 }
 
-/// Jacobi updates a second on a plate of one material with fixed edges, in passes of `depth` sweeps for at
+/// Jacobi updates a second on a plate of one material with fixed edges, in passes of up to `most_depth` sweeps for at
 /// least `duration`. Not collective.
 pub fn sweep_rate<B: Backend>(
     backend: &B,
     columns: usize,
     rows: usize,
-    depth: usize,
+    most_depth: usize,
     duration: Duration,
 ) -> Result<f64> {
     let shape =
-        Shape { columns: Span { len: columns, periodic: false }, rows: 0..rows as isize, halo: depth };
-    let plan = backend.plan(plain_plate(backend, &Team::new(1)?, &shape)?, depth, false)?;
+        Shape { columns: Span { len: columns, periodic: false }, rows: 0..rows as isize, halo: most_depth };
+    let coefficients = plain_plate(backend, &Team::new(1)?, &shape)?;
+    let depth = backend.depth(&coefficients, most_depth);
+    let plan = backend.plan(coefficients, depth, false)?;
 
     let (mut from, mut to) = (backend.field(&shape)?, backend.field(&shape)?);
     let block = blocks(&shape.rows, columns).next().unwrap_or_default();

@@ -33,6 +33,7 @@ mod memory;
 mod order;
 mod parts;
 mod physics;
+mod pocl;
 mod published;
 mod radiation;
 mod random;

@@ -120,7 +120,7 @@ pub fn mosaic(seed: u64) -> String {
 }
 
 /// Ranks, arguments and environment.
-type Way<'a> = (usize, &'a [&'a str], &'a [(&'a str, &'a str)]);
+pub type Way<'a> = (usize, &'a [&'a str], &'a [(&'a str, &'a str)]);
 
 /// Demands of each way to run a case the bits, the summary and the history of one CPU thread.
 pub fn assert_one_answer(case: &str, ways: &[Way]) {

@@ -70,10 +70,27 @@ impl Plate {
     }
 
     /// `heatwright run` on this case and folder: with no launcher for one rank, and on the CPU unless
-    /// `arguments` name a device.
+    /// `arguments` name a device. They may start with one for each rank, as in `--device opencl,cpu`.
     pub fn command(&self, ranks: usize, arguments: &[&str]) -> Command {
+        if let ["--device", devices, others @ ..] = arguments
+            && devices.contains(',')
+        {
+            return self.command_on_each(devices, others);
+        }
         let mut command = self.verb("run", ranks, arguments);
         command.arg("--out").arg(self.out());
+        command
+    }
+
+    fn command_on_each(&self, devices: &str, arguments: &[&str]) -> Command {
+        let mut command = launcher(1);
+        for (rank, device) in devices.split(',').enumerate() {
+            if rank > 0 {
+                command.args([":", "-n", "1"]);
+            }
+            let own = self.command(1, &[&["--device", device], arguments].concat());
+            command.arg(own.get_program()).args(own.get_args());
+        }
         command
     }
 

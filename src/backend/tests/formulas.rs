@@ -1,6 +1,6 @@
 //! Formulas give the right numbers, and the same bits on every device.
 
-use super::{Backend, Cuda, cpus};
+use super::{Backend, cpus};
 use crate::backend::planes::{Evaluation, Planes};
 use crate::formula::{Tape, Term, math};
 use crate::grid::Span;
@@ -107,18 +107,12 @@ fn packing_changes_nothing<B: Backend>(backend: &B) {
     }
 }
 
-#[test]
-fn cpu_formulas_have_one_answer() {
-    for cpu in cpus() {
-        functions_have_one_answer(&cpu);
-        packing_changes_nothing(&cpu);
-    }
+pub fn have_one_answer<B: Backend>(backend: &B) {
+    functions_have_one_answer(backend);
+    packing_changes_nothing(backend);
 }
 
 #[test]
-#[ignore = "needs a GPU"]
-fn gpu_formulas_have_one_answer() {
-    let gpu = Cuda::open(0).unwrap();
-    functions_have_one_answer(&gpu);
-    packing_changes_nothing(&gpu);
+fn cpu_formulas_have_one_answer() {
+    cpus().for_each(|cpu| have_one_answer(&cpu));
 }

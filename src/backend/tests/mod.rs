@@ -1,4 +1,4 @@
-//! What every back end must do. The GPU's tests need one: `scripts/test-gpu` runs them.
+//! What every back end must do. `scripts/test` runs OpenCL's tests on PoCL, and `scripts/test-gpu` both drivers' on a GPU.
 
 mod formulas;
 mod passes;
@@ -6,7 +6,7 @@ mod passes;
 use std::sync::Arc;
 
 use super::cpu::{Cpu, vectors};
-use super::cuda::Cuda;
+use super::gpu::{Api, Gpu};
 use super::{Backend, Shape};
 use crate::grid::Span;
 use crate::team::Team;
@@ -52,8 +52,36 @@ fn cpu_reductions_give_known_values() {
     known_sums(&cpus().next().unwrap());
 }
 
-#[test]
-#[ignore = "needs a GPU"]
-fn gpu_reductions_give_known_values_with_the_bits_of_the_cpu() {
-    assert_eq!(known_sums(&Cuda::open(0).unwrap()), known_sums(&cpus().next().unwrap()));
+fn reductions_give_known_values_with_the_bits_of_the_cpu(gpu: Gpu) {
+    assert_eq!(known_sums(&gpu), known_sums(&cpus().next().unwrap()));
 }
+
+/// A module of the tests that every driver must pass.
+macro_rules! driver_tests {
+    ($driver:ident, $api:expr, $need:literal) => {
+        mod $driver {
+            use super::*;
+
+            #[test]
+            #[ignore = $need]
+            fn reductions() {
+                reductions_give_known_values_with_the_bits_of_the_cpu(Gpu::open($api, 0).unwrap());
+            }
+
+            #[test]
+            #[ignore = $need]
+            fn formulas() {
+                formulas::have_one_answer(&Gpu::open($api, 0).unwrap());
+            }
+
+            #[test]
+            #[ignore = $need]
+            fn passes() {
+                passes::equal_the_plain_loop_on(Gpu::open($api, 0).unwrap());
+            }
+        }
+    };
+}
+
+driver_tests!(cuda, Api::Cuda, "needs an NVIDIA GPU");
+driver_tests!(opencl, Api::OpenCl, "needs an OpenCL device");

@@ -1,7 +1,7 @@
 //! A pass of any depth has the bits of a plain loop over the nodes.
 
-use super::{Backend, Cuda, cpus, field, shape};
-use crate::backend::cuda::MAX_DEPTH;
+use super::{Backend, Gpu, cpus, field, shape};
+use crate::backend::gpu::MAX_DEPTH;
 use crate::backend::planes::{Evaluation, Planes};
 use crate::backend::sweep::{Coefficients, Live, Moving, Pass, Rule, Site, Sites, Swept, Tally};
 use crate::formula::Tape;
@@ -241,9 +241,8 @@ fn cpu_passes_equal_the_plain_loop() {
     passes_equal_the_plain_loop(&cpus().collect::<Vec<_>>(), &[(11, 9), (64, 40), (1301, 23)]);
 }
 
-#[test]
-#[ignore = "needs a GPU"]
-fn gpu_passes_equal_the_plain_loop() {
+pub fn equal_the_plain_loop_on(gpu: Gpu) {
     // The last is large enough for the streaming kernels.
-    passes_equal_the_plain_loop(&[Cuda::open(0).unwrap()], &[(11, 9), (67, 140), (1403, 701)]);
+    let large = if gpu.profile().multiprocessors > 16 { (1403, 701) } else { (703, 201) };
+    passes_equal_the_plain_loop(&[gpu], &[(11, 9), (67, 140), large]);
 }

@@ -1,0 +1,107 @@
+//! The verbs of conjugate gradients on the GPU.
+
+use super::Gpu;
+use super::data::GpuField;
+use super::driver::{Blocks, Queue};
+use super::launches::{Advance, Combine, Dot, Energy, Launch, Residual};
+use super::module::Module;
+use super::shared::{LANES, Layout, THREADS, Totals};
+use crate::backend::matrix::{Matrix, Stage, Workspace};
+use crate::backend::{Algebra, Reduction};
+use crate::sum::{Exact, size_bits};
+
+impl Gpu {
+    /// Launches a kernel of `REDUCE`, and waits for its totals.
+    ///
+    /// # Safety
+    /// The parameter's memory must cover all that the kernel touches for the nodes of `layout`.
+    unsafe fn reduce(&self, layout: &Layout, launch: impl Launch) -> Reduction {
+        let blocks = Blocks::covering(layout.rows().len() * LANES, THREADS);
+        // SAFETY: these blocks visit the layout's nodes.
+        unsafe { self.card.launch(Queue::Main, &Module::Algebra, blocks, launch) };
+        match self.take::<Totals>(&self.totals) {
+            Some(totals) => Reduction { sum: Exact(bytemuck::cast(totals.digits)), max: totals.max },
+            None => Reduction { sum: [f64::NAN].into_iter().collect(), max: size_bits(f64::NAN) },
+        }
+    }
+}
+
+impl Algebra for Gpu {
+    fn combine(&self, y: &mut GpuField, x: &GpuField, beta: f64) {
+        let layout = x.layout(&x.shape.rows);
+        let combine = Combine { layout, y: y.origin(&layout), x: x.origin(&layout), beta };
+        // SAFETY: it touches each field only at the nodes.
+        unsafe { self.each_node(&Module::Algebra, &layout, combine) };
+    }
+
+    fn dot(&self, x: &GpuField, y: &GpuField) -> Reduction {
+        let layout = x.layout(&x.shape.rows);
+        let dot = Dot { layout, totals: self.totals.pointer(), x: x.origin(&layout), y: y.origin(&layout) };
+        // SAFETY: it touches each field only at the nodes.
+        unsafe { self.reduce(&layout, dot) }
+    }
+
+    fn residual(&self, a: &Matrix<Self>, b: &GpuField, x: &GpuField, r: &mut GpuField) -> Reduction {
+        let layout = x.layout(&x.shape.rows);
+        let residual = Residual {
+            layout,
+            totals: self.totals.pointer(),
+            matrix: a.packed_for(&layout),
+            b: b.origin(&layout),
+            x: x.origin_with_neighbours(&layout),
+            r: r.origin(&layout),
+        };
+        // SAFETY: it touches only x beyond the nodes.
+        unsafe { self.reduce(&layout, residual) }
+    }
+
+    fn energy(&self, a: &Matrix<Self>, p: &GpuField) -> Reduction {
+        let layout = p.layout(&p.shape.rows);
+        let energy = Energy {
+            layout,
+            totals: self.totals.pointer(),
+            matrix: a.packed_for(&layout),
+            p: p.origin_with_neighbours(&layout),
+        };
+        // SAFETY: it touches p at the nodes and their neighbours.
+        unsafe { self.reduce(&layout, energy) }
+    }
+
+    fn advance(
+        &self,
+        a: &Matrix<Self>,
+        alpha: f64,
+        p: &GpuField,
+        x: &mut GpuField,
+        r: &mut GpuField,
+    ) -> Exact {
+        let layout = p.layout(&p.shape.rows);
+        let advance = Advance {
+            layout,
+            totals: self.totals.pointer(),
+            matrix: a.packed_for(&layout),
+            alpha,
+            p: p.origin_with_neighbours(&layout),
+            x: x.origin(&layout),
+            r: r.origin(&layout),
+        };
+        // SAFETY: it touches only p beyond the nodes.
+        unsafe { self.reduce(&layout, advance) }.sum
+    }
+
+    fn descend(&self, stage: &Stage<Self>, b: &GpuField, work: &mut Workspace<Self>, coarse: &mut GpuField) {
+        self.go_down(stage, b, work, coarse);
+    }
+
+    fn ascend(
+        &self,
+        stage: &Stage<Self>,
+        b: &GpuField,
+        coarse: &GpuField,
+        work: &mut Workspace<Self>,
+        measure: bool,
+    ) -> Exact {
+        self.go_up(stage, b, coarse, work);
+        if measure { self.dot(b, &work.x).sum } else { Exact::default() }
+    }
+}

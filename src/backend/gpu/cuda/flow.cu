@@ -1,0 +1,120 @@
+// The fast pass for coefficients that differ at every node.
+//
+// A warp streams down a strip 64 columns wide, two to a lane, with two rows of each of the DEPTH time levels in
+// registers. Each row's coefficients are fetched once, and wait in shared memory until its last level is done.
+// Those that are not UNEVEN are read once a tile.
+
+constexpr bool PATCHY = UNEVEN & UNEVEN_CONDUCTION;
+constexpr bool LOADED = UNEVEN & UNEVEN_LOAD;
+constexpr bool LEAKY = UNEVEN & UNEVEN_LEAK;
+
+// The rows in flight.
+constexpr int AHEAD = 4;
+// The rows of coefficients kept: those in flight, one for each level, and the one below the last.
+constexpr int KEPT = AHEAD + DEPTH + 1;
+constexpr int EAST = 0, NORTH = 1, SCALE = 2, LOAD = 3 * PATCHY, PLANES = LOAD + LOADED;
+
+INLINE double part(double2 both, int k) { return k ? both.y : both.x; }
+
+extern "C" __global__ void __launch_bounds__(LANES, 8) run_Flow(const Flow a) {
+    __shared__ double2 temperatures[AHEAD][LANES], leaks[LEAKY ? AHEAD : 1][LANES], ring[KEPT][PLANES][LANES];
+    const Pass &pass = a.pass;
+    const Coefficients &c = a.coefficients;
+    const Tile tile = pass.tiles[blockIdx.x];
+    const unsigned lane = threadIdx.x, height = tile.height, rows = height + 2 * DEPTH;
+    const bool is_written = 2 * lane - DEPTH < (unsigned)tile.width;
+    const i64 i = tile.x - DEPTH + 2 * lane, first = tile.y - DEPTH;
+
+    // This lane's place in the next row to fetch. Dense planes all have one layout, so one offset serves them all.
+    const Packed &dense = PATCHY ? c.links : c.load;
+    i64 in_planes = packed_row(&dense, first).start - dense.values + i;
+    i64 in_field = first * pass.layout.pitch + i;
+    auto fetch_row = [&](unsigned n, unsigned slot) {
+        auto take = [&](double2 *to, const double *plane) { fetch(to + lane, (const double2 *)(plane + in_planes)); };
+        if (n < rows) {
+            fetch(temperatures[n % AHEAD] + lane, (const double2 *)(pass.from + in_field));
+            if (PATCHY) take(ring[slot][EAST], c.links.values);
+            if (PATCHY) take(ring[slot][NORTH], c.links.values + c.links.len);
+            if (PATCHY) take(ring[slot][SCALE], c.scale.values);
+            if (LOADED) take(ring[slot][LOAD], c.load.values);
+            if (LEAKY) take(leaks[n % AHEAD], c.leak.values);
+        }
+        in_field += pass.layout.pitch;
+        in_planes += a.dense_pitch;
+        await_all_but<AHEAD - 1>();
+    };
+    auto even = [&](const Packed &planes, int plane) { return value_at(&planes, plane, tile.x, tile.y); };
+    auto weigh = [&](double scale) { return EULER ? pass.step * scale : scale; };
+    const double along_x = even(c.links, 0), along_y = even(c.links, 1), even_weight = weigh(even(c.scale, 0));
+    const double even_leak = even(c.leak, 0), even_load = even(c.load, 0);
+    const double even_drain = -(total({along_x, along_x, along_y, along_y}) + even_leak);
+
+    double south[DEPTH][2] = {}, centre[DEPTH][2] = {};
+    // For the row at each level: the link to the west of the lane's first node, and what each node drains.
+    double west[DEPTH] = {}, drain[DEPTH][2] = {};
+    Count count = {};
+    // Takes in row n, which is in a slot, and moves each level on by a row.
+    auto step = [&](unsigned n, unsigned slot) {
+        auto before = [&](unsigned rows) { return min(slot - rows, slot - rows + KEPT); };
+        fetch_row(n + AHEAD - 1, before(KEPT - (AHEAD - 1)));
+        auto held = [&](int behind, int plane) { return ring[before(behind)][plane][lane]; };
+        auto links = [&](int behind, int k, double first_west) {
+            const double2 east = held(behind, EAST);
+            return Compass{k ? east.x : first_west, part(east, k), part(held(behind + 1, NORTH), k),
+                part(held(behind, NORTH), k)};
+        };
+        double north[2] = {temperatures[n % AHEAD][lane].x, temperatures[n % AHEAD][lane].y};
+#pragma unroll
+        for (int level = 0; level < DEPTH; level++) {
+            double *u = centre[level];
+            const double row[4] = {__shfl_up_sync(WARP, u[1], 1), u[0], u[1], __shfl_down_sync(WARP, u[0], 1)};
+            double next[2];
+            const double2 loads = LOADED ? held(level + 1, LOAD) : double2{even_load, even_load};
+#pragma unroll
+            for (int k = 0; k < 2; k++) {
+                const Compass around = {row[k], row[k + 2], south[level][k], north[k]};
+                const double load = pass.amplitudes[level] * part(loads, k);
+                if (PATCHY) {
+                    const double weight = weigh(part(held(level + 1, SCALE), k));
+                    next[k] =
+                        relaxed(u[k], around, links(level + 1, k, west[level]), true, load, weight, drain[level][k]);
+                } else {
+                    const double sum =
+                        fma(along_x, around.west + around.east, fma(along_y, around.south + around.north, load));
+                    next[k] = updated(u[k], sum, even_weight, even_drain);
+                }
+            }
+#pragma unroll
+            for (int k = 0; k < 2; k++) south[level][k] = u[k], u[k] = north[k], north[k] = next[k];
+        }
+        // Input row n completes output row n - 2 DEPTH.
+        if (n - 2 * DEPTH < height && is_written) {
+            __stwb((double2 *)(pass.to + in_field - (AHEAD + DEPTH) * pass.layout.pitch), {north[0], north[1]});
+            if (pass.is_counted) {
+                count_node(&count, south[DEPTH - 1][0], north[0], pass.settled);
+                count_node(&count, south[DEPTH - 1][1], north[1], pass.settled);
+            }
+        }
+        if (!PATCHY) return;
+#pragma unroll
+        for (int level = DEPTH - 1; level > 0; level--) {
+            west[level] = west[level - 1];
+            drain[level][0] = drain[level - 1][0];
+            drain[level][1] = drain[level - 1][1];
+        }
+        west[0] = __shfl_up_sync(WARP, held(0, EAST).y, 1);
+#pragma unroll
+        for (int k = 0; k < 2; k++)
+            drain[0][k] = -(total(links(0, k, west[0])) + (LEAKY ? part(leaks[n % AHEAD][lane], k) : even_leak));
+    };
+
+#pragma unroll
+    for (int n = 0; n < AHEAD - 1; n++) fetch_row(n, n);
+    // Unrolled further, the loop would not fit the instruction cache.
+#pragma unroll 4
+    for (unsigned n = 0, slot = 0; n < rows; n++, slot = slot + 1 == KEPT ? 0 : slot + 1) step(n, slot);
+    if (pass.is_counted) {
+        const Tally tally = warp_tally(nullptr, count);
+        if (lane == 0) report(pass.tally, tally);
+    }
+}

@@ -1,0 +1,78 @@
+//! A formula as a kernel in C. It runs a thread for each stored node.
+
+use std::collections::BTreeSet;
+
+use crate::formula::{Binary, Code, Offset, Step, Unary};
+
+/// The name of the address at which an input is read.
+fn address(input: usize, (di, dj): Offset) -> String {
+    format!("at_{input}_{di}_{dj}").replace('-', "m")
+}
+
+fn expression(step: Step) -> String {
+    match step {
+        Step::Constant(bits) => format!("from_bits({bits:#x}ul)"),
+        Step::Parameter(index) => format!("a->parameters[{index}]"),
+        Step::Column => "node.i".into(),
+        Step::Row => "node.j".into(),
+        Step::Read { input, plane, offset } => {
+            format!("READ({} + {plane} * a->inputs[{input}].planes.len)", address(input, offset))
+        }
+        Step::Lookup { table, index } => {
+            format!("look_up(a->tables[{table}], a->table_lens[{table}], v{index})")
+        }
+        Step::Unary(operator, a) => {
+            let function = match operator {
+                Unary::Negate => "-",
+                Unary::Abs => "fabs",
+                Unary::Sqrt => "sqrt",
+                Unary::Floor => "floor",
+                Unary::Round => "rint",
+                Unary::PowerOfTwo => "power_of_two",
+                Unary::Exponent => "exponent_of",
+                Unary::Mantissa => "mantissa_of",
+            };
+            format!("{function}(v{a})")
+        }
+        Step::Binary(operator, a, b) => {
+            let sign = match operator {
+                Binary::Add => "+",
+                Binary::Subtract => "-",
+                Binary::Multiply => "*",
+                Binary::Divide => "/",
+                Binary::Less => "<",
+                Binary::Equal => "==",
+            };
+            format!("v{a} {sign} v{b}")
+        }
+        Step::MulAdd(a, b, c) => format!("fma(v{a}, v{b}, v{c})"),
+        Step::Select(a, b, c) => format!("v{a} != 0 ? v{b} : v{c}"),
+    }
+}
+
+pub fn source(code: &Code) -> String {
+    let mut lines = vec![
+        include_str!("kernels/formula.c").to_owned(),
+        "KERNEL(Evaluate) {".into(),
+        "const StoredNode node = stored_node(&a->canvas);".into(),
+        "if (!node.exists) return;".into(),
+    ];
+    let mut located = BTreeSet::new();
+    for (id, &step) in code.steps.iter().enumerate() {
+        if let Step::Read { input, offset, .. } = step
+            && located.insert((input, offset))
+        {
+            let (di, dj) = offset;
+            let name = address(input, offset);
+            lines.push(format!(
+                "GLOBAL const double *{name} = locate_input(&a->inputs[{input}], node, {di}, {dj});"
+            ));
+        }
+        lines.push(format!("const double v{id} = {};", expression(step)));
+    }
+    lines.extend(code.guard.map(|guard| format!("if (v{guard} == 0) return;")));
+    for (plane, output) in code.outputs.iter().enumerate() {
+        lines.push(format!("put(a, node, {plane}, v{output});"));
+    }
+    lines.join("\n") + "\n}\n"
+}

@@ -1,0 +1,52 @@
+// The verbs of conjugate gradients. They work on the finest grid, whose matrix has no corners.
+
+KERNEL(Combine) { EACH_NODE(a->layout, a->y[node.at] = fma(a->beta, READ(a->y + node.at), READ(a->x + node.at))); }
+
+INLINE void dot_at(const Dot *a, Node node, Share *share) {
+    add_product(share, a->x[node.at], a->y[node.at]);
+    watch(share, a->x[node.at]);
+}
+
+SHARING_KERNEL(Dot, Scratch) { REDUCE(dot_at); }
+
+INLINE void residual_at(const Residual *a, Node node, Share *share) {
+    const Equation row = equation_of(&a->matrix, false, &a->layout, node);
+    const double b = READ(a->b + node.at);
+    const double residual = if_free(&row, b - product(&row, false, &a->layout, a->x, node));
+
+    GLOBAL const double *own = a->x + node.at;
+    const Beside columns = beside(&a->layout, node.i);
+    double size = fma(diagonal_of(&row), fabs(READ(own)), fabs(b));
+    size = fma(row.links[0], fabs(READ(own - node.i + columns.west)), size);
+    size = fma(row.links[1], fabs(READ(own - node.i + columns.east)), size);
+    size = fma(row.links[2], fabs(READ(own - a->layout.pitch)), size);
+    size = fma(row.links[3], fabs(READ(own + a->layout.pitch)), size);
+
+    a->r[node.at] = residual;
+    add_product(share, residual, residual);
+    watch(share, fabs(residual) <= ROUNDING * size ? 0.0 : residual);
+}
+
+SHARING_KERNEL(Residual, Scratch) { REDUCE(residual_at); }
+
+INLINE void energy_at(const Energy *a, Node node, Share *share) {
+    const Equation row = equation_of(&a->matrix, false, &a->layout, node);
+    const double p = READ(a->p + node.at);
+    add_product(share, p, if_free(&row, product(&row, false, &a->layout, a->p, node)));
+    watch(share, p);
+}
+
+SHARING_KERNEL(Energy, Scratch) { REDUCE(energy_at); }
+
+INLINE void advance_at(const Advance *a, Node node, Share *share) {
+    const Equation row = equation_of(&a->matrix, false, &a->layout, node);
+    const double applied = if_free(&row, product(&row, false, &a->layout, a->p, node));
+    // Each of x and r is read once, by the thread that then writes it.
+    const double moved = fma(a->alpha, READ(a->p + node.at), READ(a->x + node.at));
+    const double left = fma(-a->alpha, applied, READ(a->r + node.at));
+    a->x[node.at] = moved;
+    a->r[node.at] = left;
+    add_product(share, left, left);
+}
+
+SHARING_KERNEL(Advance, Scratch) { REDUCE(advance_at); }

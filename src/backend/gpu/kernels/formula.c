@@ -1,0 +1,25 @@
+// What the kernels that formula.rs writes are made of, with the arithmetic of cpu/program.rs.
+
+#define SHIFT (4503599627370496.0 + 1023.0)
+#define FRACTION (((u64)1 << 52) - 1)
+
+INLINE double power_of_two(double k) { return from_bits(bits_of(k + SHIFT) << 52); }
+
+INLINE double exponent_of(double x) { return from_bits((bits_of(SHIFT) & ~FRACTION) | bits_of(x) >> 52) - SHIFT; }
+
+INLINE double mantissa_of(double x) { return from_bits((bits_of(x) & FRACTION) | bits_of(1.0)); }
+
+INLINE double look_up(GLOBAL const double *table, i64 len, double index) {
+    return READ(table + min(saturated(index), (unsigned)(len - 1)));
+}
+
+// Where an input is read.
+INLINE GLOBAL const double *locate_input(const Source *input, StoredNode node, int di, int dj) {
+    const int i = wrap(((i64)node.i << input->x.halved) + di, input->x.fine, input->x.periodic);
+    return locate(&input->planes, i, child(&input->y, node.j) + dj);
+}
+
+INLINE void put(const Evaluate *a, StoredNode node, int plane, double value) {
+    node.value[plane * a->canvas.planes.len] = value;
+    if (a->is_watched && !isfinite(value)) *a->alarm = 1;
+}

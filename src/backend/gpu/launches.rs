@@ -1,0 +1,250 @@
+//! The one parameter of each kernel, which gives the kernel its name.
+
+use super::shared::{Coefficients, Halving, Layout, MAX_DEPTH, Matrix, Packed, Pass, Pointer, Totals};
+use crate::backend::mirror::{Mirrored, mirrored};
+use crate::backend::sweep::Site;
+use crate::formula::MAX_PARAMETERS;
+
+/// The most inputs, and the most tables, of a formula.
+pub const MAX_INPUTS: usize = 5;
+
+/// What a driver knows of a kernel's parameter.
+#[derive(Clone, Debug)]
+pub struct Signature {
+    pub name: &'static str,
+    /// Its size, in words of 64 bits.
+    pub words: usize,
+    /// The words that are pointers.
+    pub pointers: Vec<usize>,
+}
+
+impl Signature {
+    /// The name of the kernel's function.
+    pub fn entry(&self) -> String {
+        format!("run_{}", self.name)
+    }
+}
+
+pub trait Launch: Mirrored {
+    const NAME: &'static str;
+
+    fn signature() -> Signature {
+        let word = size_of::<u64>();
+        let pointers = Self::pointers().into_iter().map(|offset| offset / word).collect();
+        Signature { name: Self::NAME, words: size_of::<Self>() / word, pointers }
+    }
+}
+
+/// Declares the parameters of some kernels, and functions that describe them all.
+macro_rules! launches {
+    ($($(#[$about:meta])* $name:ident { $($(#[$note:meta])* $field:ident: $type:ty,)* })*) => {
+        mirrored! { $($(#[$about])* pub struct $name { $($(#[$note])* pub $field: $type,)* })* }
+
+        $(impl Launch for $name {
+            const NAME: &'static str = stringify!($name);
+        })*
+
+        /// In C.
+        pub fn definitions() -> String {
+            [Canvas::definition(), Source::definition(), $($name::definition()),*].concat()
+        }
+
+        pub fn signatures() -> Vec<Signature> {
+            vec![$($name::signature()),*]
+        }
+    };
+}
+
+mirrored! {
+    /// The stored segments of some bands, each for a warp to fill.
+    pub struct Canvas {
+        pub planes: Packed,
+        pub columns: i64,
+        /// The first row of each band.
+        pub rows: Pointer<i64>,
+        pub first_band: i64,
+        pub first_segment: i64,
+        pub end_segment: i64,
+    }
+
+    /// A formula's input, and how the result's grid lies on it.
+    pub struct Source {
+        pub planes: Packed,
+        pub x: Halving,
+        pub y: Halving,
+    }
+}
+
+launches! {
+    Gather {
+        from: Pointer<f64>,
+        offsets: Pointer<i64>,
+        values: Pointer<f64>,
+        count: i64,
+    }
+    Scatter {
+        to: Pointer<f64>,
+        offsets: Pointer<i64>,
+        values: Pointer<f64>,
+        count: i64,
+    }
+    Spread {
+        canvas: Canvas,
+        firsts: Pointer<u32>,
+        ends: Pointer<u32>,
+        values: Pointer<f64>,
+    }
+    Pack {
+        layout: Layout,
+        plane: Packed,
+        field: Pointer<f64>,
+    }
+    Unpack {
+        layout: Layout,
+        plane: Packed,
+        field: Pointer<f64>,
+    }
+    Evaluate {
+        canvas: Canvas,
+        inputs: [Source; MAX_INPUTS],
+        tables: [Pointer<f64>; MAX_INPUTS],
+        table_lens: [i64; MAX_INPUTS],
+        parameters: [f64; MAX_PARAMETERS],
+        is_watched: i64,
+        alarm: Pointer<u64>,
+    }
+
+    /// A warp judges `JUDGED_ROWS` of one strip.
+    FindUneven {
+        coefficients: Coefficients,
+        /// The columns at which strips meet, and how far beyond them a strip sees.
+        cuts: Pointer<i64>,
+        strips: i64,
+        reach: i64,
+        /// The first row judged, the rows from one group to the next, and the groups.
+        first: i64,
+        spacing: i64,
+        groups: i64,
+        is_euler: i64,
+        /// Zero beforehand.
+        findings: Pointer<u32>,
+    }
+    /// The pass for the inside of a material.
+    Stream {
+        pass: Pass,
+        along_x: f64,
+        along_y: f64,
+        /// The scale, times Δt under `Rule::Euler`.
+        weight: f64,
+        /// The diagonal, negated.
+        drain: f64,
+        /// For each sweep.
+        loads: [f64; MAX_DEPTH],
+    }
+    /// The pass for coefficients that differ at every node. Those that do must be dense.
+    Flow {
+        pass: Pass,
+        coefficients: Coefficients,
+        dense_pitch: i64,
+    }
+    /// The pass for anything.
+    General {
+        pass: Pass,
+        coefficients: Coefficients,
+        sweeps: i64,
+        sites: Pointer<Site>,
+        site_stride: i64,
+        offset: f64,
+        moving: Packed,
+    }
+
+    Combine {
+        layout: Layout,
+        y: Pointer<f64>,
+        x: Pointer<f64>,
+        beta: f64,
+    }
+    Dot {
+        layout: Layout,
+        totals: Pointer<Totals>,
+        x: Pointer<f64>,
+        y: Pointer<f64>,
+    }
+    Residual {
+        layout: Layout,
+        totals: Pointer<Totals>,
+        matrix: Matrix,
+        b: Pointer<f64>,
+        x: Pointer<f64>,
+        r: Pointer<f64>,
+    }
+    Energy {
+        layout: Layout,
+        totals: Pointer<Totals>,
+        matrix: Matrix,
+        p: Pointer<f64>,
+    }
+    Advance {
+        layout: Layout,
+        totals: Pointer<Totals>,
+        matrix: Matrix,
+        alpha: f64,
+        p: Pointer<f64>,
+        x: Pointer<f64>,
+        r: Pointer<f64>,
+    }
+
+    SmoothZero {
+        layout: Layout,
+        matrix: Matrix,
+        b: Pointer<f64>,
+        next: Pointer<f64>,
+        weight: f64,
+    }
+    Smooth {
+        layout: Layout,
+        matrix: Matrix,
+        b: Pointer<f64>,
+        x: Pointer<f64>,
+        next: Pointer<f64>,
+        weight: f64,
+    }
+    Defect {
+        layout: Layout,
+        matrix: Matrix,
+        b: Pointer<f64>,
+        x: Pointer<f64>,
+        r: Pointer<f64>,
+    }
+    /// next ← x + weight · T⁻¹ r / 2, a thread to a row.
+    SmoothLines {
+        layout: Layout,
+        matrix: Matrix,
+        /// It may be `next`.
+        r: Pointer<f64>,
+        x: Pointer<f64>,
+        /// Then x is not read.
+        is_from_zero: i64,
+        next: Pointer<f64>,
+        ratios: Pointer<f64>,
+        weight: f64,
+    }
+    Restrict {
+        coarse: Layout,
+        fine: Layout,
+        x: Halving,
+        y: Halving,
+        bases: Packed,
+        r: Pointer<f64>,
+        b: Pointer<f64>,
+    }
+    Interpolate {
+        fine: Layout,
+        coarse: Layout,
+        x: Halving,
+        y: Halving,
+        bases: Packed,
+        correction: Pointer<f64>,
+        u: Pointer<f64>,
+    }
+}

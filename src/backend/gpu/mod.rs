@@ -1,0 +1,229 @@
+//! The GPU back end, over a driver for CUDA or for OpenCL.
+//!
+//! A kernel takes raw addresses. They come from `GpuField::origin` and `Planes::packed_for`, which check that the
+//! memory covers the nodes that the kernel is launched on.
+
+mod algebra;
+mod assembly;
+mod card;
+mod cuda;
+mod cycle;
+mod data;
+mod driver;
+mod extent;
+mod formula;
+mod launches;
+mod module;
+mod opencl;
+mod plan;
+mod shared;
+mod sweeping;
+mod tiles;
+mod unevenness;
+
+use std::cell::RefCell;
+
+use bytemuck::Pod;
+
+use self::card::Card;
+pub use self::cuda::visible as cuda_devices;
+use self::data::{Array, GpuField, Index};
+pub use self::driver::{Api, Profile, Uuid};
+use self::driver::{Blocks, Driver, Memory, Queue};
+use self::extent::Extent;
+use self::launches::{Gather, Launch, Scatter};
+use self::module::Module;
+pub use self::opencl::visible as opencl_devices;
+pub use self::shared::MAX_DEPTH;
+use self::shared::{BAND, Layout, THREADS, Totals};
+pub use self::unevenness::reads_every_node;
+use super::packing::Packing;
+use super::sweep::Tally;
+use super::{Buffer, Shape, Storage};
+use crate::error::Result;
+use crate::grid::{Place, Rows};
+
+pub struct Gpu {
+    tally: Memory,
+    totals: Memory,
+    alarm: Memory,
+    scratch: RefCell<Memory>,
+    card: Card,
+}
+
+impl Gpu {
+    /// Number `ordinal` of the `cuda_devices` or the `opencl_devices`.
+    pub fn open(api: Api, ordinal: usize) -> Result<Self> {
+        let driver: Box<dyn Driver> = match api {
+            Api::Cuda => Box::new(cuda::Cuda::open(ordinal)?),
+            Api::OpenCl => Box::new(opencl::OpenCl::open(ordinal)?),
+        };
+        let card = Card::new(driver);
+        let gpu = Self {
+            tally: card.allocate(size_of::<Tally>()),
+            totals: card.allocate(size_of::<Totals>()),
+            alarm: card.allocate(size_of::<u64>()),
+            scratch: RefCell::default(),
+            card,
+        };
+        // Finds out now whether this compiler and this driver can serve this GPU.
+        gpu.card.prepare::<Gather>(&Module::Basic);
+        gpu.health().map(|()| gpu)
+    }
+
+    pub fn profile(&self) -> &Profile {
+        self.card.profile()
+    }
+
+    pub fn free_bytes(&self) -> usize {
+        self.card.free_bytes()
+    }
+
+    /// At least `bytes` for one verb's use.
+    fn scratch(&self, bytes: usize) -> std::cell::Ref<'_, Memory> {
+        if self.scratch.borrow().bytes < bytes {
+            self.scratch.replace(self.card.allocate(bytes));
+        }
+        self.scratch.borrow()
+    }
+
+    /// Launches a kernel of `EACH_NODE`.
+    ///
+    /// # Safety
+    /// The parameter's memory must cover all that the kernel touches for the nodes of `layout`.
+    unsafe fn each_node(&self, module: &Module, layout: &Layout, launch: impl Launch) {
+        let count = (layout.columns as usize).div_ceil(THREADS) * layout.rows().len().div_ceil(BAND);
+        // SAFETY: these blocks visit the layout's nodes.
+        unsafe { self.card.launch(Queue::Main, module, Blocks { count, threads: THREADS }, launch) };
+    }
+
+    /// Reads counters and sets them back to zero. `None` after a failure.
+    fn take<T: Pod>(&self, counters: &Memory) -> Option<T> {
+        let mut value = [T::zeroed()];
+        self.card.read(counters, Extent::flat(&value), &mut value);
+        self.card.zero(counters, 0..counters.bytes);
+        self.health().ok().map(|()| value[0])
+    }
+
+    /// The doubles at some places in an allocation.
+    fn gather_at(&self, from: &Memory, offsets: &[i64]) -> Vec<f64> {
+        let mut values = vec![0.0; offsets.len()];
+        let scratch = self.scratch(2 * size_of_val(offsets));
+        if !self.can_reach(from, offsets) {
+            return values;
+        }
+        self.card.write(Queue::Main, &scratch, Extent::flat(offsets), offsets);
+        let gather = Gather {
+            from: from.pointer(),
+            offsets: scratch.pointer(),
+            values: scratch.pointer().offset(offsets.len() as isize),
+            count: offsets.len() as i64,
+        };
+        // SAFETY: each offset is within reach, and the scratch has room for them all and their values.
+        unsafe {
+            self.card.launch(Queue::Main, &Module::Basic, Blocks::covering(offsets.len(), THREADS), gather)
+        };
+        let extent = Extent { start: size_of_val(offsets), ..Extent::flat(&values) };
+        self.card.read(&scratch, extent, &mut values);
+        values
+    }
+
+    /// False after a failure. Otherwise it panics unless the memory has a double at each offset.
+    fn can_reach(&self, memory: &Memory, offsets: &[i64]) -> bool {
+        let doubles = 0..(memory.bytes / size_of::<f64>()) as i64;
+        let is_healthy = self.health().is_ok();
+        assert!(!is_healthy || offsets.iter().all(|offset| doubles.contains(offset)));
+        is_healthy
+    }
+}
+
+/// From the start of a field's memory.
+fn offsets(field: &GpuField, places: &[Place]) -> Vec<i64> {
+    let first = field.shape.stored().start;
+    places.iter().map(|&(i, j)| (j - first) as i64 * field.pitch as i64 + i as i64).collect()
+}
+
+impl Storage for Gpu {
+    type Field = GpuField;
+    type Array = Array;
+    type Index = Index;
+
+    fn health(&self) -> Result<()> {
+        self.card.health()
+    }
+
+    fn compile_seconds(&self) -> f64 {
+        self.card.compile_seconds.get()
+    }
+
+    fn finish(&self) {
+        self.card.finish();
+    }
+
+    fn field(&self, shape: &Shape) -> Result<GpuField> {
+        let field = GpuField::new(&self.card, shape);
+        self.health().map(|()| field)
+    }
+
+    fn buffer(&self, len: usize) -> Buffer {
+        self.card.staging(len)
+    }
+
+    fn read(&self, field: &GpuField, rows: Rows, values: &mut [f64]) {
+        self.card.read(&field.memory, field.extent(&rows), values);
+    }
+
+    fn write(&self, field: &mut GpuField, rows: Rows, values: &[f64]) {
+        self.card.write(Queue::Main, &field.memory, field.extent(&rows), values);
+    }
+
+    fn gather(&self, field: &GpuField, places: &[Place]) -> Vec<f64> {
+        self.gather_at(&field.memory, &offsets(field, places))
+    }
+
+    fn scatter(&self, field: &mut GpuField, places: &[Place], values: &[f64]) {
+        assert_eq!(places.len(), values.len());
+        let offsets = offsets(field, places);
+        let words = [&offsets[..], bytemuck::cast_slice(values)].concat();
+        let scratch = self.scratch(size_of_val(&words[..]));
+        if !self.can_reach(&field.memory, &offsets) {
+            return;
+        }
+        self.card.write(Queue::Main, &scratch, Extent::flat(&words), &words);
+        let scatter = Scatter {
+            to: field.memory.pointer(),
+            offsets: scratch.pointer(),
+            values: scratch.pointer().offset(places.len() as isize),
+            count: places.len() as i64,
+        };
+        // SAFETY: each offset is within reach, and the scratch holds them all and their values.
+        unsafe {
+            self.card.launch(Queue::Main, &Module::Basic, Blocks::covering(places.len(), THREADS), scatter)
+        };
+    }
+
+    fn clear(&self, field: &mut GpuField) {
+        self.card.zero(&field.memory, field.owned());
+    }
+
+    fn copy(&self, to: &mut GpuField, from: &GpuField) {
+        self.card.copy(&to.memory, &from.memory, from.owned());
+    }
+
+    fn array(&self, len: usize) -> Result<Array> {
+        let array = Array::new(&self.card, len);
+        self.health().map(|()| array)
+    }
+
+    fn upload(&self, array: &mut Array, start: usize, values: &[f64]) {
+        self.card.write(Queue::Main, &array.memory, array.extent(start, values), values);
+    }
+
+    fn download(&self, array: &Array, start: usize, values: &mut [f64]) {
+        self.card.read(&array.memory, array.extent(start, values), values);
+    }
+
+    fn index(&self, packing: &Packing) -> Index {
+        Index::new(&self.card, packing)
+    }
+}

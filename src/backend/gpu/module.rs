@@ -1,0 +1,91 @@
+//! The kernels' sources, in modules that are each compiled when their first kernel is needed.
+
+use std::rc::Rc;
+
+use super::shared::define;
+use super::{formula, launches, shared};
+use crate::backend::sweep::Rule;
+use crate::formula::Code;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Module {
+    /// It leaves out a product and a sum if it `is_bare`: if the links along y are 1, and there is no load.
+    Stream {
+        rule: Rule,
+        depth: usize,
+        is_bare: bool,
+    },
+    /// It reads node by node what is `uneven`.
+    Flow {
+        rule: Rule,
+        depth: usize,
+        uneven: u32,
+    },
+    General {
+        rule: Rule,
+        has_live_nodes: bool,
+        is_moving: bool,
+    },
+    Formula(Rc<Code>),
+    Basic,
+    Algebra,
+}
+
+/// The source that each driver has of its own.
+pub struct Dialect {
+    /// What the shared files ask of a language, with the driver's own constants.
+    pub prelude: String,
+    pub board: &'static str,
+    pub stream: &'static str,
+    /// Empty if the driver has no such `Streamer`.
+    pub flow: &'static str,
+}
+
+/// The source of a kernel that sweeps, after the constants that it is compiled for.
+fn pass(rule: Rule, settings: [(&str, usize); 2], files: &[&str]) -> String {
+    let mut source = define("EULER", usize::from(rule == Rule::Euler));
+    source.extend(settings.map(|(name, value)| define(name, value)));
+    source + include_str!("kernels/sweep.c") + &files.concat()
+}
+
+impl Module {
+    fn own_source(&self, dialect: &Dialect) -> String {
+        match *self {
+            Self::Stream { rule, depth, is_bare } => {
+                pass(rule, [("DEPTH", depth), ("BARE", is_bare.into())], &[dialect.stream])
+            }
+            Self::Flow { rule, depth, uneven } => {
+                pass(rule, [("DEPTH", depth), ("UNEVEN", uneven as usize)], &[dialect.flow])
+            }
+            Self::General { rule, has_live_nodes, is_moving } => {
+                let files = [
+                    dialect.board,
+                    include_str!("kernels/live.c"),
+                    include_str!("kernels/patch.c"),
+                    include_str!("kernels/general.c"),
+                ];
+                pass(rule, [("LIVE", has_live_nodes.into()), ("MOVING", is_moving.into())], &files)
+            }
+            Self::Formula(ref code) => formula::source(code),
+            Self::Basic => [include_str!("kernels/basic.c"), include_str!("kernels/unevenness.c")].concat(),
+            Self::Algebra => [
+                include_str!("kernels/operator.c"),
+                include_str!("kernels/algebra.c"),
+                include_str!("kernels/cycle.c"),
+            ]
+            .concat(),
+        }
+    }
+
+    pub fn source(&self, dialect: &Dialect) -> String {
+        [
+            &shared::constants(),
+            &dialect.prelude,
+            &shared::definitions(),
+            &launches::definitions(),
+            include_str!("kernels/common.c"),
+            &self.own_source(dialect),
+        ]
+        .concat()
+    }
+}

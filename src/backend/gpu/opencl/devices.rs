@@ -1,0 +1,211 @@
+//! Finding the OpenCL devices that can run the kernels.
+
+use std::path::Path;
+
+use bytemuck::Pod;
+use cl3::device::{self, get_device_data, get_device_ids};
+use cl3::platform::get_platform_ids;
+use cl3::types::{cl_device_id, cl_device_info};
+use sha2::{Digest, Sha256};
+
+use super::signals::keeping_handlers;
+use super::source::{BLOCK_BYTES, BLOCK_THREADS};
+use crate::backend::gpu::driver::Uuid;
+
+/// Linux has one of these if it has a GPU of NVIDIA's, of AMD's or Hygon's, of Intel's, or of any maker under WSL.
+const GPU_FILES: [&str; 4] = ["/dev/nvidiactl", "/dev/kfd", "/dev/dri", "/dev/dxg"];
+
+/// What a device says of itself. What it does not say is zero.
+#[derive(Clone, Debug)]
+pub struct Description {
+    pub name: String,
+    pub is_cpu: bool,
+    pub compute_units: usize,
+    pub memory: usize,
+    pub largest_allocation: usize,
+    extensions: String,
+    has_doubles: bool,
+    has_compiler: bool,
+    is_little_endian: bool,
+    address_bits: u32,
+    block_threads: usize,
+    block_bytes: usize,
+}
+
+pub struct Found {
+    pub id: cl_device_id,
+    pub uuid: Uuid,
+    pub description: Description,
+}
+
+fn number<T: Pod>(id: cl_device_id, what: cl_device_info) -> T {
+    let bytes = get_device_data(id, what).unwrap_or_default();
+    bytemuck::try_pod_read_unaligned(&bytes).unwrap_or(T::zeroed())
+}
+
+fn text(id: cl_device_id, what: cl_device_info) -> String {
+    let bytes = get_device_data(id, what).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).trim_matches(['\0', ' ']).into()
+}
+
+impl Description {
+    fn of(id: cl_device_id) -> Self {
+        Self {
+            name: text(id, device::CL_DEVICE_NAME),
+            is_cpu: number::<u64>(id, device::CL_DEVICE_TYPE) & device::CL_DEVICE_TYPE_CPU != 0,
+            compute_units: number::<u32>(id, device::CL_DEVICE_MAX_COMPUTE_UNITS) as usize,
+            memory: number::<u64>(id, device::CL_DEVICE_GLOBAL_MEM_SIZE) as usize,
+            largest_allocation: number::<u64>(id, device::CL_DEVICE_MAX_MEM_ALLOC_SIZE) as usize,
+            extensions: text(id, device::CL_DEVICE_EXTENSIONS),
+            has_doubles: number::<u64>(id, device::CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+            has_compiler: number::<u32>(id, device::CL_DEVICE_COMPILER_AVAILABLE) != 0,
+            is_little_endian: number::<u32>(id, device::CL_DEVICE_ENDIAN_LITTLE) != 0,
+            address_bits: number(id, device::CL_DEVICE_ADDRESS_BITS),
+            block_threads: number(id, device::CL_DEVICE_MAX_WORK_GROUP_SIZE),
+            block_bytes: number::<u64>(id, device::CL_DEVICE_LOCAL_MEM_SIZE) as usize,
+        }
+    }
+
+    fn has(&self, extension: &str) -> bool {
+        self.extensions.split_whitespace().any(|name| name == extension)
+    }
+
+    /// Why it cannot run the kernels, if it cannot.
+    fn objection(&self) -> Option<String> {
+        let lack = if !self.has_doubles {
+            "double precision".into()
+        } else if !self.has_compiler {
+            "a compiler".into()
+        } else if self.address_bits != 64 || !self.is_little_endian {
+            "little-endian addresses of 64 bits".into()
+        } else if !self.has("cl_khr_int64_base_atomics") || !self.has("cl_khr_int64_extended_atomics") {
+            "atomic operations on 64 bits".into()
+        } else if self.block_threads < BLOCK_THREADS {
+            format!("work-groups of {BLOCK_THREADS}")
+        } else if self.block_bytes < BLOCK_BYTES {
+            format!("{} KiB of local memory", BLOCK_BYTES / 1024)
+        } else {
+            return None;
+        };
+        Some(format!("{} lacks {lack}", self.name))
+    }
+}
+
+/// The device's own UUID, which on NVIDIA's is CUDA's too. Failing that, one made of its place in its host.
+fn identity(id: cl_device_id, position: usize, description: &Description) -> Uuid {
+    if description.has("cl_khr_device_uuid") {
+        return number(id, device::CL_DEVICE_UUID_KHR);
+    }
+    let place = if description.has("cl_khr_pci_bus_info") {
+        number::<[u8; 16]>(id, device::CL_DEVICE_PCI_BUS_INFO_KHR).to_vec()
+    } else if description.has("cl_amd_device_attribute_query") {
+        // The bus, the device and the function come last, after bytes that are not defined.
+        number::<[u8; 24]>(id, device::CL_DEVICE_TOPOLOGY_AMD)[21..].to_vec()
+    } else {
+        position.to_le_bytes().to_vec()
+    };
+    let host = sysinfo::System::host_name().unwrap_or_default();
+    let digest =
+        Sha256::new().chain_update(host).chain_update(&description.name).chain_update(place).finalize();
+    std::array::from_fn(|k| digest[k])
+}
+
+fn installed() -> Result<Vec<Found>, String> {
+    if !cl3::is_opencl_runtime_available() {
+        return Err("no OpenCL library (libOpenCL.so.1) is installed".into());
+    }
+    // A loader without drivers answers with an error, and so may one broken driver among several.
+    let platforms = get_platform_ids().unwrap_or_default();
+    let ids = platforms.into_iter().flat_map(|platform| get_device_ids(platform, device::CL_DEVICE_TYPE_ALL));
+    let mut devices: Vec<Found> = Vec::new();
+    for (position, id) in ids.flatten().enumerate() {
+        let description = Description::of(id);
+        devices.push(Found { id, uuid: identity(id, position, &description), description });
+    }
+    Ok(devices)
+}
+
+/// Of some devices, the GPUs that will do, each once; or failing those, and if it `takes_cpus`, the CPUs.
+fn choose(mut devices: Vec<Found>, takes_cpus: bool) -> Result<Vec<Found>, String> {
+    devices.retain(|device| takes_cpus || !device.description.is_cpu);
+    let mut objections = Vec::new();
+    let mut usable: Vec<Found> = Vec::new();
+    for device in devices {
+        if let Some(objection) = device.description.objection() {
+            objections.push(objection);
+        } else if usable.iter().all(|other| other.uuid != device.uuid) {
+            usable.push(device);
+        }
+    }
+    if usable.iter().any(|device| !device.description.is_cpu) {
+        usable.retain(|device| !device.description.is_cpu);
+    }
+    objections.dedup();
+    if !usable.is_empty() {
+        Ok(usable)
+    } else if objections.is_empty() {
+        Err(format!("OpenCL shows no {}", if takes_cpus { "device" } else { "GPU" }))
+    } else {
+        Err(format!("OpenCL's {}", objections.join(", and ")))
+    }
+}
+
+/// The devices that this process may use, by ordinal, or why it can use none.
+pub fn usable(takes_cpus: bool) -> Result<Vec<Found>, String> {
+    // Starting an OpenCL library can take longer than a small solve.
+    let may_have_gpu = !cfg!(target_os = "linux") || GPU_FILES.iter().any(|file| Path::new(file).exists());
+    if !takes_cpus && !may_have_gpu {
+        return Err("the host has no GPU for OpenCL".into());
+    }
+    choose(keeping_handlers(installed)?, takes_cpus)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn gpu(letter: u8) -> Found {
+        let description = Description {
+            name: char::from(letter).into(),
+            is_cpu: false,
+            compute_units: 1,
+            memory: 1 << 30,
+            largest_allocation: 1 << 28,
+            extensions: "cl_khr_int64_base_atomics  cl_khr_int64_extended_atomics".into(),
+            has_doubles: true,
+            has_compiler: true,
+            is_little_endian: true,
+            address_bits: 64,
+            block_threads: 256,
+            block_bytes: 32768,
+        };
+        Found { id: std::ptr::null_mut(), uuid: [letter; 16], description }
+    }
+
+    fn altered(letter: u8, alter: impl Fn(&mut Description)) -> Found {
+        let mut device = gpu(letter);
+        alter(&mut device.description);
+        device
+    }
+
+    fn chosen(devices: Vec<Found>, takes_cpus: bool) -> Result<String, String> {
+        Ok(choose(devices, takes_cpus)?.into_iter().map(|device| device.description.name).collect())
+    }
+
+    #[test]
+    fn gpus_come_before_cpus_and_each_counts_once() {
+        let cpu = || altered(b'c', |description| description.is_cpu = true);
+        assert_eq!(chosen(vec![cpu(), gpu(b'a'), gpu(b'b'), gpu(b'a')], true), Ok("ab".into()));
+        assert_eq!(chosen(vec![cpu()], true), Ok("c".into()));
+        assert_eq!(chosen(vec![cpu()], false), Err("OpenCL shows no GPU".into()));
+    }
+
+    #[test]
+    fn a_device_that_will_not_do_is_passed_over_or_named_with_its_lack() {
+        let single = || altered(b's', |description| description.has_doubles = false);
+        let narrow = altered(b'n', |description| description.block_threads = 128);
+        assert_eq!(chosen(vec![single(), gpu(b'a')], false), Ok("a".into()));
+        let refusal = "OpenCL's s lacks double precision, and n lacks work-groups of 256";
+        assert_eq!(chosen(vec![single(), narrow], true), Err(refusal.into()));
+    }
+}

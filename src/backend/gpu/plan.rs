@@ -1,0 +1,233 @@
+//! Sharing out a pass between a streaming kernel and the general one.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
+
+use super::Gpu;
+use super::driver::{Memory, Profile, Streamer};
+use super::shared::{self, Tile, UNEVEN_CONDUCTION, UNEVEN_LEAK, UNEVEN_LOAD};
+use super::tiles::{Area, streaming_tiles};
+use super::unevenness::{ClearStrip, Slab};
+use crate::backend::Storage;
+use crate::backend::planes::{Evaluation, Planes};
+use crate::backend::sweep::{Coefficients, Pass};
+use crate::error::Result;
+use crate::formula::Tape;
+use crate::grid::{Place, Rows, overlap, widen};
+use crate::outline::Outline;
+use crate::team::Team;
+
+/// The bits of the links along x and y, the scale, the leak and the load, inside a material.
+pub type Material = [u64; 5];
+
+/// The kernel for some tiles.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Sweeper {
+    Stream(Material),
+    Flow { uneven: u32 },
+    General { warps: usize },
+}
+
+/// Nothing need be launched for it.
+const VOID: Sweeper = Sweeper::Stream([0; 5]);
+
+/// Tiles on the GPU.
+pub struct Batch {
+    pub kernel: Sweeper,
+    pub tiles: Memory,
+    pub count: usize,
+}
+
+struct Strip {
+    columns: Range<usize>,
+    /// The rows that can stream.
+    clear: Vec<(Rows, Sweeper)>,
+}
+
+/// The batches of each pass seen so far, by its rows and sweeps, for one edition of the moving sources.
+#[derive(Default)]
+pub struct Batches {
+    pub edition: u64,
+    pub by_pass: FxHashMap<(Rows, usize), Vec<Batch>>,
+}
+
+/// The live nodes' sites and areas, as planes.
+pub struct LivePlanes {
+    sites: Planes<Gpu>,
+    areas: Planes<Gpu>,
+}
+
+impl LivePlanes {
+    pub fn new(gpu: &Gpu, coefficients: &Coefficients<Gpu>) -> Result<Self> {
+        let team = Team::new(1)?;
+        let live = &coefficients.live;
+        Ok(Self {
+            sites: Planes::spread(gpu, &team, live, live.columns, |live| live.site.into())?,
+            areas: Planes::spread(gpu, &team, live, live.columns, |live| live.area)?,
+        })
+    }
+
+    pub fn slab(&self, coefficients: &Coefficients<Gpu>) -> Slab {
+        let Coefficients { rule, links, scale, leak, load, live, .. } = coefficients;
+        assert!(links.count >= 2);
+        assert!(
+            [links, scale, leak, load].iter().all(|planes| planes.outline().columns.len >= live.columns.len)
+        );
+        let planes = shared::Coefficients {
+            links: links.packed(),
+            scale: scale.packed(),
+            leak: leak.packed(),
+            load: load.packed(),
+            sites: self.sites.packed(),
+            areas: self.areas.packed(),
+        };
+        Slab { rule: *rule, planes, columns: live.columns.len, rows: live.rows() }
+    }
+}
+
+pub struct Plan {
+    pub coefficients: Coefficients<Gpu>,
+    pub live: LivePlanes,
+    /// The sites that a sweep needs. With none, no node is live.
+    pub sites: usize,
+    pub depth: usize,
+    pub streamer: Option<Streamer>,
+    /// Empty without a streamer.
+    strips: Vec<Strip>,
+    pub batches: RefCell<Batches>,
+}
+
+/// Gives every node a number of its own.
+fn densify(gpu: &Gpu, planes: &mut Planes<Gpu>) -> Result<()> {
+    if !planes.packing.is_dense {
+        let tape = Tape::default();
+        let formula =
+            tape.finish(&(0..planes.count).map(|plane| tape.read(0, plane, (0, 0))).collect::<Vec<_>>());
+        let outline = Outline::dense(planes.outline().columns, planes.outline().rows.clone());
+        *planes = Planes::computed(gpu, &Evaluation::new(&formula, &[planes]), outline)?;
+    }
+    Ok(())
+}
+
+impl Plan {
+    pub fn new(gpu: &Gpu, coefficients: Coefficients<Gpu>, depth: usize) -> Result<Self> {
+        let live = LivePlanes::new(gpu, &coefficients)?;
+        let slab = live.slab(&coefficients);
+        let (lines, _) = coefficients.live.distinct();
+        let sites = lines.iter().flat_map(|line| line.runs()).map(|(_, live)| live.site as usize).max();
+        let mut plan = Self {
+            coefficients,
+            live,
+            sites: sites.unwrap_or(0),
+            depth,
+            streamer: None,
+            strips: Vec::new(),
+            batches: RefCell::default(),
+        };
+        if let Some((streamer, _)) = gpu.choose(&slab, depth..depth + 1) {
+            plan.streamer = Some(streamer);
+            plan.strips = plan.strips(gpu, streamer, gpu.clear_strips(&slab, streamer, depth));
+            let Coefficients { links, scale, leak, load, .. } = &mut plan.coefficients;
+            let kinds = [
+                (UNEVEN_CONDUCTION, links),
+                (UNEVEN_CONDUCTION, scale),
+                (UNEVEN_LEAK, leak),
+                (UNEVEN_LOAD, load),
+            ];
+            for (_, planes) in kinds.into_iter().filter(|(kind, _)| streamer.uneven & kind != 0) {
+                densify(gpu, planes)?;
+            }
+        }
+        gpu.health().map(|()| plan)
+    }
+
+    fn strips(&self, gpu: &Gpu, streamer: Streamer, found: Vec<ClearStrip>) -> Vec<Strip> {
+        let corners =
+            found.iter().flat_map(|strip| strip.clear.iter().map(|rows| (strip.columns.start, rows.start)));
+        let corners: Vec<Place> = corners.collect();
+        let kernels: Vec<Sweeper> = match streamer.uneven {
+            0 => self.materials(gpu, &corners).into_iter().map(Sweeper::Stream).collect(),
+            uneven => vec![Sweeper::Flow { uneven }; corners.len()],
+        };
+        let mut kernels = kernels.into_iter();
+        let strip = |strip: ClearStrip| Strip {
+            columns: strip.columns,
+            clear: strip.clear.into_iter().zip(&mut kernels).collect(),
+        };
+        found.into_iter().map(strip).collect()
+    }
+
+    fn materials(&self, gpu: &Gpu, places: &[Place]) -> Vec<Material> {
+        let Coefficients { links, scale, leak, load, .. } = &self.coefficients;
+        let values = [(links, 0), (links, 1), (scale, 0), (leak, 0), (load, 0)].map(|(planes, plane)| {
+            let offset =
+                |&(i, j): &Place| (plane * planes.packing.len + planes.packing.position(i, j)) as i64;
+            gpu.gather_at(&planes.values.memory, &places.iter().map(offset).collect::<Vec<_>>())
+        });
+        (0..places.len()).map(|k| values.each_ref().map(|values| values[k].to_bits())).collect()
+    }
+
+    /// The streaming kernels that a full pass uses.
+    pub fn streaming_kernels(&self) -> impl Iterator<Item = Sweeper> {
+        self.strips
+            .iter()
+            .flat_map(|strip| strip.clear.iter().map(|(_, kernel)| *kernel))
+            .filter(|&kernel| kernel != VOID)
+    }
+
+    /// The parts of some `rows` of a strip whose pass no moving source reaches.
+    fn undisturbed(&self, pass: &Pass<Gpu>, strip: &Strip, rows: Rows) -> Vec<Rows> {
+        let Some(moving) = pass.moving else { return vec![rows] };
+        let seen =
+            strip.columns.start as isize - self.depth as isize..(strip.columns.end + self.depth) as isize;
+        let mut parts = Vec::new();
+        let mut start = rows.start;
+        for (band, line) in moving.reach.bands(&widen(&rows, self.depth)) {
+            if line.has_any(moving.reach.columns, seen.clone()) {
+                let reached = widen(&band, self.depth);
+                parts.push(start..reached.start);
+                start = reached.end;
+            }
+        }
+        parts.push(start..rows.end);
+        parts
+    }
+
+    /// The tiles that cover a pass, by kernel.
+    pub fn tiles(&self, pass: &Pass<Gpu>, profile: &Profile) -> IndexMap<Sweeper, Vec<Tile>> {
+        let mut general = Vec::new();
+        let mut streamed: IndexMap<Sweeper, Vec<Area>> = IndexMap::new();
+        if self.strips.is_empty() || pass.sweeps != self.depth || pass.rows.len() < 2 * self.depth {
+            general.push(Area { columns: 0..self.coefficients.live.columns.len, rows: pass.rows.clone() });
+        } else {
+            for strip in &self.strips {
+                let area = |rows: Rows| Area { columns: strip.columns.clone(), rows };
+                let mut next = pass.rows.start;
+                for (clear, kernel) in &strip.clear {
+                    for rows in self.undisturbed(pass, strip, overlap(clear, &pass.rows)) {
+                        if !rows.is_empty() {
+                            general.push(area(next..rows.start));
+                            next = rows.end;
+                            streamed.entry(*kernel).or_default().push(area(rows));
+                        }
+                    }
+                }
+                general.push(area(next..pass.rows.end));
+            }
+        }
+        let mut tiles: IndexMap<Sweeper, Vec<Tile>> = IndexMap::new();
+        for (warps, tile) in
+            general.iter().flat_map(|area| area.general_tiles(pass.sweeps, profile.tile_warps))
+        {
+            tiles.entry(Sweeper::General { warps }).or_default().push(tile);
+        }
+        let blocks_at_once = self.streamer.map_or(0, |streamer| streamer.resident * profile.multiprocessors);
+        for (kernel, areas) in streamed.into_iter().filter(|(kernel, _)| *kernel != VOID) {
+            tiles.insert(kernel, streaming_tiles(&areas, self.depth, blocks_at_once));
+        }
+        tiles
+    }
+}

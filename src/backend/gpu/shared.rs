@@ -1,0 +1,177 @@
+//! The constants and structs that Rust and the kernels share.
+
+use std::marker::PhantomData;
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::backend::matrix::{INVERSE, LEAK, ROUNDING};
+use crate::backend::mirror::{Mirrored, mirrored};
+use crate::backend::packing::{Entry, GAP, SEGMENT};
+use crate::backend::sweep::{FROZEN, NOT_FINITE, STABLE, Site, Tally, UNSTABLE};
+use crate::grid::Rows;
+use crate::sum::DIGITS;
+
+/// The threads in a warp, which is what a row's sum is folded over, and in a block of the simple kernels.
+pub const LANES: usize = crate::sum::LANES;
+pub const THREADS: usize = 128;
+/// The rows that a block of `EACH_NODE` takes.
+pub const BAND: usize = 4;
+/// The most sweeps in a pass: as many time levels as a thread's registers hold.
+pub const MAX_DEPTH: usize = 12;
+/// The rows that each warp of the general pass holds.
+pub const WARP_ROWS: usize = 5;
+/// The rows that `FindUneven` judges together.
+pub const JUDGED_ROWS: usize = 4;
+
+/// What may be uneven, and what a streaming kernel may read node by node.
+pub const UNEVEN_CONDUCTION: u32 = 1;
+pub const UNEVEN_LOAD: u32 = 2;
+pub const UNEVEN_LEAK: u32 = 4;
+pub const HAS_LIVE_NODES: u32 = 8;
+
+/// The address of some `T`s on the GPU.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Pointer<T>(u64, PhantomData<T>);
+
+impl<T> Pointer<T> {
+    pub const NULL: Self = Self::at(0);
+
+    pub const fn at(address: u64) -> Self {
+        Self(address, PhantomData)
+    }
+
+    pub fn offset(self, count: isize) -> Self {
+        Self::at(self.0.wrapping_add_signed((count * size_of::<T>() as isize) as i64))
+    }
+}
+
+impl<T: Mirrored> Mirrored for Pointer<T> {
+    fn member(name: &str) -> String {
+        format!("GLOBAL {}", T::member(&format!("*{name}")))
+    }
+
+    fn pointers() -> Vec<usize> {
+        vec![0]
+    }
+}
+
+mirrored! {
+    /// The rows from `first` to before `end` of a grid. Its fields are passed as the address of their row 0.
+    pub struct Layout {
+        pub pitch: i64,
+        pub columns: i64,
+        pub periodic: i64,
+        pub first: i64,
+        pub end: i64,
+    }
+
+    /// One axis of a coarsening.
+    pub struct Halving {
+        pub fine: i64,
+        pub coarse: i64,
+        pub periodic: i64,
+        pub halved: i64,
+    }
+
+    /// Some planes, with their packing.
+    pub struct Packed {
+        pub values: Pointer<f64>,
+        /// One for each of the `rows` from `first` on, and then one for any other row.
+        pub entries: Pointer<Entry>,
+        pub places: Pointer<u32>,
+        pub first: i64,
+        pub rows: i64,
+        pub segments: i64,
+        pub len: i64,
+    }
+
+    pub struct Matrix {
+        pub links: Packed,
+        pub diagonal: Packed,
+        pub has_corners: i64,
+    }
+
+    /// Where a reduction adds up across blocks: the digits of an `Exact`, and the largest `size_bits`.
+    pub struct Totals {
+        pub digits: [u64; DIGITS],
+        pub max: u64,
+    }
+
+    /// A rectangle of nodes to write.
+    #[derive(Debug)]
+    pub struct Tile {
+        pub x: i64,
+        pub y: i64,
+        pub width: i64,
+        pub height: i64,
+    }
+
+    /// The planes of `Coefficients`, and those of its live nodes' sites and areas.
+    pub struct Coefficients {
+        pub links: Packed,
+        pub scale: Packed,
+        pub leak: Packed,
+        pub load: Packed,
+        pub sites: Packed,
+        pub areas: Packed,
+    }
+
+    /// What every kernel of a pass needs. The layout's rows are those that exist.
+    pub struct Pass {
+        pub tiles: Pointer<Tile>,
+        pub layout: Layout,
+        pub from: Pointer<f64>,
+        pub to: Pointer<f64>,
+        pub step: f64,
+        pub amplitudes: [f64; MAX_DEPTH],
+        /// The largest change that counts as settled, if the last sweep `is_counted`.
+        pub settled: f64,
+        pub is_counted: i64,
+        pub tally: Pointer<Tally>,
+    }
+}
+
+/// A constant, in C.
+pub fn define(name: &str, value: impl std::fmt::Debug) -> String {
+    format!("#define {name} ({value:?})\n")
+}
+
+/// The constants, in C.
+pub fn constants() -> String {
+    macro_rules! defined {
+        ($($name:ident),*) => {
+            [$(define(stringify!($name), $name)),*].concat()
+        };
+    }
+    [
+        defined!(LANES, BAND, MAX_DEPTH, WARP_ROWS, JUDGED_ROWS, SEGMENT, GAP, DIGITS, LEAK, INVERSE),
+        defined!(UNEVEN_CONDUCTION, UNEVEN_LOAD, UNEVEN_LEAK, HAS_LIVE_NODES, UNSTABLE, NOT_FINITE),
+        defined!(ROUNDING, STABLE, FROZEN),
+    ]
+    .concat()
+}
+
+/// The structs, in C.
+pub fn definitions() -> String {
+    [
+        Entry::definition(),
+        Site::definition(),
+        Tally::definition(),
+        Layout::definition(),
+        Halving::definition(),
+        Packed::definition(),
+        Matrix::definition(),
+        Totals::definition(),
+        Tile::definition(),
+        Coefficients::definition(),
+        Pass::definition(),
+    ]
+    .concat()
+}
+
+impl Layout {
+    pub fn rows(&self) -> Rows {
+        self.first as isize..self.end as isize
+    }
+}
