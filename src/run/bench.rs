@@ -64,7 +64,7 @@ pub fn bench(comm: &Comm, options: &Options, sides: &[usize]) -> Result<Vec<Rate
         let on_cpu = |cpu: &Cpu| {
             comm.agree(
                 (bytes < memory)
-                    .then(|| sweep_rate(cpu, side, side, Cpu::deepest(side, side), TRIAL))
+                    .then(|| sweep_rate(cpu, side, side, cpu.deepest(side, side), TRIAL))
                     .transpose(),
             )
         };

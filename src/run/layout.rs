@@ -7,7 +7,6 @@ use super::machine::Machine;
 use super::memory::{SMALL_GPU_SLAB, SMALL_SLAB, field_bytes, overhead_bytes};
 use super::options::Options;
 use crate::backend::Storage;
-use crate::backend::cpu::Cpu;
 use crate::backend::gpu::{self, Gpu};
 use crate::case::Case;
 use crate::comm::Comm;
@@ -54,10 +53,9 @@ impl Layout {
         let asked = comm.agree(asked_depth())?;
         let depth = match (comm.any(on_gpu), asked) {
             (true, asked) => asked.map_or(gpu::MAX_DEPTH, |asked| asked.min(gpu::MAX_DEPTH)),
-            (false, asked) => asked.unwrap_or(Cpu::deepest(
-                columns,
-                partition.slabs().map(|slab| slab.len()).max().unwrap_or(1),
-            )),
+            (false, asked) => asked.unwrap_or(
+                machine.cpu.deepest(columns, partition.slabs().map(|slab| slab.len()).max().unwrap_or(1)),
+            ),
         };
         // One halo must fit one MPI message, whose count has 31 bits.
         let depth = comm.min(depth.min((1 << 27) / columns).max(1) as f64) as usize;

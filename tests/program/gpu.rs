@@ -141,7 +141,7 @@ impl Driver {
     }
 
     fn streamed_slabs_have_one_answer(self) {
-        let nodes = if is_real_gpu() { "[2305, 2001]" } else { "[705, 401]" };
+        let nodes = if is_real_gpu() { "[4305, 3601]" } else { "[705, 401]" };
         let case = std::fs::read_to_string("inputs/chequerboard.toml")
             .unwrap()
             .replace("[2049, 2049]", nodes)

@@ -6,33 +6,18 @@
 use std::cell::Cell;
 
 use super::Cpu;
+use super::evenness::{EAST, Evenness, LEAK, NORTH, READ_LAYERS, Source, WEIGHT, group_len};
 use super::fold::{Row, Spot, fold};
+use super::plan::Strip;
 use super::vectors::{Vectors, apart};
-use crate::backend::planes::Planes;
 use crate::backend::sweep::{Coefficients, Rule};
 
-pub const EAST: usize = 0;
-pub const NORTH: usize = 1;
-/// The scale, times Δt under `Rule::Euler`.
-pub const WEIGHT: usize = 2;
-const LEAK: usize = 3;
-pub const LOAD: usize = 4;
-/// Those are read from planes. The diagonal, negated, is made from them, and only under `Rule::Euler`.
-pub const READ_LAYERS: usize = 5;
-pub const DRAIN: usize = 5;
-pub const LAYERS: usize = 6;
+/// The diagonal, negated. It is made from the layers that are read, and only under `Rule::Euler`.
+pub const DRAIN: usize = READ_LAYERS;
+pub const LAYERS: usize = READ_LAYERS + 1;
 
 /// More rows than any pass has in hand.
 const HELD: usize = 128;
-
-/// Which of a folded row's vectors need no coefficients of their own. A bit stands for a group of them.
-#[derive(Clone, Copy, Default)]
-pub struct Evenness {
-    /// Its links are the same on opposite sides, and all but its load are as in the vectors before and below it.
-    pub conduction: u128,
-    /// Its load is as in those.
-    pub load: u128,
-}
 
 #[derive(Clone, Copy, Default)]
 struct Record {
@@ -41,102 +26,47 @@ struct Record {
     evenness: Evenness,
 }
 
-/// One coefficient.
-struct Layer<'a> {
-    planes: &'a Planes<Cpu>,
-    plane: usize,
-    /// Every node has a number of its own, so that rows are not worth comparing.
-    is_dense: bool,
-    /// The latest row's band, its values before folding, and its place in the layer's ring.
-    rank: Option<usize>,
-    flat: &'a mut [f64],
-    slot: usize,
-}
-
-impl<'a> Layer<'a> {
-    fn values(&self) -> &'a [f64] {
-        &self.planes.values[self.plane * self.planes.packing.len..]
-    }
-
-    /// Row `j` from a column on, unless it repeats the last. It is in `flat` if it could not be left in place.
-    fn changed_row<'r>(&mut self, first: isize, j: isize, flat: &'r mut [f64]) -> Option<&'r [f64]>
-    where
-        'a: 'r,
-    {
-        let packing = &self.planes.packing;
-        let last_rank = self.rank.replace(packing.outline.rank(j));
-        if last_rank == self.rank {
-            return None;
-        }
-        let is_inside = first >= 0 && first as usize + flat.len() <= packing.outline.columns.len;
-        if self.is_dense && is_inside && packing.outline.rows.contains(&j) {
-            return Some(&self.values()[packing.position(first as usize, j)..][..flat.len()]);
-        }
-        packing.unpack(self.values(), 0, (first, j), flat);
-        if !self.is_dense {
-            let bytes = bytemuck::cast_slice::<f64, u8>;
-            if last_rank.is_some() && bytes(flat) == bytes(self.flat) {
-                return None;
-            }
-            self.flat.copy_from_slice(flat);
-        }
-        Some(flat)
-    }
-}
-
+/// The layer `WEIGHT` holds the scale, times Δt under `Rule::Euler`.
 pub struct Layers<'a, S: Vectors> {
     rule: Rule,
     step: f64,
-    first_column: isize,
+    strip: &'a Strip,
+    sources: [Source<'a>; READ_LAYERS],
     /// The vectors in a row, without the spare one, and in a group.
     pub vectors: usize,
     pub group: usize,
+    /// Each layer has a ring of so many rows in `cells`.
     slots: usize,
     cells: &'a [Cell<S::f64s>],
-    layers: Vec<Layer<'a>>,
+    /// The latest row's place in each ring.
+    latest: [usize; LAYERS],
     records: [Record; HELD],
-    /// The latest row's place in the ring of drains.
-    drain_slot: usize,
-    /// How many of the latest rows have repeated the one before.
-    repeats: usize,
+    /// The rows that have entered.
+    entered: usize,
 }
 
 impl<'a, S: Vectors> Layers<'a, S> {
-    /// For a strip from `first_column` on. `flats` has room for one row of each layer that is read, and `cells` for `slots`
-    /// folded ones.
     pub fn new(
         coefficients: &'a Coefficients<Cpu>,
         step: f64,
-        first_column: isize,
+        strip: &'a Strip,
         slots: usize,
-        flats: &'a mut [f64],
         cells: &'a [Cell<S::f64s>],
     ) -> Self {
-        let Coefficients { rule, links, scale, leak, load, .. } = coefficients;
-        let width = flats.len() / READ_LAYERS;
-        let vectors = width / S::F64_LANES;
-        assert!(slots <= HELD && cells.len() >= LAYERS * slots * ((vectors + 1) | 1));
-        let sources = [(links, 0), (links, 1), (scale, 0), (leak, 0), (load, 0)];
-        let layer = |((planes, plane), flat): ((&'a Planes<Cpu>, usize), _)| Layer {
-            planes,
-            plane,
-            is_dense: planes.packing.is_dense,
-            rank: None,
-            flat,
-            slot: 0,
-        };
+        let vectors = strip.input.len() / S::F64_LANES;
+        assert!(slots <= HELD);
         Self {
-            rule: *rule,
+            rule: coefficients.rule,
             step,
-            first_column,
+            strip,
+            sources: Source::all(coefficients),
             vectors,
-            group: vectors.div_ceil(u128::BITS as usize),
+            group: group_len(vectors),
             slots,
             cells,
-            layers: sources.into_iter().zip(flats.chunks_exact_mut(width)).map(layer).collect(),
+            latest: [0; LAYERS],
             records: [Record::default(); HELD],
-            drain_slot: 0,
-            repeats: 0,
+            entered: 0,
         }
     }
 
@@ -152,8 +82,8 @@ impl<'a, S: Vectors> Layers<'a, S> {
     }
 
     #[inline(always)]
-    pub fn evenness(&self, j: isize) -> Evenness {
-        self.record(j).evenness
+    pub fn evenness(&self, j: isize) -> &Evenness {
+        &self.record(j).evenness
     }
 
     /// The vector that holds the links to the west of vector `i`.
@@ -164,56 +94,70 @@ impl<'a, S: Vectors> Layers<'a, S> {
 
     /// Where each dense layer has row `j`, for fetching it ahead of time.
     pub fn sources(&self, j: isize) -> impl Iterator<Item = *const f64> {
-        let dense = self.layers.iter().filter(|layer| layer.is_dense);
-        dense.map(move |layer| {
-            layer
-                .values()
-                .as_ptr()
-                .wrapping_add(layer.planes.packing.position(0, j))
-                .wrapping_offset(self.first_column)
+        self.sources.iter().filter(|source| source.is_dense()).map(move |source| {
+            let row = source.values().as_ptr().wrapping_add(source.planes.packing.position(0, j));
+            row.wrapping_offset(self.strip.input.start)
         })
     }
 
-    /// Takes in the next row. `flat` is scratch space of a row's length.
+    /// Gives row `j` the next place in a layer's ring.
+    fn take_slot(&mut self, layer: usize, j: isize) -> Row<'a, S> {
+        self.latest[layer] = (self.latest[layer] + 1) % self.slots;
+        let slot = layer * self.slots + self.latest[layer];
+        self.records[j as usize % HELD].starts[layer] = slot * self.strip.pitch / S::F64_LANES;
+        self.row(layer, j)
+    }
+
+    fn read(&mut self, simd: S, layer: usize, j: isize, flat: &mut [f64]) {
+        let row = self.take_slot(layer, j);
+        let source = self.sources[layer];
+        let packing = &source.planes.packing;
+        let columns = &self.strip.input;
+        let is_inside = columns.start >= 0 && columns.end as usize <= packing.outline.columns.len;
+        if source.is_dense() && is_inside && packing.outline.rows.contains(&j) {
+            fold(simd, &source.values()[packing.position(columns.start as usize, j)..][..columns.len()], row);
+        } else {
+            source.unpack(columns.start, j, flat);
+            fold(simd, flat, row);
+        }
+        if layer == EAST {
+            apart!(simd, row[self.vectors].set(simd.rotate_right_f64s(row[self.vectors - 1].get(), 1)));
+            let first_link = Spot { vector: 0, lane: 0 }.get::<S>(row);
+            let to_west = if self.strip.evenness.is_at_edge { 0.0 } else { first_link };
+            Spot { vector: self.vectors, lane: 0 }.set::<S>(row, to_west);
+        }
+        if layer == WEIGHT && self.rule == Rule::Euler {
+            let step = self.step;
+            apart!(
+                simd,
+                for scale in row {
+                    scale.set(simd.mul_f64s(simd.splat_f64s(step), scale.get()));
+                }
+            );
+        }
+    }
+
+    /// Takes in the next row, if any sweep reads it. `flat` is scratch space of a row's length.
     pub fn enter(&mut self, simd: S, j: isize, flat: &mut [f64]) {
-        let mut record = *self.record(j - 1);
-        self.repeats += 1;
-        for (index, layer) in self.layers.iter_mut().enumerate() {
-            let Some(values) = layer.changed_row(self.first_column, j, flat) else { continue };
-            layer.slot = (layer.slot + 1) % self.slots;
-            record.starts[index] = (index * self.slots + layer.slot) * ((self.vectors + 1) | 1);
-            let row = &self.cells[record.starts[index]..][..self.vectors + 1];
-            fold(simd, values, row);
-            if index == EAST {
-                apart!(simd, row[self.vectors].set(simd.rotate_right_f64s(row[self.vectors - 1].get(), 1)));
-                Spot { vector: self.vectors, lane: 0 }.set::<S>(row, 0.0);
-            }
-            if index == WEIGHT && self.rule == Rule::Euler {
-                let step = self.step;
-                apart!(
-                    simd,
-                    for scale in row {
-                        scale.set(simd.mul_f64s(simd.splat_f64s(step), scale.get()));
-                    }
-                );
-            }
-            if !layer.is_dense {
-                self.repeats = 0;
+        if !self.strip.evenness.rows.contains(&j) {
+            return;
+        }
+        let evenness = *self.strip.evenness.row(j);
+        let below = *self.record(j - 1);
+        self.records[j as usize % HELD] = Record { evenness, ..below };
+        for layer in 0..READ_LAYERS {
+            if evenness.changed[layer] || self.entered == 0 {
+                self.read(simd, layer, j, flat);
             }
         }
-        self.records[j as usize % HELD] = record;
-        let is_rough = self.layers[..LOAD].iter().any(|layer| layer.is_dense);
-        if self.rule == Rule::Euler && (self.repeats < 2 || is_rough) {
-            self.drain_slot = (self.drain_slot + 1) % self.slots;
-            self.records[j as usize % HELD].starts[DRAIN] =
-                (DRAIN * self.slots + self.drain_slot) * ((self.vectors + 1) | 1);
+        let changed = evenness.changed;
+        let has_new_drains =
+            changed[EAST] || changed[NORTH] || changed[LEAK] || below.evenness.changed[NORTH];
+        if self.rule == Rule::Euler && (has_new_drains || self.entered < 2) {
+            self.take_slot(DRAIN, j);
             apart!(simd, self.add_up_drains(simd, j));
         }
-        if self.repeats < 2 && !is_rough {
-            let evenness = apart!(simd, self.classify(simd, j));
-            let load = if self.layers[LOAD].is_dense { 0 } else { evenness.load };
-            self.records[j as usize % HELD].evenness = Evenness { load, ..evenness };
-        }
+        self.entered += 1;
     }
 
     #[inline(always)]
@@ -230,41 +174,4 @@ impl<'a, S: Vectors> Layers<'a, S> {
             west = easts[i].get();
         }
     }
-
-    #[inline(always)]
-    fn classify(&self, simd: S, j: isize) -> Evenness {
-        let zero = simd.splat_u64s(0);
-        let rows: [_; READ_LAYERS] = std::array::from_fn(|layer| self.row(layer, j));
-        let below: [_; READ_LAYERS] = std::array::from_fn(|layer| self.row(layer, j - 1));
-        let mut evenness = Evenness::default();
-        for (bit, first) in (0..self.vectors).step_by(self.group).enumerate() {
-            let mut differences = [zero; READ_LAYERS];
-            for i in first..self.vectors.min(first + self.group) {
-                let mut own = [zero; READ_LAYERS];
-                for layer in 0..READ_LAYERS {
-                    let before = if layer == EAST { self.west_of(i) } else { i.saturating_sub(1) };
-                    own[layer] = simd.transmute_u64s_f64s(rows[layer][i].get());
-                    for other in [&rows[layer][before], &below[layer][i]] {
-                        let difference = simd.xor_u64s(own[layer], simd.transmute_u64s_f64s(other.get()));
-                        differences[layer] = simd.or_u64s(differences[layer], difference);
-                    }
-                }
-                // A void stays zero by itself, but any other node that Jacobi holds needs a rough vector's care.
-                if self.rule == Rule::Jacobi {
-                    let links = simd.select_u64s(simd.equal_u64s(own[WEIGHT], zero), own[EAST], zero);
-                    differences[WEIGHT] = simd.or_u64s(differences[WEIGHT], links);
-                }
-            }
-            let links = simd.or_u64s(differences[EAST], differences[NORTH]);
-            let conduction = simd.or_u64s(links, simd.or_u64s(differences[WEIGHT], differences[LEAK]));
-            evenness.conduction |= u128::from(is_zero(simd, conduction)) << bit;
-            evenness.load |= u128::from(is_zero(simd, differences[LOAD])) << bit;
-        }
-        evenness
-    }
-}
-
-#[inline(always)]
-pub fn is_zero<S: Vectors>(simd: S, bits: S::u64s) -> bool {
-    simd.first_true_m64s(simd.greater_than_u64s(bits, simd.splat_u64s(0))) >= S::F64_LANES
 }

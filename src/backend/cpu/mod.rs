@@ -3,6 +3,7 @@
 mod algebra;
 mod assembly;
 mod cycle;
+mod evenness;
 mod field;
 mod fold;
 mod layers;
@@ -12,6 +13,7 @@ mod program;
 mod relax;
 mod rows;
 mod sweeping;
+mod tiling;
 pub mod vectors;
 
 use std::cell::{Cell, RefCell};
@@ -64,10 +66,9 @@ impl Cpu {
         Self { team, arch: self.arch, tally: Cell::default(), alarm: Cell::default() }
     }
 
-    /// The most sweeps in a pass over a slab. Deeper passes spare memory but repeat more rows.
-    pub fn deepest(columns: usize, rows: usize) -> usize {
-        let deepest = if columns * rows <= 1 << 19 || rows < 1024 { 24 } else { 48 };
-        (rows / 8).clamp(4, deepest)
+    /// The most sweeps that pay in a pass over a slab.
+    pub fn deepest(&self, columns: usize, rows: usize) -> usize {
+        tiling::deepest(columns, rows, self.team.threads())
     }
 
     /// The rows in each band of a field: a few bands a thread, where there is work enough.

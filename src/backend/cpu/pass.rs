@@ -9,18 +9,16 @@ use std::cell::Cell;
 use ndarray::ArrayViewMut2;
 
 use super::Cpu;
+use super::evenness::WEIGHT;
 use super::field::{Field, PAD};
 use super::fold::{Row, fold, unfold};
-use super::layers::{DRAIN, LAYERS, Layers, READ_LAYERS, WEIGHT};
-use super::plan::{Plan, Strip};
+use super::layers::{DRAIN, LAYERS, Layers};
+use super::plan::{BLOCK, Plan, Strip};
 use super::relax::Block;
-use super::vectors::{Vectors, WIDEST, apart, prefetch};
+use super::vectors::{Vectors, apart, prefetch};
 use crate::backend::sweep::{Moving, Pass, Rule, Site, Swept, Tally};
 use crate::grid::{Rows, overlap, widen};
 use crate::sum::size_bits;
-
-/// Rows swept together, which share their loads.
-const BLOCK: usize = 4;
 
 /// Some rows of one strip.
 pub struct Tile<'a> {
@@ -36,6 +34,8 @@ struct Ring<'a, S: Vectors> {
     cells: &'a [Cell<S::f64s>],
     /// Vectors in a row, the spare one included.
     len: usize,
+    /// Vectors from one row to the next.
+    pitch: usize,
     /// A power of two.
     slots: usize,
 }
@@ -43,12 +43,12 @@ struct Ring<'a, S: Vectors> {
 impl<'a, S: Vectors> Ring<'a, S> {
     #[inline(always)]
     fn row(&self, slot: isize) -> Row<'a, S> {
-        &self.cells[(slot as usize & (self.slots - 1)) * (self.len | 1)..][..self.len]
+        &self.cells[(slot as usize & (self.slots - 1)) * self.pitch..][..self.len]
     }
 }
 
 /// What a tile works in.
-struct Bench<'a, S: Vectors> {
+struct Rings<'a, S: Vectors> {
     field: Ring<'a, S>,
     /// The rows about to leave, as they were before their last sweep.
     before: Ring<'a, S>,
@@ -76,35 +76,34 @@ impl<'a> Tile<'a> {
 
     /// The doubles of scratch space that `sweep` needs.
     pub fn scratch_len(&self) -> usize {
-        (self.folded_rows() + READ_LAYERS + 1) * (self.strip.input.len() + 2 * WIDEST)
+        (self.folded_rows() + 1) * self.strip.pitch
     }
 
     #[inline(always)]
-    fn bench<S: Vectors>(&self, scratch: &'a mut [f64]) -> Bench<'a, S> {
+    fn rings<S: Vectors>(&self, scratch: &'a mut [f64]) -> Rings<'a, S> {
         let width = self.strip.input.len();
         let len = width / S::F64_LANES + 1;
-        let (flats, scratch) = scratch.split_at_mut((READ_LAYERS + 1) * width.next_multiple_of(WIDEST));
-        let (flat, flats) = flats[..(READ_LAYERS + 1) * width].split_at_mut(width);
-        let scratch = &mut scratch[..self.folded_rows() * (len | 1) * S::F64_LANES];
+        let pitch = self.strip.pitch / S::F64_LANES;
+        let (flat, scratch) = scratch.split_at_mut(self.strip.pitch);
         let mut cells = Cell::from_mut(bytemuck::cast_slice_mut(scratch)).as_slice_of_cells();
         let mut ring = |slots: usize| Ring::<S> {
-            cells: cells.split_off(..slots * (len | 1)).unwrap_or_default(),
+            cells: cells.split_off(..slots * pitch).unwrap_or_default(),
             len,
+            pitch,
             slots,
         };
-        Bench {
+        Rings {
             field: ring(self.field_slots()),
             before: ring(BLOCK),
             folded: ring(1).row(0),
             layers: Layers::new(
                 &self.plan.coefficients,
                 self.pass.step,
-                self.strip.input.start,
+                self.strip,
                 self.layer_slots(),
-                flats,
                 cells,
             ),
-            flat,
+            flat: &mut flat[..width],
             olds: Vec::new(),
             tally: Tally::default(),
         }
@@ -118,12 +117,12 @@ impl<'a> Tile<'a> {
         scratch: &'a mut [f64],
         poll: &mut dyn FnMut(),
     ) -> Tally {
-        let mut bench = self.bench(scratch);
+        let mut rings = self.rings(scratch);
         match self.plan.coefficients.rule {
-            Rule::Jacobi => self.stream::<S, false>(simd, to, &mut bench, poll),
-            Rule::Euler => self.stream::<S, true>(simd, to, &mut bench, poll),
+            Rule::Jacobi => self.stream::<S, false>(simd, to, &mut rings, poll),
+            Rule::Euler => self.stream::<S, true>(simd, to, &mut rings, poll),
         }
-        bench.tally
+        rings.tally
     }
 
     #[inline(always)]
@@ -131,7 +130,7 @@ impl<'a> Tile<'a> {
         &self,
         simd: S,
         mut to: ArrayViewMut2<f64>,
-        bench: &mut Bench<S>,
+        rings: &mut Rings<S>,
         poll: &mut dyn FnMut(),
     ) {
         let sweeps = self.pass.sweeps;
@@ -144,24 +143,24 @@ impl<'a> Tile<'a> {
         for first in input.clone().step_by(BLOCK) {
             let entering = first..first + BLOCK as isize;
             for j in overlap(&entering, &input) {
-                fold(simd, self.input_row(j, bench.flat), bench.field.row(j));
-                bench.layers.enter(simd, j, bench.flat);
+                fold(simd, self.input_row(j, rings.flat), rings.field.row(j));
+                rings.layers.enter(simd, j, rings.flat);
             }
             let behind = |sweep: usize| entering.start - sweep as isize..entering.end - sweep as isize;
             upcoming.clear();
             upcoming.extend(self.upcoming(&to, entering.end));
-            upcoming.extend((entering.end..).take(BLOCK).flat_map(|j| bench.layers.sources(j)));
+            upcoming.extend((entering.end..).take(BLOCK).flat_map(|j| rings.layers.sources(j)));
             for sweep in 1..sweeps + 1 {
                 // Each sweep fetches a share of those rows, so that memory works while the sweeps do.
                 for line in (sweep - 1) * share..(sweep * share).min(lines) {
                     upcoming.iter().for_each(|row| prefetch(row.wrapping_add(8 * line)));
                 }
                 let rows = overlap(&behind(sweep), &overlap(&widen(&self.rows, sweeps - sweep), &swept));
-                self.advance::<S, EULER>(simd, bench, rows, sweep);
+                self.advance::<S, EULER>(simd, rings, rows, sweep);
             }
             for j in overlap(&behind(sweeps), &self.rows) {
                 let mut row = to.row_mut((j - self.rows.start) as usize);
-                self.leave(simd, bench, j, row.as_slice_mut().expect("rows are contiguous"));
+                self.leave(simd, rings, j, row.as_slice_mut().expect("rows are contiguous"));
             }
             poll();
         }
@@ -172,39 +171,48 @@ impl<'a> Tile<'a> {
     fn advance<S: Vectors, const EULER: bool>(
         &self,
         simd: S,
-        bench: &mut Bench<S>,
+        rings: &mut Rings<S>,
         rows: Rows,
         sweep: usize,
     ) {
-        bench.olds.clear();
-        for j in rows.clone() {
-            let old = bench.field.row(j + 1 - sweep as isize);
-            if sweep == self.pass.sweeps && self.pass.tolerance.is_some() {
-                for (copy, old) in bench.before.row(j).iter().zip(old) {
-                    copy.set(old.get());
-                }
-            }
-            for node in self.plan.live_nodes(self.strip, j) {
-                bench.olds.push(node.spot.get::<S>(old));
-            }
+        let is_counted = sweep == self.pass.sweeps && self.pass.tolerance.is_some();
+        if is_counted || self.strip.has_live_nodes {
+            self.keep_old_values(rings, rows.clone(), sweep, is_counted);
         }
         if rows.len() == BLOCK {
             apart!(
                 simd,
-                self.block::<S, BLOCK>(&bench.field, rows.start, sweep).relax::<EULER>(simd, &bench.layers)
+                self.block::<S, BLOCK>(&rings.field, rows.start, sweep).relax::<EULER>(simd, &rings.layers)
             );
         } else {
             for j in rows.clone() {
-                apart!(simd, self.block::<S, 1>(&bench.field, j, sweep).relax::<EULER>(simd, &bench.layers));
+                apart!(simd, self.block::<S, 1>(&rings.field, j, sweep).relax::<EULER>(simd, &rings.layers));
             }
         }
         if let Some(moving) = self.pass.moving {
             for j in rows.clone() {
-                apart!(simd, self.heat(simd, bench, moving, j, sweep));
+                apart!(simd, self.heat(simd, rings, moving, j, sweep));
             }
         }
-        if !bench.olds.is_empty() {
-            apart!(simd, self.surround::<S, EULER>(bench, rows, sweep));
+        if !rings.olds.is_empty() {
+            apart!(simd, self.surround::<S, EULER>(rings, rows, sweep));
+        }
+    }
+
+    /// Before a sweep overwrites them, copies the values that its count and its live nodes will need.
+    #[inline(always)]
+    fn keep_old_values<S: Vectors>(&self, rings: &mut Rings<S>, rows: Rows, sweep: usize, is_counted: bool) {
+        rings.olds.clear();
+        for j in rows {
+            let old = rings.field.row(j + 1 - sweep as isize);
+            if is_counted {
+                for (copy, old) in rings.before.row(j).iter().zip(old) {
+                    copy.set(old.get());
+                }
+            }
+            for node in self.plan.live_nodes(self.strip, j) {
+                rings.olds.push(node.spot.get::<S>(old));
+            }
         }
     }
 
@@ -227,7 +235,7 @@ impl<'a> Tile<'a> {
 
     /// Adds the moving sources to a row that has just been swept.
     #[inline(always)]
-    fn heat<S: Vectors>(&self, simd: S, bench: &mut Bench<S>, moving: &Moving<Cpu>, j: isize, sweep: usize) {
+    fn heat<S: Vectors>(&self, simd: S, rings: &mut Rings<S>, moving: &Moving<Cpu>, j: isize, sweep: usize) {
         if !moving.reach.line(j).is_some_and(|line| line.has_any(self.plan.columns, self.strip.input.clone()))
         {
             return;
@@ -237,11 +245,11 @@ impl<'a> Tile<'a> {
             &moving.loads.values[(sweep - 1) * packing.len..],
             0,
             (self.strip.input.start, j),
-            bench.flat,
+            rings.flat,
         );
-        fold(simd, bench.flat, bench.folded);
-        let row = &bench.field.row(j - sweep as isize)[..bench.layers.vectors];
-        for ((u, load), weight) in row.iter().zip(bench.folded).zip(bench.layers.row(WEIGHT, j)) {
+        fold(simd, rings.flat, rings.folded);
+        let row = &rings.field.row(j - sweep as isize)[..rings.layers.vectors];
+        for ((u, load), weight) in row.iter().zip(rings.folded).zip(rings.layers.row(WEIGHT, j)) {
             let heated = simd.mul_add_f64s(weight.get(), load.get(), u.get());
             u.set(simd.select_f64s(simd.equal_f64s(load.get(), simd.splat_f64s(0.0)), u.get(), heated));
         }
@@ -249,22 +257,22 @@ impl<'a> Tile<'a> {
 
     /// Applies their surroundings to the live nodes of some rows that have just been swept.
     #[inline(always)]
-    fn surround<S: Vectors, const EULER: bool>(&self, bench: &mut Bench<S>, rows: Rows, sweep: usize) {
+    fn surround<S: Vectors, const EULER: bool>(&self, rings: &mut Rings<S>, rows: Rows, sweep: usize) {
         let sites: &[Site] =
             &bytemuck::cast_slice(&self.pass.sites.values)[(sweep - 1) * self.pass.sites.stride..];
         let offset = self.plan.coefficients.offset;
-        let mut olds = bench.olds.iter();
+        let mut olds = rings.olds.iter();
         for j in rows {
-            let row = bench.field.row(j - sweep as isize);
+            let row = rings.field.row(j - sweep as isize);
             for (node, &old) in self.plan.live_nodes(self.strip, j).iter().zip(&mut olds) {
                 let site = &sites[node.live.site as usize - 1];
-                let weight = node.spot.get::<S>(bench.layers.row(WEIGHT, j));
+                let weight = node.spot.get::<S>(rings.layers.row(WEIGHT, j));
                 let swept = Swept {
                     old,
                     new: node.spot.get::<S>(row),
                     weight: node.live.area * weight,
                     drained: if EULER {
-                        weight * -node.spot.get::<S>(bench.layers.row(DRAIN, j))
+                        weight * -node.spot.get::<S>(rings.layers.row(DRAIN, j))
                     } else {
                         0.0
                     },
@@ -273,7 +281,7 @@ impl<'a> Tile<'a> {
                     if EULER { site.stepped(&swept, offset) } else { (site.relaxed(&swept, offset), 0) };
                 node.spot.set::<S>(row, new);
                 if node.is_written && self.rows.contains(&j) {
-                    bench.tally.troubles |= troubles;
+                    rings.tally.troubles |= troubles;
                 }
             }
         }
@@ -281,15 +289,15 @@ impl<'a> Tile<'a> {
 
     /// Counts a finished row, and writes it.
     #[inline(always)]
-    fn leave<S: Vectors>(&self, simd: S, bench: &mut Bench<S>, j: isize, out: &mut [f64]) {
-        let new = bench.field.row(j - self.pass.sweeps as isize);
+    fn leave<S: Vectors>(&self, simd: S, rings: &mut Rings<S>, j: isize, out: &mut [f64]) {
+        let new = rings.field.row(j - self.pass.sweeps as isize);
         if let Some(tolerance) = self.pass.tolerance {
-            bench.tally =
-                bench.tally.merged(count(simd, bench.before.row(j), new, &self.strip.mask, tolerance));
+            rings.tally =
+                rings.tally.merged(count(simd, rings.before.row(j), new, &self.strip.mask, tolerance));
         }
-        unfold(simd, new, bench.flat);
+        unfold(simd, new, rings.flat);
         let skipped = (self.strip.output.start as isize - self.strip.input.start) as usize;
-        out.copy_from_slice(&bench.flat[skipped..][..out.len()]);
+        out.copy_from_slice(&rings.flat[skipped..][..out.len()]);
     }
 
     /// The strip's input columns of row `j`: in place if they are contiguous, else gathered into `flat`.

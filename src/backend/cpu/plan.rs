@@ -3,15 +3,21 @@
 use std::ops::Range;
 
 use super::Cpu;
+use super::evenness::EvennessByRow;
 use super::fold::Spot;
+use super::tiling::Work;
 use super::vectors::WIDEST;
 use crate::backend::sweep::{Coefficients, Live};
 use crate::grid::{Rows, Span};
 use crate::pattern::Line;
+use crate::team::Team;
 
 /// The most columns in a strip, overlap included. Its rings of rows then fit a second-level cache.
 const STRIP: usize = 1024;
-const ROUGH_STRIP: usize = 512;
+const ROUGH_STRIP: usize = 768;
+
+/// Rows swept together, which share their loads.
+pub const BLOCK: usize = 4;
 
 pub struct LiveNode {
     pub spot: Spot,
@@ -25,10 +31,14 @@ pub struct Strip {
     pub output: Range<usize>,
     /// The columns that it reads, a whole number of vectors. They may wrap, or run off the plate.
     pub input: Range<isize>,
+    /// The doubles from one folded row to the next.
+    pub pitch: usize,
+    pub evenness: EvennessByRow,
     /// All ones at the folded places of the `output` columns.
     pub mask: Vec<u64>,
     /// The live nodes among its `input`, for each distinct line of them.
     live: Vec<Vec<LiveNode>>,
+    pub has_live_nodes: bool,
 }
 
 pub struct Plan {
@@ -50,26 +60,27 @@ pub fn is_rough(coefficients: &Coefficients<Cpu>) -> bool {
 }
 
 impl Plan {
-    pub fn new(coefficients: Coefficients<Cpu>, depth: usize, lanes: usize) -> Self {
+    pub fn new(coefficients: Coefficients<Cpu>, depth: usize, lanes: usize, team: &Team) -> Self {
         let columns = coefficients.live.columns;
         let (lines, line_of_row) = coefficients.live.distinct();
         let widest = if is_rough(&coefficients) { ROUGH_STRIP } else { STRIP };
         // A strip needs no overlap on a side where the plate ends.
         let saved = if columns.periodic { 0 } else { 2 * depth };
         let inner = columns.len.saturating_sub(saved);
-        let count = inner.div_ceil(widest - 2 * depth).max(1);
+        let rows = coefficients.live.rows();
+        let work = Work { columns: columns.len, rows: rows.len(), sweeps: depth, threads: team.threads() };
+        let count = work.strips(inner.div_ceil(widest - 2 * depth).max(1));
         let share = inner.div_ceil(count).next_multiple_of(WIDEST);
         let cut = |k: usize| if k == 0 { 0 } else { saved / 2 + k * share };
-        let strips = (0..count).filter(|&k| cut(k) < columns.len).map(|k| {
+        let strips = team.map((0..count).filter(|&k| cut(k) < columns.len), |k| {
             let output = cut(k)..if k + 1 == count { columns.len } else { cut(k + 1).min(columns.len) };
             // The sum at the east edge is right only if a zero lies beyond it.
             let with_zero = Span { len: columns.len + 1, ..columns };
             let reach = with_zero.clip(output.start as isize - depth as isize..(output.end + depth) as isize);
             let input = reach.start..reach.start + reach.len().next_multiple_of(lanes) as isize;
-            Strip::new(output, input, &lines, columns, lanes)
+            Strip::new(output, input, &lines, &coefficients, lanes)
         });
-        let strips = strips.collect();
-        Self { columns, rows: coefficients.live.rows(), line_of_row, strips, coefficients }
+        Self { columns, rows, line_of_row, strips, coefficients }
     }
 
     #[inline(always)]
@@ -81,14 +92,29 @@ impl Plan {
     }
 }
 
+/// Room for `len` doubles in whole cache lines. A processor takes a load for dependent on a recent store if their
+/// addresses agree within a page, so no two of the rows that are swept together may start near one another in theirs.
+fn ring_pitch(len: usize) -> usize {
+    const PAGE: usize = 512;
+    const APART: usize = 32;
+    let is_clear =
+        |pitch: usize| (1..=BLOCK + 1).all(|rows| (APART..=PAGE - APART).contains(&(rows * pitch % PAGE)));
+    let mut pitch = len.next_multiple_of(WIDEST);
+    while !is_clear(pitch) {
+        pitch += WIDEST;
+    }
+    pitch
+}
+
 impl Strip {
     fn new(
         output: Range<usize>,
         input: Range<isize>,
         lines: &[&Line<Live>],
-        columns: Span,
+        coefficients: &Coefficients<Cpu>,
         lanes: usize,
     ) -> Self {
+        let columns = coefficients.live.columns;
         let n = input.len() / lanes;
         let is_written =
             |k: usize| (output.start as isize..output.end as isize).contains(&(input.start + k as isize));
@@ -106,6 +132,15 @@ impl Strip {
             }
             nodes
         };
-        Self { mask: mask.collect(), live: lines.iter().map(live_nodes).collect(), output, input }
+        let live: Vec<Vec<LiveNode>> = lines.iter().map(live_nodes).collect();
+        Self {
+            has_live_nodes: live.iter().any(|nodes| !nodes.is_empty()),
+            pitch: ring_pitch(input.len() + lanes),
+            evenness: EvennessByRow::new(coefficients, &input, lanes),
+            mask: mask.collect(),
+            live,
+            output,
+            input,
+        }
     }
 }

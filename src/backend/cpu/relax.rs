@@ -3,9 +3,20 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use super::evenness::{EAST, LOAD, NORTH, WEIGHT};
 use super::fold::Row;
-use super::layers::{DRAIN, EAST, LOAD, Layers, NORTH, WEIGHT, is_zero};
+use super::layers::{DRAIN, Layers};
 use super::vectors::Vectors;
+
+/// The forms of a stretch of vectors. Each is simpler than the last, and gives the same bits where it applies.
+/// Only their loads differ.
+const LOADED: u8 = 0;
+/// Not even those.
+const PLAIN: u8 = 1;
+/// They have no load, and their links along y are 1.
+const BARE: u8 = 2;
+/// So are those along x. Some processors have adders to spare beside their multipliers.
+const SQUARE: u8 = 3;
 
 /// `R` rows from row `j` up, with the rows on either side. Each row's new values replace the old ones of the row
 /// below, which is done with.
@@ -34,6 +45,9 @@ unsafe fn at<T>(row: &[Cell<T>], i: usize) -> &Cell<T> {
 impl<S: Vectors, const R: usize> Block<'_, S, R> {
     #[inline(always)]
     pub fn relax<const EULER: bool>(&self, simd: S, layers: &Layers<S>) {
+        if (self.j..).take(R).all(|j| layers.evenness(j).is_void) {
+            return;
+        }
         let n = layers.vectors;
         assert!(self.below.len() > n && self.above.len() > n);
         let mut front = Front::<S, R> { west: [simd.splat_f64s(0.0); R], centre: [simd.splat_f64s(0.0); R] };
@@ -52,8 +66,9 @@ impl<S: Vectors, const R: usize> Block<'_, S, R> {
         // A short stretch would cost more to start than it saves.
         even = without_short_runs(even);
         let plain = without_short_runs(even & even_load);
+        let groups = n.div_ceil(layers.group);
         let mut bit = 0;
-        while bit * layers.group < n {
+        while bit < groups {
             let is_plain = plain >> bit & 1 == 1;
             let is_even = even >> bit & 1 == 1;
             let alike = if is_plain {
@@ -67,35 +82,43 @@ impl<S: Vectors, const R: usize> Block<'_, S, R> {
             let range = bit * layers.group..n.min(end * layers.group);
             // SAFETY: the range ends at `n` at most, and every row here and in `layers` is longer than that.
             unsafe {
-                if is_plain && self.is_bare(simd, layers, range.start) {
-                    self.even::<EULER, false, true>(simd, layers, range, &mut front);
-                } else if is_plain {
-                    self.even::<EULER, false, false>(simd, layers, range, &mut front);
-                } else if is_even {
-                    self.even::<EULER, true, false>(simd, layers, range, &mut front);
+                if !is_even {
+                    let has_one_load = bit + (even_load >> bit).trailing_ones() as usize >= end.min(groups);
+                    if has_one_load {
+                        self.uneven::<EULER, PLAIN>(simd, layers, range, &mut front);
+                    } else {
+                        self.uneven::<EULER, LOADED>(simd, layers, range, &mut front);
+                    }
+                } else if !is_plain {
+                    self.even::<EULER, LOADED>(simd, layers, range, &mut front);
+                } else if !self.holds(simd, layers, NORTH, range.start, 1.0)
+                    || !self.holds(simd, layers, LOAD, range.start, 0.0)
+                {
+                    self.even::<EULER, PLAIN>(simd, layers, range, &mut front);
+                } else if !self.holds(simd, layers, EAST, range.start, 1.0) {
+                    self.even::<EULER, BARE>(simd, layers, range, &mut front);
                 } else {
-                    self.rough::<EULER>(simd, layers, range, &mut front);
+                    self.even::<EULER, SQUARE>(simd, layers, range, &mut front);
                 }
             }
             bit = end;
         }
     }
 
-    /// Whether a vector's links along y are all 1, and it has no load.
+    /// Whether a layer has this `value` in every lane of vector `i`.
     #[inline(always)]
-    fn is_bare(&self, simd: S, layers: &Layers<S>, i: usize) -> bool {
-        let along_y = simd.transmute_u64s_f64s(layers.row(NORTH, self.j)[i].get());
-        let load = simd.transmute_u64s_f64s(layers.row(LOAD, self.j)[i].get());
-        is_zero(simd, simd.or_u64s(simd.xor_u64s(along_y, simd.splat_u64s(1_f64.to_bits())), load))
+    fn holds(&self, simd: S, layers: &Layers<S>, layer: usize, i: usize, value: f64) -> bool {
+        let bits = simd.transmute_u64s_f64s(layers.row(layer, self.j)[i].get());
+        let differences = simd.xor_u64s(bits, simd.splat_u64s(value.to_bits()));
+        simd.first_true_m64s(simd.greater_than_u64s(differences, simd.splat_u64s(0))) >= S::F64_LANES
     }
 
-    /// Sweeps vectors that all have the same coefficients, but for their loads if `LOADED`. `BARE` ones need
-    /// one operation fewer.
+    /// Sweeps vectors that all have the same coefficients, as far as their `FORM` says.
     ///
     /// # Safety
     /// Every row must be longer than the end of `range`.
     #[inline(always)]
-    unsafe fn even<const EULER: bool, const LOADED: bool, const BARE: bool>(
+    unsafe fn even<const EULER: bool, const FORM: u8>(
         &self,
         simd: S,
         layers: &Layers<S>,
@@ -109,7 +132,7 @@ impl<S: Vectors, const R: usize> Block<'_, S, R> {
         let drain = layers.row(DRAIN, self.j)[range.start].get();
         let amplitude = simd.splat_f64s(self.amplitude);
         let mut loads = [layers.row(LOAD, self.j); R];
-        if LOADED {
+        if FORM == LOADED {
             for (row, j) in loads.iter_mut().zip(self.j..) {
                 *row = layers.row(LOAD, j);
             }
@@ -128,11 +151,19 @@ impl<S: Vectors, const R: usize> Block<'_, S, R> {
                     let u = centre[r];
                     let east = at(rows[r], i + 1).get();
                     let north = if r + 1 < R { centre[r + 1] } else { above };
-                    let load =
-                        if LOADED { simd.mul_f64s(amplitude, at(loads[r], i).get()) } else { even_load };
+                    let load = if FORM == LOADED {
+                        simd.mul_f64s(amplitude, at(loads[r], i).get())
+                    } else {
+                        even_load
+                    };
                     let pair = simd.add_f64s(south, north);
-                    let sum = if BARE { pair } else { simd.mul_add_f64s(along_y, pair, load) };
-                    let sum = simd.mul_add_f64s(along_x, simd.add_f64s(west[r], east), sum);
+                    let sum = if FORM >= BARE { pair } else { simd.mul_add_f64s(along_y, pair, load) };
+                    let beside = simd.add_f64s(west[r], east);
+                    let sum = if FORM == SQUARE {
+                        simd.add_f64s(beside, sum)
+                    } else {
+                        simd.mul_add_f64s(along_x, beside, sum)
+                    };
                     let new = if EULER {
                         simd.mul_add_f64s(weight, simd.mul_add_f64s(drain, u, sum), u)
                     } else {
@@ -160,67 +191,156 @@ impl<S: Vectors, const R: usize> Block<'_, S, R> {
         *front = Front { west, centre };
     }
 
-    /// Sweeps vectors with coefficients of their own, a row at a time.
+    /// Sweeps vectors with coefficients of their own. Their loads are all one, unless the `FORM` is `LOADED`.
     ///
     /// # Safety
     /// Every row must be longer than the end of `range`.
     #[inline(always)]
-    unsafe fn rough<const EULER: bool>(
+    unsafe fn uneven<const EULER: bool, const FORM: u8>(
         &self,
         simd: S,
         layers: &Layers<S>,
         range: Range<usize>,
         front: &mut Front<S, R>,
     ) {
-        let zero = simd.splat_f64s(0.0);
+        // SAFETY: by this function's contract.
+        unsafe {
+            // Two rows share some loads, and more would not fit the registers.
+            for first in (0..R - R % 2).step_by(2) {
+                self.uneven_rows::<EULER, FORM, 2>(simd, layers, first, range.clone(), front);
+            }
+            if R % 2 == 1 {
+                self.uneven_rows::<EULER, FORM, 1>(simd, layers, R - 1, range, front);
+            }
+        }
+    }
+
+    /// Row number `r`, ready for vector `i`.
+    #[inline(always)]
+    fn line<'l>(&'l self, layers: &Layers<'l, S>, r: usize, i: usize, front: &Front<S, R>) -> Line<'l, S> {
+        let j = self.j + r as isize;
+        let easts = layers.row(EAST, j);
+        Line {
+            values: self.rows[r],
+            easts,
+            norths: layers.row(NORTH, j),
+            weights: layers.row(WEIGHT, j),
+            drains: layers.row(DRAIN, j),
+            loads: layers.row(LOAD, j),
+            west: front.west[r],
+            centre: front.centre[r],
+            to_west: easts[layers.west_of(i)].get(),
+        }
+    }
+
+    /// The same, in `N` of the rows from number `first` on.
+    ///
+    /// # Safety
+    /// Every row must be longer than the end of `range`.
+    #[inline(always)]
+    unsafe fn uneven_rows<const EULER: bool, const FORM: u8, const N: usize>(
+        &self,
+        simd: S,
+        layers: &Layers<S>,
+        first: usize,
+        range: Range<usize>,
+        front: &mut Front<S, R>,
+    ) {
+        let j = self.j + first as isize;
+        let below = if first == 0 { self.below } else { self.rows[first - 1] };
+        let above = if first + N < R { self.rows[first + N] } else { self.above };
+        let souths = layers.row(NORTH, j - 1);
         let amplitude = simd.splat_f64s(self.amplitude);
-        for r in 0..R {
-            let j = self.j + r as isize;
-            let below = if r == 0 { self.below } else { self.rows[r - 1] };
-            let above = if r + 1 < R { self.rows[r + 1] } else { self.above };
-            let row = self.rows[r];
-            let easts = layers.row(EAST, j);
-            let souths = layers.row(NORTH, j - 1);
-            let norths = layers.row(NORTH, j);
-            let weights = layers.row(WEIGHT, j);
-            let drains = layers.row(DRAIN, j);
-            let loads = layers.row(LOAD, j);
-            let mut to_west = easts[layers.west_of(range.start)].get();
-            let mut west = front.west[r];
-            let mut u = front.centre[r];
-            for i in range.clone() {
-                // SAFETY: by this function's contract.
-                unsafe {
-                    let east = at(row, i + 1).get();
-                    let north = at(above, i).get();
-                    let to_east = at(easts, i).get();
-                    let to_south = at(souths, i).get();
-                    let to_north = at(norths, i).get();
-                    let weight = at(weights, i).get();
-                    let mut sum = simd.mul_f64s(amplitude, at(loads, i).get());
-                    sum = simd.mul_add_f64s(to_south, simd.add_f64s(at(below, i).get(), north), sum);
-                    sum = simd.mul_add_f64s(to_west, simd.add_f64s(west, east), sum);
-                    sum = simd.mul_add_f64s(simd.sub_f64s(to_east, to_west), east, sum);
-                    sum = simd.mul_add_f64s(simd.sub_f64s(to_north, to_south), north, sum);
-                    let new = if EULER {
-                        simd.mul_add_f64s(weight, simd.mul_add_f64s(at(drains, i).get(), u, sum), u)
+        let even_load = simd.mul_f64s(amplitude, layers.row(LOAD, j)[range.start].get());
+        let mut lines = [self.line(layers, first, range.start, front); N];
+        for (r, line) in lines.iter_mut().enumerate().skip(1) {
+            *line = self.line(layers, first + r, range.start, front);
+        }
+        for i in range {
+            // SAFETY: by this function's contract.
+            unsafe {
+                let mut south = at(below, i).get();
+                let mut to_south = at(souths, i).get();
+                for r in 0..N {
+                    let line = lines[r];
+                    let around = Compass {
+                        west: line.west,
+                        east: at(line.values, i + 1).get(),
+                        south,
+                        north: if r + 1 < N { lines[r + 1].centre } else { at(above, i).get() },
+                    };
+                    let links = Compass {
+                        west: line.to_west,
+                        east: at(line.easts, i).get(),
+                        south: to_south,
+                        north: at(line.norths, i).get(),
+                    };
+                    let load = if FORM == LOADED {
+                        simd.mul_f64s(amplitude, at(line.loads, i).get())
                     } else {
+                        even_load
+                    };
+                    let sum = uneven_sum(simd, &around, &links, load);
+                    let weight = at(line.weights, i).get();
+                    let u = line.centre;
+                    let new = if EULER {
+                        simd.mul_add_f64s(weight, simd.mul_add_f64s(at(line.drains, i).get(), u, sum), u)
+                    } else {
+                        let zero = simd.splat_f64s(0.0);
                         simd.select_f64s(
                             simd.equal_f64s(weight, zero),
                             u,
                             simd.mul_add_f64s(weight, sum, zero),
                         )
                     };
-                    at(below, i).set(new);
-                    to_west = to_east;
-                    west = u;
-                    u = east;
+                    at(if r == 0 { below } else { lines[r - 1].values }, i).set(new);
+                    lines[r] = Line { west: u, centre: around.east, to_west: links.east, ..line };
+                    south = u;
+                    to_south = links.north;
                 }
             }
-            front.west[r] = west;
-            front.centre[r] = u;
+        }
+        for (r, line) in lines.iter().enumerate() {
+            front.west[first + r] = line.west;
+            front.centre[first + r] = line.centre;
         }
     }
+}
+
+/// One row with coefficients of its own, as a sweep goes along it.
+#[derive(Clone, Copy)]
+struct Line<'a, S: Vectors> {
+    values: Row<'a, S>,
+    easts: Row<'a, S>,
+    norths: Row<'a, S>,
+    weights: Row<'a, S>,
+    drains: Row<'a, S>,
+    loads: Row<'a, S>,
+    /// The old values at the next vector and at the one before it, and the links between them.
+    west: S::f64s,
+    centre: S::f64s,
+    to_west: S::f64s,
+}
+
+struct Compass<T> {
+    west: T,
+    east: T,
+    south: T,
+    north: T,
+}
+
+/// The Σ of `backend::sweep`.
+#[inline(always)]
+fn uneven_sum<S: Vectors>(
+    simd: S,
+    around: &Compass<S::f64s>,
+    links: &Compass<S::f64s>,
+    load: S::f64s,
+) -> S::f64s {
+    let sum = simd.mul_add_f64s(links.south, simd.add_f64s(around.south, around.north), load);
+    let sum = simd.mul_add_f64s(links.west, simd.add_f64s(around.west, around.east), sum);
+    let sum = simd.mul_add_f64s(simd.sub_f64s(links.east, links.west), around.east, sum);
+    simd.mul_add_f64s(simd.sub_f64s(links.north, links.south), around.north, sum)
 }
 
 /// Clears the runs of fewer than four ones.

@@ -5,15 +5,16 @@ use ndarray::Axis;
 use super::field::Field;
 use super::pass::Tile;
 use super::plan::{Plan, is_rough};
+use super::tiling::Work;
 use super::vectors::{self, vectorized};
-use super::{Cpu, GRAIN, with_scratch};
+use super::{Cpu, with_scratch};
 use crate::backend::sweep::{Coefficients, Pass, Tally};
 use crate::backend::{Storage, Sweeping};
 use crate::error::Result;
 use crate::grid::Rows;
 
 /// The most sweeps in a pass whose coefficients must stay in cache beside the temperatures.
-const ROUGH_DEPTH: usize = 24;
+const ROUGH_DEPTH: usize = 32;
 
 impl Sweeping for Cpu {
     type Plan = Plan;
@@ -23,17 +24,14 @@ impl Sweeping for Cpu {
     }
 
     fn plan(&self, coefficients: Coefficients<Self>, depth: usize, _: bool) -> Result<Plan> {
-        Ok(Plan::new(coefficients, depth, vectors::lanes(self.arch)))
+        Ok(Plan::new(coefficients, depth, vectors::lanes(self.arch), &self.team))
     }
 
     fn sweep(&self, plan: &Plan, pass: &Pass<Self>, from: &Field, to: &mut Field, poll: &mut dyn FnMut()) {
-        // Strips are tasks already. Cutting them into bands repeats rows, so it is done only to feed the threads.
         let rows = pass.rows.len();
-        let threads = self.team.threads();
-        let most = (rows * plan.columns.len * pass.sweeps / (8 * GRAIN)).min(rows / pass.sweeps).max(1);
-        let feeds_all = plan.strips.len() >= 8 * threads || plan.strips.len().is_multiple_of(threads);
-        let bands = if feeds_all { 1 } else { threads.min(most) };
-        let height = rows.div_ceil(bands).max(1);
+        let work =
+            Work { columns: plan.columns.len, rows, sweeps: pass.sweeps, threads: self.team.threads() };
+        let height = rows.div_ceil(work.bands(plan.strips.len())).max(1);
         let mut view = to.view_mut(&pass.rows);
         let mut tasks = Vec::new();
         for (mut rest, first) in

@@ -16,6 +16,7 @@ use crate::backend::Buffer;
 use crate::error::{Error, Result};
 
 pub struct Card {
+    pub profile: Profile,
     modules: RefCell<FxHashMap<Module, Loaded>>,
     pub compile_seconds: Cell<f64>,
     /// The first failure. Once there is one, nothing more is asked of the GPU.
@@ -32,15 +33,12 @@ struct Loaded {
 impl Card {
     pub fn new(driver: Box<dyn Driver>) -> Self {
         Self {
+            profile: driver.profile(),
             modules: RefCell::default(),
             compile_seconds: Cell::default(),
             failure: RefCell::default(),
             driver,
         }
-    }
-
-    pub fn profile(&self) -> &Profile {
-        self.driver.profile()
     }
 
     pub fn free_bytes(&self) -> usize {

@@ -33,6 +33,7 @@ impl Api {
 pub type Uuid = [u8; 16];
 
 /// What a GPU is, and how kernels must be cut to fit it.
+#[derive(Clone)]
 pub struct Profile {
     pub api: Api,
     pub name: String,
@@ -40,6 +41,8 @@ pub struct Profile {
     pub largest_allocation: usize,
     /// The most warps in a block of the general pass.
     pub tile_warps: usize,
+    /// The rows of a wide tile, rim included, if the general pass has those.
+    pub wide_tile_rows: Option<usize>,
     /// The most sweeps that pay in a general pass.
     pub general_depth: usize,
     pub streamers: &'static [Streamer],
@@ -105,7 +108,7 @@ impl Blocks {
 
 /// One GPU. Work goes to the main queue unless another is named, and no range or copy is empty.
 pub trait Driver {
-    fn profile(&self) -> &Profile;
+    fn profile(&self) -> Profile;
     fn free_bytes(&self) -> usize;
 
     /// What the memory holds is not defined.

@@ -72,7 +72,13 @@ impl Gpu {
     }
 
     pub fn profile(&self) -> &Profile {
-        self.card.profile()
+        &self.card.profile
+    }
+
+    /// Has it stream on smaller grids, as it does on large ones. Says whether that is a change.
+    #[cfg(test)]
+    pub fn forgo_wide_tiles(&mut self) -> bool {
+        self.card.profile.wide_tile_rows.take().is_some()
     }
 
     pub fn free_bytes(&self) -> usize {

@@ -35,7 +35,8 @@ pub enum Module {
 pub struct Dialect {
     /// What the shared files ask of a language, with the driver's own constants.
     pub prelude: String,
-    pub board: &'static str,
+    /// What the general pass asks of it besides.
+    pub general: &'static str,
     pub stream: &'static str,
     /// Empty if the driver has no such `Streamer`.
     pub flow: &'static str,
@@ -59,7 +60,7 @@ impl Module {
             }
             Self::General { rule, has_live_nodes, is_moving } => {
                 let files = [
-                    dialect.board,
+                    dialect.general,
                     include_str!("kernels/live.c"),
                     include_str!("kernels/patch.c"),
                     include_str!("kernels/general.c"),

@@ -1,6 +1,7 @@
 //! Sharing out a pass between a streaming kernel and the general one.
 
 use std::cell::RefCell;
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use indexmap::IndexMap;
@@ -33,6 +34,15 @@ pub enum Sweeper {
 
 /// Nothing need be launched for it.
 const VOID: Sweeper = Sweeper::Stream([0; 5]);
+
+/// With fewer rows than this for each block that the GPU runs at once, wide tiles are quicker than streaming.
+const SHORTEST_STREAM: usize = 96;
+
+#[derive(Default)]
+struct Areas {
+    general: Vec<Area>,
+    streamed: IndexMap<Sweeper, Vec<Area>>,
+}
 
 /// Tiles on the GPU.
 pub struct Batch {
@@ -196,37 +206,65 @@ impl Plan {
         parts
     }
 
-    /// The tiles that cover a pass, by kernel.
-    pub fn tiles(&self, pass: &Pass<Gpu>, profile: &Profile) -> IndexMap<Sweeper, Vec<Tile>> {
-        let mut general = Vec::new();
-        let mut streamed: IndexMap<Sweeper, Vec<Area>> = IndexMap::new();
+    /// The parts of a pass that can stream, and the rest.
+    fn areas(&self, pass: &Pass<Gpu>) -> Areas {
+        let mut areas = Areas::default();
         if self.strips.is_empty() || pass.sweeps != self.depth || pass.rows.len() < 2 * self.depth {
-            general.push(Area { columns: 0..self.coefficients.live.columns.len, rows: pass.rows.clone() });
-        } else {
-            for strip in &self.strips {
-                let area = |rows: Rows| Area { columns: strip.columns.clone(), rows };
-                let mut next = pass.rows.start;
-                for (clear, kernel) in &strip.clear {
-                    for rows in self.undisturbed(pass, strip, overlap(clear, &pass.rows)) {
-                        if !rows.is_empty() {
-                            general.push(area(next..rows.start));
-                            next = rows.end;
-                            streamed.entry(*kernel).or_default().push(area(rows));
-                        }
+            areas
+                .general
+                .push(Area { columns: 0..self.coefficients.live.columns.len, rows: pass.rows.clone() });
+            return areas;
+        }
+        for strip in &self.strips {
+            let area = |rows: Rows| Area { columns: strip.columns.clone(), rows };
+            let mut next = pass.rows.start;
+            for (clear, kernel) in &strip.clear {
+                for rows in self.undisturbed(pass, strip, overlap(clear, &pass.rows)) {
+                    if !rows.is_empty() {
+                        areas.general.push(area(next..rows.start));
+                        next = rows.end;
+                        areas.streamed.entry(*kernel).or_default().push(area(rows));
                     }
                 }
-                general.push(area(next..pass.rows.end));
+            }
+            areas.general.push(area(next..pass.rows.end));
+        }
+        areas.streamed.shift_remove(&VOID);
+        areas
+    }
+
+    /// The tiles that cover a pass, by kernel.
+    pub fn tiles(&self, pass: &Pass<Gpu>, profile: &Profile) -> IndexMap<Sweeper, Vec<Tile>> {
+        let Areas { general, streamed } = self.areas(pass);
+        let blocks_at_once = self.streamer.map_or(0, |streamer| streamer.resident * profile.multiprocessors);
+        let mut wide = Vec::new();
+        let mut tiles: IndexMap<Sweeper, Vec<Tile>> = IndexMap::new();
+        for (kernel, areas) in streamed {
+            let rows: usize = areas.iter().map(|area| area.rows.len()).sum();
+            let is_short = matches!(kernel, Sweeper::Stream(_)) && rows < SHORTEST_STREAM * blocks_at_once;
+            match profile.wide_tile_rows {
+                Some(rows) if is_short => {
+                    wide.extend(areas.iter().flat_map(|area| area.wide_tiles(pass.sweeps, rows)))
+                }
+                _ => tiles.entry(kernel).or_default().extend(streaming_tiles(
+                    &areas,
+                    self.depth,
+                    blocks_at_once,
+                )),
             }
         }
-        let mut tiles: IndexMap<Sweeper, Vec<Tile>> = IndexMap::new();
-        for (warps, tile) in
-            general.iter().flat_map(|area| area.general_tiles(pass.sweeps, profile.tile_warps))
-        {
+
+        let mut narrow: Vec<_> =
+            general.iter().flat_map(|area| area.general_tiles(pass.sweeps, profile.tile_warps)).collect();
+        // The slowest go first. So few that they take a wave or two are not worth a second launch.
+        narrow.sort_by_key(|&(warps, _)| Reverse(warps));
+        let is_one_launch = narrow.len() <= 2 * profile.multiprocessors;
+        for (warps, tile) in narrow {
+            let warps = if is_one_launch { profile.tile_warps } else { warps };
             tiles.entry(Sweeper::General { warps }).or_default().push(tile);
         }
-        let blocks_at_once = self.streamer.map_or(0, |streamer| streamer.resident * profile.multiprocessors);
-        for (kernel, areas) in streamed.into_iter().filter(|(kernel, _)| *kernel != VOID) {
-            tiles.insert(kernel, streaming_tiles(&areas, self.depth, blocks_at_once));
+        if !wide.is_empty() {
+            tiles.entry(Sweeper::General { warps: profile.tile_warps }).or_default().extend(wide);
         }
         tiles
     }

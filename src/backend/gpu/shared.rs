@@ -105,6 +105,8 @@ mirrored! {
         pub y: i64,
         pub width: i64,
         pub height: i64,
+        /// Whether the general kernel may take it for the inside of a material, and as wide as a strip.
+        pub is_wide: i64,
     }
 
     /// The planes of `Coefficients`, and those of its live nodes' sites and areas.

@@ -26,7 +26,13 @@ impl Area {
         for rows in parts(self.rows.start as i64, self.rows.len(), height) {
             for columns in parts(self.columns.start as i64, self.columns.len(), width) {
                 let width = columns.end - columns.start;
-                tiles.push(Tile { x: columns.start, y: rows.start, width, height: rows.end - rows.start });
+                tiles.push(Tile {
+                    x: columns.start,
+                    y: rows.start,
+                    width,
+                    height: rows.end - rows.start,
+                    is_wide: 0,
+                });
             }
         }
         tiles
@@ -44,6 +50,11 @@ impl Area {
                 (if is_low { FEW_WARPS } else { most_warps }, tile)
             },
         )
+    }
+
+    /// For the general kernel, if the area is a strip inside a material, and a wide tile has so many `rows`.
+    pub fn wide_tiles(&self, sweeps: usize, rows: usize) -> impl Iterator<Item = Tile> + use<> {
+        self.cut(usize::MAX, rows - 2 * sweeps).into_iter().map(|tile| Tile { is_wide: 1, ..tile })
     }
 }
 

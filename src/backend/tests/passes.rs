@@ -242,7 +242,11 @@ fn cpu_passes_equal_the_plain_loop() {
 }
 
 pub fn equal_the_plain_loop_on(gpu: Gpu) {
-    // The last is large enough for the streaming kernels.
+    // This is large enough for the streaming kernels.
     let large = if gpu.profile().multiprocessors > 16 { (1403, 701) } else { (703, 201) };
-    passes_equal_the_plain_loop(&[gpu], &[(11, 9), (67, 140), large]);
+    let mut gpus = [gpu];
+    passes_equal_the_plain_loop(&gpus, &[(11, 9), (67, 140), large]);
+    if gpus[0].forgo_wide_tiles() {
+        passes_equal_the_plain_loop(&gpus, &[large]);
+    }
 }

@@ -63,6 +63,7 @@ impl Cuda {
             multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
             largest_allocation: usize::MAX,
             tile_warps: source::TILE_WARPS,
+            wide_tile_rows: Some(source::TILE_WARPS * source::WIDE_ROWS),
             general_depth: MAX_DEPTH,
             streamers: &source::STREAMERS,
         };
@@ -92,8 +93,8 @@ impl Cuda {
 }
 
 impl Driver for Cuda {
-    fn profile(&self) -> &Profile {
-        &self.profile
+    fn profile(&self) -> Profile {
+        self.profile.clone()
     }
 
     fn free_bytes(&self) -> usize {

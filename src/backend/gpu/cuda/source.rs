@@ -10,6 +10,8 @@ use crate::error::Result;
 const OPTIONS: [&str; 3] = ["--fmad=false", "--std=c++17", "--disable-warnings"];
 
 pub const TILE_WARPS: usize = 16;
+/// The rows that each warp holds of a wide tile.
+pub const WIDE_ROWS: usize = 7;
 
 /// The costs are an H100's, on which the general kernel takes 5.5 ps an update.
 pub const STREAM: Streamer = Streamer {
@@ -34,13 +36,13 @@ const fn flow(uneven: u32, deepest: usize, cost: f64) -> Streamer {
 }
 
 fn source(module: &Module) -> String {
-    let mut prelude = define("TILE_WARPS", TILE_WARPS);
+    let mut prelude = define("TILE_WARPS", TILE_WARPS) + &define("WIDE_ROWS", WIDE_ROWS);
     if matches!(module, Module::General { .. }) {
         prelude += "#define BOUNDS __launch_bounds__(LANES * TILE_WARPS)\n";
     }
     module.source(&Dialect {
         prelude: prelude + include_str!("dialect.cu"),
-        board: include_str!("board.cu"),
+        general: concat!(include_str!("board.cu"), include_str!("wide.cu")),
         stream: concat!(include_str!("fetch.cu"), include_str!("stream.cu")),
         flow: concat!(include_str!("fetch.cu"), include_str!("flow.cu")),
     })

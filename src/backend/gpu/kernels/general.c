@@ -111,13 +111,10 @@ INLINE void report_block(GLOBAL Tally *whole, SHARED Block *block, int warp, Cou
     }
 }
 
-SHARING_KERNEL(General, Block) {
+// All the sweeps, from memory and back. Gives this thread's share of the tally.
+INLINE Count sweep_tile(const General *a, Tile tile, int warp, SHARED Block *shared) {
     const Pass *pass = &a->pass;
-    const Patch patch = own_patch(a);
-    if (THREAD == 0) {
-#pragma unroll
-        for (int k = 0; k < MAX_DEPTH; k++) shared->amplitudes[k] = pass->amplitudes[k];
-    }
+    const Patch patch = own_patch(a, tile, warp);
     const bool is_uniform = has_one_kind_of_row(&a->coefficients, &patch);
     double u[WARP_ROWS][2];
     EACH_HELD(r, k) {
@@ -143,5 +140,21 @@ SHARING_KERNEL(General, Block) {
         pass->to[(patch.first + r) * pass->layout.pitch + patch.tile.x + patch.x + k] = u[r][k];
         if (pass->is_counted) count_node(&count, before[2 * r + k], u[r][k], pass->settled);
     }
-    if (pass->is_counted) report_block(pass->tally, shared, patch.warp, count);
+    return count;
+}
+
+SHARING_KERNEL(General, Block) {
+    const Tile tile = a->pass.tiles[BLOCK];
+    const int warp = warp_number();
+    if (THREAD == 0) {
+#pragma unroll
+        for (int k = 0; k < MAX_DEPTH; k++) shared->amplitudes[k] = a->pass.amplitudes[k];
+    }
+#ifdef WIDE_ROWS
+    const Count count = tile.is_wide ? sweep_wide_tile(a, tile, warp, &shared->board, shared->amplitudes)
+                                     : sweep_tile(a, tile, warp, shared);
+#else
+    const Count count = sweep_tile(a, tile, warp, shared);
+#endif
+    if (a->pass.is_counted) report_block(a->pass.tally, shared, warp, count);
 }

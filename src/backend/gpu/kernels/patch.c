@@ -24,10 +24,10 @@ INLINE int column_of(const General *a, const Patch *patch, int k) {
     return matters ? wrap(patch->tile.x + x, a->pass.layout.columns, a->pass.layout.periodic) : -1;
 }
 
-INLINE Patch own_patch(const General *a) {
+INLINE Patch own_patch(const General *a, Tile tile, int warp) {
     Patch patch;
-    patch.tile = a->pass.tiles[BLOCK];
-    patch.warp = warp_number();
+    patch.tile = tile;
+    patch.warp = warp;
     patch.x = 2 * (int)LANE - (int)a->sweeps;
     patch.y = WARP_ROWS * patch.warp - (int)a->sweeps;
     patch.first = patch.tile.y + patch.y;

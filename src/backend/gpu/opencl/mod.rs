@@ -47,6 +47,7 @@ impl OpenCl {
             multiprocessors: description.compute_units.max(1),
             largest_allocation: description.largest_allocation,
             tile_warps: source::TILE_WARPS,
+            wide_tile_rows: None,
             general_depth: source::GENERAL_DEPTH,
             streamers: &[source::STREAM],
         };
@@ -55,8 +56,8 @@ impl OpenCl {
 }
 
 impl Driver for OpenCl {
-    fn profile(&self) -> &Profile {
-        &self.profile
+    fn profile(&self) -> Profile {
+        self.profile.clone()
     }
 
     /// OpenCL does not tell what other programs have taken.

@@ -20,7 +20,7 @@ pub fn source(module: &Module) -> String {
     prelude.extend(launches::signatures().iter().map(entry::macros));
     module.source(&Dialect {
         prelude: prelude + include_str!("dialect.cl"),
-        board: include_str!("board.cl"),
+        general: include_str!("board.cl"),
         stream: include_str!("stream.cl"),
         flow: "",
     })
