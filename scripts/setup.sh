@@ -62,6 +62,8 @@ install_python_packages() {
 export_mpirun_settings() {
     export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    # The launcher would otherwise start any OpenCL library, and may lose its SIGUSR1 to that.
+    export HWLOC_COMPONENTS=${HWLOC_COMPONENTS:--opencl}
     have ssh || export OMPI_MCA_plm_rsh_agent=false
     (($(nproc) > 1)) || export OMPI_MCA_mpi_yield_when_idle=1
 }

@@ -56,6 +56,7 @@ mod problem;
 #[cfg(feature = "python")]
 mod python;
 mod run;
+mod signals;
 mod solve;
 mod sum;
 mod summary;

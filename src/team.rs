@@ -2,8 +2,12 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::time::{Duration, Instant};
 
 use crate::error::{Context, Result};
+
+/// How long a helper with nothing to do waits for the others to finish. Asleep, it would be late for the next pass.
+const LINGERING: Duration = Duration::from_micros(500);
 
 /// Decides whether long work, which has nothing to save, should go on.
 pub trait Supervisor: Send + Sync {
@@ -106,27 +110,40 @@ impl Team {
             return tasks.into_iter().map(|task| work(task, poll)).collect();
         };
         let mut results: Vec<Option<R>> = (0..count).map(|_| None).collect();
-        let queue = Mutex::new(tasks.into_iter().zip(&mut results));
+        let slots: Vec<_> = tasks.into_iter().zip(&mut results).map(|slot| Mutex::new(Some(slot))).collect();
+        let workers = self.threads().min(count);
+        let next = AtomicUsize::new(workers);
         let unfinished = AtomicUsize::new(count);
-        let next = || queue.lock().ok()?.next();
-        let drain = |poll: &mut dyn FnMut()| {
-            while let Some((task, result)) = next() {
+        // A thread starts with the task of its own number, and so finds in its cache what it wrote the last time.
+        let drain = |number: usize, poll: &mut dyn FnMut()| {
+            let mut index = number;
+            while let Some((task, result)) = slots.get(index).and_then(|slot| slot.lock().ok()?.take()) {
                 let _finish = Finish(&unfinished);
                 *result = Some(work(task, poll));
+                index = next.fetch_add(1, Ordering::Relaxed);
+            }
+        };
+        let help = |number: usize| {
+            drain(number, &mut || ());
+            let since = Instant::now();
+            while unfinished.load(Ordering::Acquire) > 0 && since.elapsed() < LINGERING {
+                std::thread::yield_now();
             }
         };
         pool.in_place_scope(|scope| {
-            for _ in 1..self.threads().min(count) {
-                scope.spawn(|_| drain(&mut || ()));
+            if workers == self.threads() {
+                scope.spawn_broadcast(|_, context| help(1 + context.index()));
+            } else {
+                (1..workers).for_each(|number| scope.spawn(move |_| help(number)));
             }
-            drain(poll);
+            drain(0, poll);
             // Going to sleep here would cost more than a small pass takes.
             while unfinished.load(Ordering::Acquire) > 0 {
                 poll();
                 std::thread::yield_now();
             }
         });
-        drop(queue);
+        drop(slots);
         results.into_iter().flatten().collect()
     }
 }

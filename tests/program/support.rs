@@ -40,6 +40,8 @@ pub fn launcher(ranks: usize) -> Command {
         ("OMPI_MCA_pml", "ob1"),
         ("OMPI_MCA_odls_base_sigkill_timeout", "0"),
     ]);
+    // The launcher would otherwise start PoCL, and lose its SIGUSR1 to that.
+    command.env("HWLOC_COMPONENTS", "-opencl");
     command.args(["-n", &ranks.to_string()]);
     command
 }

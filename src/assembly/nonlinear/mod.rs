@@ -21,6 +21,7 @@ use super::{FIXED, surface_leaks};
 use crate::backend::Backend;
 use crate::backend::matrix::{Matrix, STORED};
 use crate::backend::planes::{Evaluation, Planes};
+use crate::case::Role;
 use crate::error::Result;
 use crate::formula::{Formula, Offset, Tape, Term};
 use crate::outline::Outline;
@@ -105,6 +106,15 @@ impl<B: Backend> Linearisation<B> {
             surface: None,
             spares: Vec::new(),
         })
+    }
+
+    pub fn has_varying_capacity(&self) -> bool {
+        self.state.weights.laws.iter().any(|law| law.role != Role::Conduction)
+    }
+
+    /// Whether `balance` gives the same at any field.
+    pub fn has_linear_balance(&self, problem: &Problem<B>) -> bool {
+        !self.has_varying_capacity() && problem.case.reactions().next().is_none()
     }
 
     /// Takes the field at which all that follows is evaluated. Its halos must be up to date.

@@ -11,9 +11,8 @@ use crate::problem::Problem;
 /// How a field changes the temperatures.
 #[derive(Clone, Copy)]
 pub enum Update<'a, B: Backend> {
-    /// It is a correction, of which this share is taken.
-    Correction(f64),
-    /// The same, for a balance that has the enthalpy's tangent. A node goes no further than the heat that this gave it,
+    /// It is a correction, of which this share is taken, for a balance that has the enthalpy's tangent.
+    /// A node goes no further than the heat that this gave it,
     /// so it never jumps a peak of its capacity.
     CorrectionOfHeat(f64),
     /// It is the heat that each node gains in a second, for this long.
@@ -39,12 +38,11 @@ impl<B: Backend> Linearisation<B> {
         let enthalpy = self.state.weights.enthalpy(&tape);
         let mut inputs = vec![&*given];
         let new = match update {
-            Update::CorrectionOfHeat(share) if !enthalpy.stores.is_empty() => {
+            Update::CorrectionOfHeat(share) => {
                 let correction = by * tape.parameter(share);
                 let by_heat = enthalpy.after(u, enthalpy.at(u).value * correction);
                 (by_heat - u).abs().is_below(correction.abs()).select(by_heat, u + correction)
             }
-            Update::Correction(share) | Update::CorrectionOfHeat(share) => u + by * tape.parameter(share),
             Update::Step(length) => enthalpy.after(u, by * tape.parameter(length)),
             Update::Sweep(matrix) => {
                 inputs.extend([&*matrix.links, &matrix.diagonal]);

@@ -36,7 +36,7 @@ pub enum Sweeper {
 const VOID: Sweeper = Sweeper::Stream([0; 5]);
 
 /// With fewer rows than this for each block that the GPU runs at once, wide tiles are quicker than streaming.
-const SHORTEST_STREAM: usize = 96;
+const SHORTEST_STREAM: usize = 24;
 
 #[derive(Default)]
 struct Areas {

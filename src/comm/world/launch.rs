@@ -10,6 +10,7 @@ use crate::comm::launcher::{self, Launch};
 #[cfg(feature = "python")]
 use crate::comm::message::Borrowed;
 use crate::error::{Error, Result};
+use crate::signals::keeping_handlers;
 
 /// The name and version of the MPI library in use.
 pub fn library() -> String {
@@ -111,7 +112,9 @@ fn start(launch: Launch) -> Result<()> {
         return Err(wrong_launcher(ranks));
     }
     // One thread at a time calls MPI, but a program may make each of its runs from another.
-    let Some((universe, _)) = environment::initialize_with_threading(Threading::Serialized) else {
+    let Some((universe, _)) =
+        keeping_handlers(|| environment::initialize_with_threading(Threading::Serialized))
+    else {
         return Ok(());
     };
     let size = universe.world().size();

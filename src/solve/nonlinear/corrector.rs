@@ -69,7 +69,8 @@ impl<B: Backend> Corrector<B> {
     pub fn prepare_picard(&mut self, problem: &Problem<B>, system: &mut System<B>) -> Result<()> {
         let matrix = system.matrix().clone();
         if let Some(built) = &self.built
-            && !problem.comm.any(system.linearisation.has_drifted(problem, built, &matrix))
+            && !(system.is_matrix_new
+                && problem.comm.any(system.linearisation.has_drifted(problem, built, &matrix)))
         {
             return Ok(());
         }

@@ -67,7 +67,7 @@ impl<B: Backend> Explicit<B> {
             let (places, values) = problem.fixed(start)?;
             backend.scatter(u, &places, &values);
         }
-        let setting = Setting { sigma: 0.0, t: start, chord: Chord::ToTheGlow, keeps_links: false };
+        let setting = Setting::first(0.0, start, Chord::ToTheGlow);
         let mut is_right = self.system.linearise(problem, u, setting)?;
         if is_right {
             let matrix = self.system.matrix().clone();

@@ -10,7 +10,7 @@ use crate::solve::jacobi::status;
 use crate::solve::{Progress, Solver};
 use crate::summary::Status;
 
-const SETTING: Setting = Setting { sigma: 0.0, t: 0.0, chord: Chord::ToTheGlow, keeps_links: false };
+const SETTING: Setting = Setting::first(0.0, 0.0, Chord::ToTheGlow);
 
 pub struct Jacobi<B: Backend> {
     system: System<B>,

@@ -87,7 +87,7 @@ impl<B: Backend> Picard<B> {
         resumed: Option<Reference>,
     ) -> Result<()> {
         let chord = Chord::Over(if sigma == 0.0 { 10.0 } else { 0.0 });
-        let setting = Setting { sigma, t, chord, keeps_links: false };
+        let setting = Setting::first(sigma, t, chord);
         self.search = None;
         if !self.system.linearise(problem, u, setting)? {
             self.ending = Some(Status::Diverged);
@@ -161,11 +161,13 @@ impl<B: Backend> Picard<B> {
         let length = largest(problem, &self.corrector.correction);
         search.share = self.relaxation(problem, search).min(search.size.max(LONGEST_STRIDE) / length);
         search.turns += 1;
+        search.setting.follows_on = true;
         std::mem::swap(u, &mut self.before);
         while !self.correct(problem, u, search, length)? {
             search.retreats += 1;
             search.share *= 0.5;
             search.setting.keeps_links = false;
+            search.setting.follows_on = false;
             if search.retreats > MOST_RETREATS {
                 let explained = self.system.explain(problem, u, search.setting.t);
                 std::mem::swap(u, &mut self.before);
@@ -190,10 +192,14 @@ impl<B: Backend> Picard<B> {
         search: &mut Search,
         length: f64,
     ) -> Result<bool> {
-        let is_stage = search.setting.sigma > 0.0;
-        let update =
-            if is_stage { Update::CorrectionOfHeat(search.share) } else { Update::Correction(search.share) };
-        self.system.linearisation.update(problem, update, &self.corrector.correction, u);
+        let correction = &self.corrector.correction;
+        let linearisation = &mut self.system.linearisation;
+        if search.setting.sigma > 0.0 && linearisation.has_varying_capacity() {
+            linearisation.update(problem, Update::CorrectionOfHeat(search.share), correction, u);
+        } else {
+            problem.backend.copy(u, correction);
+            problem.backend.combine(u, &self.before, search.share);
+        }
         search.setting.chord = Chord::Over((0.1 * search.share * length).min(10.0));
         self.system.linearise(problem, u, search.setting)
     }

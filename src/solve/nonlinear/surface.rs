@@ -16,7 +16,7 @@ pub enum Chord {
     ToTheGlow,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Gain {
     pub load: f64,
     pub leak: f64,
@@ -47,5 +47,8 @@ pub fn gain(case: &Case, at: &SurfaceNode, u: f64, t: f64, chord: Chord) -> Resu
     {
         leak = leak.max((gain - later.gain(u + rise, offset).0) / rise);
     }
-    Ok(Gain { load: gain + leak * u, leak, is_frozen: terms.emission > 0.0 && u + offset < -1e-6 })
+    // A linear surface then gives the same bits at any temperature, and its part of the balance can be kept.
+    let is_linear = terms.emission == 0.0 && leak == terms.leak;
+    let load = if is_linear { terms.gain(0.0, offset).0 } else { gain + leak * u };
+    Ok(Gain { load, leak, is_frozen: terms.emission > 0.0 && u + offset < -1e-6 })
 }

@@ -23,6 +23,14 @@ pub struct Setting {
     pub chord: Chord,
     /// Whether the links stay as they were.
     pub keeps_links: bool,
+    /// Whether only the field differs from the last time, when every value was right.
+    pub follows_on: bool,
+}
+
+impl Setting {
+    pub const fn first(sigma: f64, t: f64, chord: Chord) -> Self {
+        Self { sigma, t, chord, keeps_links: false, follows_on: false }
+    }
 }
 
 pub struct System<B: Backend> {
@@ -35,6 +43,10 @@ pub struct System<B: Backend> {
     sources: B::Field,
     source_field: SourceField<B>,
     surface: Vec<Place>,
+    /// What the surface gave at the last field.
+    gains: Vec<Gain>,
+    /// Whether the last field changed the matrix.
+    pub is_matrix_new: bool,
     /// What the surface had against the last field.
     fault: Option<Error>,
 }
@@ -49,6 +61,8 @@ impl<B: Backend> System<B> {
             sources: problem.level.field()?,
             source_field: SourceField::new(),
             surface: problem.operator.surface.iter().map(|at| at.place).collect(),
+            gains: Vec::new(),
+            is_matrix_new: true,
             fault: None,
         })
     }
@@ -74,7 +88,7 @@ impl<B: Backend> System<B> {
 
     /// Makes A and b at `u`. Returns whether every value is right there.
     pub fn linearise(&mut self, problem: &Problem<B>, u: &mut B::Field, setting: Setting) -> Result<bool> {
-        let Problem { case, backend, comm, .. } = problem;
+        let Problem { backend, comm, .. } = problem;
         self.source_field.fill(problem, &mut self.sources, setting.t)?;
         self.look_at(problem, u);
         let gains = match comm.agree(self.gains(problem, u, setting)) {
@@ -87,23 +101,46 @@ impl<B: Backend> System<B> {
         self.fault = None;
         self.is_frozen = gains.iter().any(|gain| gain.is_frozen);
 
-        let kept = self.matrix.as_ref().filter(|_| setting.keeps_links).map(|matrix| matrix.links.clone());
-        if let Some(old) = self.matrix.take() {
-            self.linearisation.give_back(old);
+        let is_the_same =
+            setting.follows_on && self.linearisation.has_linear_balance(problem) && gains == self.gains;
+        let keeps_balance = !comm.any(!is_the_same);
+        self.gains = gains;
+        self.is_matrix_new = !(keeps_balance && setting.keeps_links);
+        if !keeps_balance {
+            self.make_loads(problem, setting);
         }
-        let links = comm.agree(kept.map_or_else(|| self.linearisation.links(problem), Ok))?;
+        if self.is_matrix_new {
+            self.make_matrix(problem, setting)?;
+        }
+        Ok(!comm.any(backend.take_alarm()))
+    }
+
+    fn make_loads(&mut self, problem: &Problem<B>, setting: Setting) {
+        let Problem { case, backend, .. } = problem;
         self.linearisation.balance(problem, setting.sigma, setting.t, &mut self.b);
         if case.has_sources() {
             backend.combine(&mut self.b, &self.sources, 1.0);
         }
-        if gains.iter().any(|gain| gain.load != 0.0) {
-            let loads = backend.gather(&self.b, &self.surface).into_iter().zip(&gains);
+        if self.gains.iter().any(|gain| gain.load != 0.0) {
+            let loads = backend.gather(&self.b, &self.surface).into_iter().zip(&self.gains);
             let loads: Vec<f64> = loads.map(|(load, gain)| load + gain.load).collect();
             backend.scatter(&mut self.b, &self.surface, &loads);
         }
-        let leaks = gains.iter().map(|gain| gain.leak).collect();
+    }
+
+    fn make_matrix(&mut self, problem: &Problem<B>, setting: Setting) -> Result<()> {
+        let comm = &problem.comm;
+        let mut kept = None;
+        if let Some(old) = self.matrix.take() {
+            if setting.keeps_links {
+                kept = Some(old.links.clone());
+            }
+            self.linearisation.give_back(old);
+        }
+        let links = comm.agree(kept.map_or_else(|| self.linearisation.links(problem), Ok))?;
+        let leaks = self.gains.iter().map(|gain| gain.leak).collect();
         self.matrix = Some(comm.agree(self.linearisation.matrix(problem, links, leaks))?);
-        Ok(!comm.any(backend.take_alarm()))
+        Ok(())
     }
 
     /// Fails with the value that was wrong at `u`, unless the field has only run away.

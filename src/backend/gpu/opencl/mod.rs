@@ -6,7 +6,6 @@ mod entry;
 mod handle;
 mod program;
 mod session;
-mod signals;
 mod source;
 mod transfer;
 

@@ -16,10 +16,10 @@ use cl3::types::cl_mem;
 use super::entry::is_in_buffer;
 use super::handle::{Handle, describe};
 use super::session::{Session, forget_event};
-use super::signals::keeping_handlers;
 use crate::backend::gpu::driver::{Blocks, Compiled, Kernel, Queue};
 use crate::backend::gpu::launches::Signature;
 use crate::error::{Context, Error, Result};
+use crate::signals::keeping_handlers;
 
 pub struct Built {
     program: Handle,

@@ -18,13 +18,12 @@ use self::galerkin::Product;
 use self::grid::Equations;
 use self::network::{Network, Strength};
 use self::nodes::Halo;
-use self::table::{Table, weighted_sum};
+use self::table::{BLOCK, Table, weighted_sum};
 use super::elimination::{Edge, Elimination};
-use crate::backend::Backend;
 use crate::backend::matrix::Matrix;
+use crate::backend::{Backend, Buffer};
 use crate::comm::Comm;
 use crate::error::{Error, Result};
-use crate::grid::blocks;
 use crate::level::Level;
 use crate::memory::shortfall;
 use crate::team::Team;
@@ -65,6 +64,8 @@ struct Bottom {
 pub struct Sparse {
     /// Where each node of the first level lies in the grid's slab.
     places: Vec<u32>,
+    /// The slab, on its way from and to the device.
+    slab: Buffer,
     tiers: Vec<Tier>,
     bottom: Bottom,
     /// For each tier, and then the bottom.
@@ -183,38 +184,32 @@ impl Sparse {
         let mut vectors: Vec<Vectors> =
             tiers.iter().map(|tier| zeros(tier.network.owned(), &tier.network.halo)).collect();
         vectors.push(zeros(bottom.owned.len(), &bottom.halo));
-        Ok(Self { places, tiers, bottom, vectors })
+        let slab = level.backend.buffer(level.shape.columns.len * level.shape.rows.len());
+        Ok(Self { places, slab, tiers, bottom, vectors })
     }
 
     /// x ≈ A⁻¹ b on the grid that it was made from, by one V-cycle. Collective.
     pub fn solve_on<B: Backend>(&mut self, team: &Team, level: &Level<B>, b: &B::Field, x: &mut B::Field) {
-        let columns = level.shape.columns.len;
-        let slab = &level.shape.rows;
-        // Each block of rows, where it starts in the slab, and its nodes.
-        let parts: Vec<_> = blocks(slab, columns)
-            .map(|rows| {
-                let [start, end] = [rows.start, rows.end].map(|j| (j - slab.start) as usize * columns);
-                let before = |place: usize| self.places.partition_point(|&other| (other as usize) < place);
-                (rows, start, before(start)..before(end))
-            })
-            .collect();
-        let mut values = Vec::new();
-        for (rows, start, nodes) in parts.iter().cloned() {
-            values.resize(rows.len() * columns, 0.0);
-            level.backend.read(b, rows, &mut values);
-            for node in nodes {
-                self.vectors[0].b[node] = values[self.places[node] as usize - start];
-            }
-        }
+        let rows = &level.shape.rows;
+        level.backend.read(b, rows.clone(), &mut self.slab);
+        let slab = &self.slab[..];
+        team.map(self.vectors[0].b.chunks_mut(BLOCK).zip(self.places.chunks(BLOCK)), |(values, places)| {
+            values.iter_mut().zip(places).for_each(|(value, &place)| *value = slab[place as usize]);
+        });
+
         self.cycle(&level.comm, team);
-        for (rows, start, nodes) in parts {
-            values.clear();
-            values.resize(rows.len() * columns, 0.0);
-            for node in nodes {
-                values[self.places[node] as usize - start] = self.vectors[0].x[node];
+
+        let places = &self.places;
+        let solution = &self.vectors[0].x;
+        team.map(self.slab.chunks_mut(BLOCK).zip((0..).step_by(BLOCK)), |(part, start)| {
+            part.fill(0.0);
+            let first = places.partition_point(|&place| (place as usize) < start);
+            for (&place, &value) in places[first..].iter().zip(&solution[first..]) {
+                let Some(entry) = part.get_mut(place as usize - start) else { break };
+                *entry = value;
             }
-            level.backend.write(x, rows, &values);
-        }
+        });
+        level.backend.write(x, rows.clone(), &self.slab);
     }
 
     fn cycle(&mut self, comm: &Comm, team: &Team) {

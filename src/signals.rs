@@ -1,5 +1,5 @@
 //! Keeping the program's signal handlers. The LLVM within several OpenCL libraries installs its own as it starts,
-//! and would then take the signals that ask for a checkpoint.
+//! and would then take the signals that ask for a checkpoint. MPI may start one too, as it looks the host over.
 
 use std::sync::{Mutex, PoisonError};
 
