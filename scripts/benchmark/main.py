@@ -131,6 +131,15 @@ def write(bench: Bench) -> None:
         )
 
 
+def frames(bench: Bench) -> None:
+    """what frames add to a run that has a core to spare"""
+    plain = bench.heatwright("heated-plate", sweeps(2048, 3840), *CPU, "--threads", 1)
+    without, with_frames = bench.in_turn([plain, [*plain, "--set", "output.every=96"]])
+    pairs = zip(with_frames, without, strict=True)
+    ratio = statistics.median(own["wall_seconds"] / theirs["wall_seconds"] for own, theirs in pairs)
+    print(f"\n40 frames lengthen 3840 sweeps of 2048² by {ratio - 1:.0%}")
+
+
 def link(bench: Bench) -> None:
     """waiting for halos over a slow link between two network namespaces (needs root)"""
     side, depth, passes = 8192, 48, 10
@@ -186,7 +195,20 @@ def opencl(bench: Bench) -> None:
 
 
 def main() -> None:
-    on_cpu = (jacobi, multigrid, images, iterations, parts, transients, sizes, tuning, write, link, devito)
+    on_cpu = (
+        jacobi,
+        multigrid,
+        images,
+        iterations,
+        parts,
+        transients,
+        sizes,
+        tuning,
+        write,
+        frames,
+        link,
+        devito,
+    )
     every = (*on_cpu, gpu, gpu_images, gpu_parts, gpu_transients, opencl)
     suites = {suite.__name__.replace("_", "-"): suite for suite in every}
     listing = "\n".join(f"  {name:15} {suite.__doc__}" for name, suite in suites.items())

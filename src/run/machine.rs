@@ -15,6 +15,9 @@ use crate::error::{Error, Result};
 use crate::solve::sweep_rate;
 use crate::team::Team;
 
+/// In the order in which they are tried.
+const DRIVERS: [Api; 2] = [Api::Cuda, Api::OpenCl];
+
 /// The GPUs that a process may use, or why it can use none.
 type Visible = Result<Vec<Uuid>, String>;
 
@@ -111,15 +114,15 @@ impl Machine {
         }
 
         let mut search = Search::default();
-        search.try_driver(comm, device, Api::Cuda);
-        let has_cuda_failed = !search.failures.is_empty();
-        search.try_driver(comm, device, Api::OpenCl);
+        for api in DRIVERS {
+            search.try_driver(comm, device, api);
+        }
         let causes = search.failures.join(", and ");
         comm.agree(match device.api() {
             Some(api) if search.gpu.is_none() => Err(refusal(api, &mine.host, &causes)),
             _ => Ok(()),
         })?;
-        let why_no_gpu = if search.gpu.is_none() && has_cuda_failed { Some(causes) } else { None };
+        let why_no_gpu = if search.failures.len() == DRIVERS.len() { Some(causes) } else { None };
         let gpu_sharers = search.taken.iter().filter(|&&uuid| Some(uuid) == search.uuid).count().max(1);
 
         let team = Arc::new(comm.agree(Team::new(threads))?);
