@@ -48,20 +48,15 @@ mod level;
 mod measure;
 mod memory;
 mod operator;
-mod outline;
 mod output;
-mod partition;
 mod pattern;
 mod problem;
+mod process;
 #[cfg(feature = "python")]
 mod python;
 mod run;
-mod signals;
 mod solve;
-mod sum;
 mod summary;
-mod team;
-mod transfer;
 
 pub use self::case::Case;
 pub use self::cli::command_line;

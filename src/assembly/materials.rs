@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::formula::{Formula, Tape, Term};
 use crate::grid::{Rows, blocks};
 use crate::operator::{CELLS, Properties, Volume};
-use crate::outline::Outline;
+use crate::pattern::outline::Outline;
 use crate::problem::Problem;
 
 /// The table of the metric. Those of the three properties come before it.

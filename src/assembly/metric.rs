@@ -5,9 +5,9 @@ use crate::error::Result;
 use crate::formula::{Tape, Term};
 use crate::grid::{Grid, Rows};
 use crate::operator::{CELLS, Geometry, Measures, column, height};
-use crate::outline::Outline;
+use crate::pattern::outline::Outline;
 use crate::problem::Problem;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// The numbers that the table has for each column.
 const PER_COLUMN: usize = 4;
@@ -26,8 +26,8 @@ pub fn metric_outline(grid: &Grid, rows: Rows, team: &Team) -> Option<Outline> {
     }
     let columns = grid.x.node_span();
     let differs = |i: &usize| column(grid, *i as isize - 1) != column(grid, *i as isize);
-    let rough = (0..columns.len).filter(differs).map(|i| i..i + 1).collect();
-    Some(Outline::separable(columns, rows, team, |j| [height(grid, j - 1), height(grid, j)], rough))
+    let uneven = (0..columns.len).filter(differs).map(|i| i..i + 1).collect();
+    Some(Outline::separable(columns, rows, team, |j| [height(grid, j - 1), height(grid, j)], uneven))
 }
 
 impl<B: Backend> Metric<B> {

@@ -27,8 +27,8 @@ pub use self::updates::Updates;
 use crate::backend::Backend;
 use crate::backend::planes::{Evaluation, Planes};
 use crate::error::Result;
-use crate::outline::Outline;
 use crate::pattern::Pattern;
+use crate::pattern::outline::Outline;
 use crate::problem::Problem;
 
 /// Marks a fixed node in a plane of the surface's leaks, which are never negative.

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::formula::{Formula, Tape, Term};
 use crate::grid::{Grid, Place, Rows, blocks};
 use crate::operator::{Block, CELLS, Cover, Heaters, IrregularNode, negligible};
-use crate::outline::{Dependence, Outline};
+use crate::pattern::outline::{Dependence, Outline};
 use crate::pattern::{Line, Pattern};
 use crate::problem::Problem;
 
@@ -149,16 +149,16 @@ impl<B: Backend> Sources<B> {
 
     fn outline(&self, problem: &Problem<B>) -> Outline {
         let grid = &problem.case.grid;
-        let rough = |patch: &Patch| match patch.recipe {
+        let uneven = |patch: &Patch| match patch.recipe {
             Recipe::Uniform(_) => None,
             Recipe::Formula(_) => Some(patch.block.clone()),
             Recipe::OnHost => Some(Block { columns: 0..grid.x.cells(), ..patch.block.clone() }),
         };
-        let rough: Vec<Block> = self.patches.iter().filter_map(rough).collect();
+        let uneven: Vec<Block> = self.patches.iter().filter_map(uneven).collect();
         let owners = self.owners.outline();
-        let rough = marks(grid, &rough.iter().collect::<Vec<_>>(), owners.rows.clone(), 0);
-        let rough = Outline::marked(&rough, &problem.team);
-        let dependences = [Dependence::local(owners), Dependence::local(&rough)];
+        let uneven = marks(grid, &uneven.iter().collect::<Vec<_>>(), owners.rows.clone(), 0);
+        let uneven = Outline::marked(&uneven, &problem.team);
+        let dependences = [Dependence::local(owners), Dependence::local(&uneven)];
         Outline::derived(owners.columns, owners.rows.clone(), &dependences, &problem.team)
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::Storage;
 use super::planes::Planes;
 use crate::formula::Offset;
-use crate::transfer::Coarsening;
+use crate::grid::transfer::Coarsening;
 
 /// A residual is at rounding level if it is within this share of |A||x| + |b|.
 pub const ROUNDING: f64 = 4.0 * f64::EPSILON;
@@ -37,14 +37,14 @@ pub const LEAK: usize = 0;
 /// solved for.
 pub const INVERSE: usize = 1;
 
-/// The plane of a stage's `bases` for the fine node at an offset from the one under the coarse node.
+/// The plane of a rung's `bases` for the fine node at an offset from the one under the coarse node.
 pub const fn basis_plane((di, dj): Offset) -> usize {
     (3 * (1 + dj) + 1 + di) as usize
 }
 
 pub struct Matrix<B: Storage> {
     pub links: Arc<Planes<B>>,
-    /// Its outline is smooth only where all of a node's links are.
+    /// Its outline is even only where all of a node's links are.
     pub diagonal: Planes<B>,
 }
 
@@ -69,7 +69,7 @@ pub struct Smoother {
 }
 
 /// One grid of a multigrid hierarchy, with its way to the next.
-pub struct Stage<B: Storage> {
+pub struct Rung<B: Storage> {
     pub matrix: Arc<Matrix<B>>,
     /// What each coarse node gives to the 3 × 3 fine nodes around it: one column of the interpolation P,
     /// and one row of the restriction Pᵀ.

@@ -15,13 +15,13 @@ mod tests;
 
 use std::ops::DerefMut;
 
-use self::matrix::{Matrix, Stage, Workspace};
+use self::matrix::{Matrix, Rung, Workspace};
 use self::packing::Packing;
 use self::planes::{Destination, Evaluation, Planes, Runs};
 use self::sweep::{Coefficients, Pass, Tally};
 use crate::error::Result;
+use crate::grid::sum::Exact;
 use crate::grid::{Place, Rows, Span, widen};
-use crate::sum::Exact;
 
 /// The part of a grid that a field holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -154,7 +154,7 @@ pub trait Algebra: Storage {
     /// With n smoothing weights, b needs a halo of 2n − 1 rows, and at least n + 1.
     fn descend(
         &self,
-        stage: &Stage<Self>,
+        rung: &Rung<Self>,
         b: &Self::Field,
         work: &mut Workspace<Self>,
         coarse: &mut Self::Field,
@@ -163,7 +163,7 @@ pub trait Algebra: Storage {
     /// Gives b · x if `measure`.
     fn ascend(
         &self,
-        stage: &Stage<Self>,
+        rung: &Rung<Self>,
         b: &Self::Field,
         coarse: &Self::Field,
         work: &mut Workspace<Self>,

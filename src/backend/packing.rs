@@ -1,6 +1,6 @@
 //! Where each node's coefficient lies in memory.
 //!
-//! A row is cut into segments. One that touches the rough part of its outline is stored; a smooth stretch
+//! A row is cut into segments. One that touches the uneven part of its outline is stored; an even stretch
 //! stores one segment for all of its own; and a band stores one row. A row's stored segments follow each other,
 //! so a node's west and east neighbours lie beside it, and zeros lie beyond the row's ends.
 
@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::mirror::mirrored;
 use crate::grid::Rows;
-use crate::outline::{Band, Outline};
+use crate::pattern::outline::{Band, Outline};
 
 /// The columns in a segment: a warp's worth, or a few vectors'.
 pub const SEGMENT: usize = 32;
@@ -33,7 +33,7 @@ mirrored! {
 #[derive(Clone, PartialEq)]
 pub struct Stretch {
     pub segments: Range<usize>,
-    pub is_rough: bool,
+    pub is_uneven: bool,
 }
 
 pub struct Packing {
@@ -77,30 +77,30 @@ impl PackedRow<'_> {
         let touched = stretches
             .filter(|stretch| stretch.segments.start < wanted.end && wanted.start < stretch.segments.end);
         touched.flat_map(|stretch| {
-            stretch.stored().filter(|segment| !stretch.is_rough || wanted.contains(segment))
+            stretch.stored().filter(|segment| !stretch.is_uneven || wanted.contains(segment))
         })
     }
 }
 
 impl Stretch {
     fn stored(&self) -> Range<usize> {
-        if self.is_rough { self.segments.clone() } else { self.segments.start..self.segments.start + 1 }
+        if self.is_uneven { self.segments.clone() } else { self.segments.start..self.segments.start + 1 }
     }
 }
 
-/// A segment is rough if it holds a rough column, or lies beside one.
+/// A segment is uneven if it holds an uneven column, or lies beside one.
 fn arrangement(band: &Band, segments: usize) -> Vec<Stretch> {
     let mut stretches: Vec<Stretch> = Vec::new();
-    for rough in &band.rough {
-        let start = rough.start.saturating_sub(1) / SEGMENT;
-        let end = segments.min(rough.end / SEGMENT + 1);
+    for uneven in &band.uneven {
+        let start = uneven.start.saturating_sub(1) / SEGMENT;
+        let end = segments.min(uneven.end / SEGMENT + 1);
         match stretches.last_mut() {
             Some(last) if start <= last.segments.end + 1 => last.segments.end = end,
             Some(last) => {
-                let smooth = Stretch { segments: last.segments.end..start, is_rough: false };
-                stretches.extend([smooth, Stretch { segments: start..end, is_rough: true }]);
+                let even = Stretch { segments: last.segments.end..start, is_uneven: false };
+                stretches.extend([even, Stretch { segments: start..end, is_uneven: true }]);
             }
-            None => stretches.push(Stretch { segments: start..end, is_rough: true }),
+            None => stretches.push(Stretch { segments: start..end, is_uneven: true }),
         }
     }
     stretches
@@ -109,7 +109,7 @@ fn arrangement(band: &Band, segments: usize) -> Vec<Stretch> {
 impl Packing {
     pub fn new(outline: Outline) -> Self {
         let segments = outline.columns.len.div_ceil(SEGMENT);
-        let mut arrangements = vec![vec![Stretch { segments: 0..segments, is_rough: false }]];
+        let mut arrangements = vec![vec![Stretch { segments: 0..segments, is_uneven: false }]];
         let mut places = vec![0; segments];
         let mut entries = Vec::with_capacity(outline.bands.len());
         let mut start = ZEROS + STRIDE + 1;
@@ -118,7 +118,7 @@ impl Packing {
             if arrangements.last() != Some(&stretches) {
                 let mut next = 0;
                 for stretch in &stretches {
-                    let step = if stretch.is_rough { STRIDE } else { 0 };
+                    let step = if stretch.is_uneven { STRIDE } else { 0 };
                     places.extend((0..stretch.segments.len() as u32).map(|k| next + step * k));
                     next += STRIDE * stretch.stored().len() as u32;
                 }

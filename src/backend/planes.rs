@@ -7,13 +7,13 @@ use super::packing::{Packing, SEGMENT};
 use super::{Assembly, Storage};
 use crate::error::Result;
 use crate::formula::Formula;
+use crate::grid::transfer::Coarsening;
 use crate::grid::{Rows, Span, overlap};
-use crate::outline::{Dependence, Outline};
 use crate::pattern::Pattern;
-use crate::team::Team;
-use crate::transfer::Coarsening;
+use crate::pattern::outline::{Dependence, Outline};
+use crate::process::team::Team;
 
-/// A few numbers for each node, with one outline. They take memory only where it is rough.
+/// A few numbers for each node, with one outline. They take memory only where it is uneven.
 pub struct Planes<B: Storage> {
     pub packing: Arc<Packing>,
     pub count: usize,
@@ -134,7 +134,7 @@ impl<B: Storage> Planes<B> {
         values
     }
 
-    /// Sets some rows of one plane, which its outline must have rough throughout.
+    /// Sets some rows of one plane, which its outline must have uneven throughout.
     pub fn write(&mut self, backend: &B, plane: usize, rows: &Rows, values: &[f64]) {
         let extent = self.packing.extent(rows);
         let mut packed = vec![0.0; extent.len()];

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::model::Wall;
-use super::tree::Node;
+use super::tree::Located;
 
 /// The lists whose entries go by name.
 pub const LISTS: [&str; 6] = ["table", "material", "region", "boundary", "contact", "probe"];
@@ -28,9 +28,9 @@ pub fn side(word: &str) -> Option<(&'static str, Wall)> {
 }
 
 /// The given or default name of each entry of `list`, if it has one. The entries need not be valid.
-pub fn of_entries(list: &str, entries: &[Node]) -> Vec<Option<String>> {
+pub fn of_entries(list: &str, entries: &[Located]) -> Vec<Option<String>> {
     let mut names: Vec<_> =
-        entries.iter().map(|entry| entry.get("name").and_then(Node::as_text).map(str::to_owned)).collect();
+        entries.iter().map(|entry| entry.get("name").and_then(Located::as_text).map(str::to_owned)).collect();
     match (list, names.as_mut_slice()) {
         ("material", [lone @ None]) => *lone = Some(DEFAULT_MATERIAL.to_owned()),
         ("boundary", names) => name_after("on", entries, names),
@@ -41,12 +41,12 @@ pub fn of_entries(list: &str, entries: &[Node]) -> Vec<Option<String>> {
 }
 
 /// Names each unnamed entry after what its `key` lists, adding "#2", "#3" and so on where that name is taken.
-fn name_after(key: &str, entries: &[Node], names: &mut [Option<String>]) {
+fn name_after(key: &str, entries: &[Located], names: &mut [Option<String>]) {
     let mut taken: HashSet<String> = names.iter().flatten().cloned().collect();
     let mut last_number = HashMap::new();
     for (entry, slot) in entries.iter().zip(names) {
         let (None, Some(on)) = (&slot, entry.get(key)) else { continue };
-        let words = on.as_list().iter().filter_map(Node::as_text);
+        let words = on.as_list().iter().filter_map(Located::as_text);
         let stem = words.map(|word| side(word).map_or(word, |(name, _)| name)).collect::<Vec<_>>().join("+");
         let number = last_number.entry(stem.clone()).or_insert(1_usize);
         let mut name = stem.clone();

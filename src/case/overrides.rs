@@ -3,14 +3,14 @@
 use super::expr::Scope;
 use super::names::{self, LISTS};
 use super::origin::Origin;
-use super::tree::{self, Item, MAX_NESTING, Node};
+use super::tree::{self, Item, Located, MAX_NESTING};
 use super::wording::{alternatives, quote, suggest};
 use crate::error::Result;
 
 /// Keys of nested tables that hold text, so that `name=7` is the name "7".
 const TEXT_KEYS: [&str; 7] = ["name", "material", "on", "file", "dataset", "region", "boundary"];
 
-pub fn apply(root: &mut Node, argument: &str) -> Result<()> {
+pub fn apply(root: &mut Located, argument: &str) -> Result<()> {
     let origin = Origin::of_override(argument);
     let Some((key, text)) = split(argument) else {
         return Err(origin.error("this must be KEY=VALUE, such as solve.tolerance=1e-4"));
@@ -29,18 +29,18 @@ pub fn apply(root: &mut Node, argument: &str) -> Result<()> {
 
     let last = path.last().copied().unwrap_or_default();
     let wants_text = key == "title" || (key != last && TEXT_KEYS.contains(&last));
-    let fits = |value: &Node| match value.item {
+    let fits = |value: &Located| match value.item {
         Item::Text(_) => true,
         Item::List(_) if last == "on" => true,
         _ => !wants_text,
     };
     let value = tree::parse_value(text, &origin)?.filter(fits);
-    *node = value.unwrap_or_else(|| Node { origin, item: Item::Text(text.to_owned()) });
+    *node = value.unwrap_or_else(|| Located { origin, item: Item::Text(text.to_owned()) });
     Ok(())
 }
 
 /// Refuses a parameter that the file has not `declared` and that nothing uses, which is a slip of the keys.
-pub fn refuse_idle_parameters(root: &Node, declared: Option<&Node>, scope: &Scope) -> Result<()> {
+pub fn refuse_idle_parameters(root: &Located, declared: Option<&Located>, scope: &Scope) -> Result<()> {
     let Some(Item::Table(parameters)) = root.get("parameters").map(|table| &table.item) else {
         return Ok(());
     };
@@ -64,8 +64,8 @@ fn split(argument: &str) -> Option<(&str, &str)> {
 }
 
 /// The entry `key` of `node`. Whatever is missing on the way is made, as coming from `origin`.
-fn entry<'a>(node: &'a mut Node, key: &str, origin: &Origin) -> &'a mut Node {
-    let empty = || Node { origin: origin.clone(), item: Item::Table(Vec::new()) };
+fn entry<'a>(node: &'a mut Located, key: &str, origin: &Origin) -> &'a mut Located {
+    let empty = || Located { origin: origin.clone(), item: Item::Table(Vec::new()) };
     match node.item {
         Item::Table(ref mut entries) => {
             let index = entries.iter().position(|(name, _)| name == key).unwrap_or_else(|| {
@@ -83,12 +83,12 @@ fn entry<'a>(node: &'a mut Node, key: &str, origin: &Origin) -> &'a mut Node {
 
 /// The entry of `list` whose name starts `path`, and the rest of the path. The longest name wins.
 fn named_entry<'a, 'p>(
-    root: &'a mut Node,
+    root: &'a mut Located,
     list: &str,
     path: &'p str,
     origin: &Origin,
-) -> Result<(&'a mut Node, Option<&'p str>)> {
-    let names = names::of_entries(list, root.get(list).map_or(&[], Node::as_list));
+) -> Result<(&'a mut Located, Option<&'p str>)> {
+    let names = names::of_entries(list, root.get(list).map_or(&[], Located::as_list));
     let matches =
         names.iter().enumerate().filter_map(|(index, name)| Some((index, after(path, name.as_ref()?)?)));
     let Some((index, rest)) = matches.min_by_key(|(_, rest)| rest.len()) else {

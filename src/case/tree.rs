@@ -12,7 +12,7 @@ use crate::error::Result;
 pub const MAX_NESTING: usize = 16;
 
 #[derive(Clone, Debug)]
-pub struct Node {
+pub struct Located {
     pub origin: Origin,
     pub item: Item,
 }
@@ -24,14 +24,14 @@ pub enum Item {
     /// An integer or a float.
     Number(f64),
     Flag(bool),
-    List(Vec<Node>),
+    List(Vec<Located>),
     /// In the order of writing.
-    Table(Vec<(String, Node)>),
+    Table(Vec<(String, Located)>),
 }
 
-impl Node {
+impl Located {
     /// The entry `key`, if this is a table that has one.
-    pub fn get(&self, key: &str) -> Option<&Node> {
+    pub fn get(&self, key: &str) -> Option<&Located> {
         let Item::Table(entries) = &self.item else { return None };
         entries.iter().find(|(name, _)| name == key).map(|(_, node)| node)
     }
@@ -41,7 +41,7 @@ impl Node {
     }
 
     /// The items of a list; anything else stands for a list of itself alone.
-    pub fn as_list(&self) -> &[Node] {
+    pub fn as_list(&self) -> &[Located] {
         if let Item::List(items) = &self.item { items } else { std::slice::from_ref(self) }
     }
 
@@ -70,7 +70,7 @@ impl Node {
             }
             Item::Number(number) => (*number).into(),
             Item::Flag(flag) => (*flag).into(),
-            Item::List(items) => toml::Value::Array(items.iter().map(Node::to_toml).collect()),
+            Item::List(items) => toml::Value::Array(items.iter().map(Located::to_toml).collect()),
             Item::Table(entries) => {
                 toml::Value::Table(entries.iter().map(|(key, node)| (key.clone(), node.to_toml())).collect())
             }
@@ -79,7 +79,7 @@ impl Node {
 }
 
 /// Parses a whole file, which messages call `label`.
-pub fn parse_document(label: &str, text: &str) -> Result<Node> {
+pub fn parse_document(label: &str, text: &str) -> Result<Located> {
     let source = Source::new(label, text);
     let table = DeTable::parse(text).map_err(|cause| {
         let origin = source.origin(cause.span().map_or(0, |span| span.start));
@@ -90,7 +90,7 @@ pub fn parse_document(label: &str, text: &str) -> Result<Node> {
 }
 
 /// Parses one value, all of which comes from `origin`. `None` if it is not TOML.
-pub fn parse_value(text: &str, origin: &Origin) -> Result<Option<Node>> {
+pub fn parse_value(text: &str, origin: &Origin) -> Result<Option<Located>> {
     let converter = Converter { text, locate: &|_| origin.clone() };
     DeValue::parse(text).ok().map(|value| converter.node(value.get_ref(), value.span(), 0)).transpose()
 }
@@ -102,7 +102,7 @@ struct Converter<'a> {
 }
 
 impl Converter<'_> {
-    fn node(&self, value: &DeValue, span: Range<usize>, depth: usize) -> Result<Node> {
+    fn node(&self, value: &DeValue, span: Range<usize>, depth: usize) -> Result<Located> {
         let origin = (self.locate)(span.start);
         if depth > MAX_NESTING {
             return Err(origin.fault(format_args!("tables and lists may nest at most {MAX_NESTING} deep")));
@@ -128,10 +128,10 @@ impl Converter<'_> {
             ),
             DeValue::Table(table) => Item::Table(self.entries(table, depth + 1)?),
         };
-        Ok(Node { origin, item })
+        Ok(Located { origin, item })
     }
 
-    fn entries(&self, table: &DeTable, depth: usize) -> Result<Vec<(String, Node)>> {
+    fn entries(&self, table: &DeTable, depth: usize) -> Result<Vec<(String, Located)>> {
         let mut entries: Vec<_> = table.iter().collect();
         entries.sort_by_key(|(key, _)| key.span().start);
         entries

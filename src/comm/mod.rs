@@ -25,7 +25,7 @@ use self::message::Reduction;
 use self::world::World;
 pub use self::world::library;
 use crate::error::Result;
-use crate::sum::Exact;
+use crate::grid::sum::Exact;
 
 pub struct Comm {
     world: Option<World>,

@@ -8,7 +8,7 @@ pub const MAX_GRADED_NODES: usize = 1 << 20;
 /// Lines closer than this share of the finest cell are one.
 const SAME_LINE: f64 = 1e-6;
 /// A length that cells fall short of by no more than this share needs no further cell.
-const ROUNDING: f64 = 1e-9;
+const NEGLIGIBLE_SHORTFALL: f64 = 1e-9;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Spacing {
@@ -83,7 +83,7 @@ fn widths([from, to]: [Post; 2], spacing: &Spacing, most: usize) -> Option<Vec<f
     let mut next = [from, to].map(|post| if post.has_fine_cells { spacing.min } else { spacing.max });
     let mut from_ends = [Vec::new(), Vec::new()];
     let mut total = 0.0;
-    while total < length * (1.0 - ROUNDING) {
+    while total < length * (1.0 - NEGLIGIBLE_SHORTFALL) {
         if from_ends[0].len() + from_ends[1].len() == most {
             return None;
         }

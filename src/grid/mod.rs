@@ -2,6 +2,9 @@
 
 mod axis;
 mod grading;
+pub mod partition;
+pub mod sum;
+pub mod transfer;
 
 use std::ops::Range;
 

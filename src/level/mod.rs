@@ -13,9 +13,9 @@ use crate::backend::sweep::Pass;
 use crate::backend::{Buffer, Shape, Sweeping};
 use crate::comm::{Comm, Message};
 use crate::error::Result;
+use crate::grid::partition::Partition;
+use crate::grid::transfer::Coarsening;
 use crate::grid::{Rows, Span, overlap, widen};
-use crate::partition::Partition;
-use crate::transfer::Coarsening;
 
 /// Rows that go to a neighbour or come from one.
 struct Parcel {
@@ -165,7 +165,7 @@ impl<B: Sweeping> Level<B> {
         route
     }
 
-    /// Fills the halo of some planes, which must be rough throughout there, from the ranks that own it.
+    /// Fills the halo of some planes, which must be uneven throughout there, from the ranks that own it.
     pub fn exchange_planes(&self, planes: &mut Planes<B>) {
         let mut route = self.route(self.shape.halo, planes.count * self.shape.columns.len);
         for send in &mut route.sends {

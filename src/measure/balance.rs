@@ -4,11 +4,11 @@ use crate::backend::Backend;
 use crate::backend::matrix::ROUNDING;
 use crate::case::{Case, Distribution, Scheme, Value, Wall};
 use crate::error::Result;
+use crate::grid::sum::Exact;
 use crate::grid::{Place, Rows, blocks};
 use crate::operator::{Heaters, Operator, SurfaceNode, Terms, group_terms, groups};
 use crate::problem::Problem;
 use crate::solve::{Breaks, account_of};
-use crate::sum::Exact;
 
 /// Heat into the solid.
 pub struct Balance {

@@ -6,10 +6,10 @@ use super::range::wall_temperatures;
 use crate::backend::Backend;
 use crate::case::Case;
 use crate::comm::Comm;
+use crate::grid::sum::Exact;
 use crate::grid::{Body, Place, Point, Rows, overlap};
 use crate::operator::{Cell, Cover, Flux, Operator, SurfaceNode, dominant};
 use crate::problem::Problem;
-use crate::sum::Exact;
 use crate::summary::Measures;
 
 /// The shares of a cell within which a node, and the foot of a wall, lie in a region.

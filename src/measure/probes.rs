@@ -8,10 +8,10 @@ use crate::backend::Backend;
 use crate::case::{Case, Statistic, Target};
 use crate::error::Result;
 use crate::grid::Place;
+use crate::grid::sum::Exact;
 use crate::operator::{Drawing, Reading};
 use crate::problem::Problem;
 use crate::solve::{Accountant, Breaks, Progress};
-use crate::sum::Exact;
 use crate::summary::Measures;
 
 pub struct Probes {

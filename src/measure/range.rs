@@ -3,9 +3,9 @@
 use crate::backend::Backend;
 use crate::case::Case;
 use crate::grid::Place;
+use crate::grid::sum::Exact;
 use crate::operator::{Facet, Geometry, Node, Operator, SurfaceNode, groups, total_terms};
 use crate::problem::Problem;
-use crate::sum::Exact;
 use crate::summary::Temperatures;
 
 struct Tally {

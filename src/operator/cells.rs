@@ -5,7 +5,7 @@ use crate::case::RowValue;
 use crate::error::Result;
 use crate::grid::Rows;
 use crate::pattern::{Line, Pattern, stretches};
-use crate::team::Team;
+use crate::process::team::Team;
 
 struct Painter<'a> {
     drawing: &'a Drawing,

@@ -8,7 +8,7 @@ use super::geometry::{Geometry, Volume};
 use super::{CELLS, whole_volume};
 use crate::grid::{Place, Rows, Span};
 use crate::pattern::Pattern;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// The offsets of a node's neighbours, in the order of its links.
 pub const SIDES: [(isize, isize); 4] = [(-1, 0), (1, 0), (0, -1), (0, 1)];

@@ -11,7 +11,7 @@ use crate::case::Wall;
 use crate::error::Result;
 use crate::grid::{Place, Point, Rows, SAME_PLACE};
 use crate::pattern::Pattern;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// A facet with its node.
 #[derive(Clone)]

@@ -28,7 +28,7 @@ pub fn gauss_mean(grid: &Grid, value: &Value, [i, j]: [usize; 2], t: f64) -> Res
 }
 
 /// A distribution over the nodes or the cells, ready to be read row by row.
-pub enum Sampler {
+pub enum DistributionRows {
     Formula(Value, RowValue),
     /// A cell's mean, from the two Gauss points across it, each with its weight in every column.
     Mean(Value, [(RowValue, Vec<f64>); 2]),
@@ -52,7 +52,7 @@ impl Lattice<'_> {
     }
 
     /// For a source on the cells, or a temperature at the nodes.
-    pub fn sampler(&self, distribution: &Distribution) -> Result<Sampler> {
+    pub fn sampler(&self, distribution: &Distribution) -> Result<DistributionRows> {
         let grid = &self.case.grid;
         match distribution {
             Distribution::Value(value) if self.cells && grid.is_cut() => {
@@ -61,7 +61,7 @@ impl Lattice<'_> {
                         (0..grid.x.cells()).map(|i| gauss_point(grid, 0, i, k)).unzip();
                     (value.along(&xs), weights)
                 };
-                Ok(Sampler::Mean(value.clone(), [points(0), points(1)]))
+                Ok(DistributionRows::Mean(value.clone(), [points(0), points(1)]))
             }
             _ if self.cells => self.point_sampler(distribution, Quantity::Source),
             _ => self.point_sampler(distribution, Quantity::Temperature(self.case.unit)),
@@ -69,31 +69,31 @@ impl Lattice<'_> {
     }
 
     /// One that takes a cell's value at its centre.
-    pub fn point_sampler(&self, distribution: &Distribution, quantity: Quantity) -> Result<Sampler> {
+    pub fn point_sampler(&self, distribution: &Distribution, quantity: Quantity) -> Result<DistributionRows> {
         Ok(match distribution {
             Distribution::Value(value) => {
                 let xs: Vec<f64> = (0..self.spans()[0].len).map(|i| self.position(0, i)).collect();
-                Sampler::Formula(value.clone(), value.along(&xs))
+                DistributionRows::Formula(value.clone(), value.along(&xs))
             }
             Distribution::Dataset(dataset) => {
                 let shape =
                     [&self.case.grid.y, &self.case.grid.x].map(|axis| axis.nodes - usize::from(self.cells));
-                Sampler::File(Reader::open(dataset, shape, quantity)?)
+                DistributionRows::File(Reader::open(dataset, shape, quantity)?)
             }
         })
     }
 
     /// The unchecked values of `rows`, which must all exist.
-    pub fn sample(&self, sampler: &Sampler, rows: &Rows, t: f64) -> Result<Vec<f64>> {
+    pub fn sample(&self, sampler: &DistributionRows, rows: &Rows, t: f64) -> Result<Vec<f64>> {
         let [columns, span] = self.spans();
         let wrapped: Vec<usize> = rows.clone().filter_map(|j| span.wrap(j)).collect();
         let mut values = vec![0.0; wrapped.len() * columns.len];
         let mut out = values.chunks_exact_mut(columns.len);
         match sampler {
-            Sampler::Formula(_, formula) => {
+            DistributionRows::Formula(_, formula) => {
                 wrapped.iter().zip(out).for_each(|(&j, row)| formula.row(self.position(1, j), t, row))
             }
-            Sampler::Mean(_, across) => {
+            DistributionRows::Mean(_, across) => {
                 let mut at_points = vec![0.0; columns.len];
                 for (&j, row) in wrapped.iter().zip(out) {
                     for (k, (formula, weights)) in
@@ -107,7 +107,7 @@ impl Lattice<'_> {
                     }
                 }
             }
-            Sampler::File(reader) => {
+            DistributionRows::File(reader) => {
                 for stretch in wrapped.chunk_by(|a, b| a + 1 == *b) {
                     let read = reader.rows(stretch[0]..stretch[0] + stretch.len())?;
                     for (stored, row) in read.chunks_exact(read.len() / stretch.len()).zip(&mut out) {
@@ -122,7 +122,7 @@ impl Lattice<'_> {
     /// Refuses the first value that is not allowed among `columns` of row `j`. A file's must be at least `least`.
     pub fn check(
         &self,
-        sampler: &Sampler,
+        sampler: &DistributionRows,
         row: &[f64],
         columns: Range<usize>,
         j: isize,
@@ -131,15 +131,16 @@ impl Lattice<'_> {
     ) -> Result<()> {
         let j = self.spans()[1].wrap(j).unwrap_or_default();
         match sampler {
-            Sampler::Formula(value, _) => match columns.into_iter().find(|&i| !value.allows(row[i])) {
+            DistributionRows::Formula(value, _) => match columns.into_iter().find(|&i| !value.allows(row[i]))
+            {
                 Some(i) => value.at(self.position(0, i), self.position(1, j), t).map(drop),
                 None => Ok(()),
             },
-            Sampler::Mean(value, _) => match columns.into_iter().find(|&i| !value.allows(row[i])) {
+            DistributionRows::Mean(value, _) => match columns.into_iter().find(|&i| !value.allows(row[i])) {
                 Some(i) => gauss_mean(&self.case.grid, value, [i, j], t).map(drop),
                 None => Ok(()),
             },
-            Sampler::File(reader) => {
+            DistributionRows::File(reader) => {
                 match columns.into_iter().find(|&i| !(least..=f64::MAX).contains(&row[i])) {
                     Some(i) => {
                         let fault = if row[i].is_finite() && self.cells {

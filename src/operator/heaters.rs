@@ -10,9 +10,9 @@ use rustc_hash::FxHashMap;
 
 use super::Operator;
 use super::atlas::Block;
-use super::cut::{Convex, Dissection, Share, Window, quarters};
+use super::cut::{CellFrame, Convex, Dissection, Share, quarters};
 use super::drawing::{Cell, Drawing};
-use super::fields::{Lattice, Sampler, gauss_mean};
+use super::fields::{DistributionRows, Lattice, gauss_mean};
 use super::geometry::{Geometry, Measures};
 use super::probe::nodes_under;
 use super::properties::property_files;
@@ -20,7 +20,7 @@ use super::quadrature::Integrand;
 use crate::case::{Distribution, Interval, Value};
 use crate::error::Result;
 use crate::grid::{Place, Point, Rows, blocks, overlap};
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// A source that changes by less than this share of its greatest size within a cell is never looked at more closely.
 const FLAT: f64 = 1e-4;
@@ -30,7 +30,7 @@ const STEEP: [f64; 2] = [0.1, 0.7];
 struct Heater {
     source: Distribution,
     /// None for a plain number, or a point.
-    sampler: Option<Sampler>,
+    sampler: Option<DistributionRows>,
     /// For a point, where it is, and the share of its power that each node takes.
     point: Option<(Point, Vec<(Place, f64)>)>,
 }
@@ -253,7 +253,7 @@ impl Operator {
                 pending.extend(block.halves());
                 continue;
             }
-            let window = Window::of(grid, block.columns.start, block.rows.start);
+            let window = CellFrame::of(grid, block.columns.start, block.rows.start);
             let integrand = Integrand { value, t, size, body: grid.body, window };
             for j in self.copies_of(block.rows.start as isize, &cell_rows) {
                 if !integrand.is_plain(&Convex::rectangle([[0.0, 1.0]; 2])) {
@@ -318,7 +318,7 @@ impl Operator {
         let properties = property_files(&self.case)?;
         let sources = self.heaters.by_part.iter().map(|heater| heater.as_ref()?.sampler.as_ref());
         for (index, sampler) in sources.chain(properties.iter().map(Some)).enumerate() {
-            let Some(Sampler::File(reader)) = sampler else { continue };
+            let Some(DistributionRows::File(reader)) = sampler else { continue };
             for block in blocks(&owned, len) {
                 team.keep_going()?;
                 let values = reader.marked_rows(block.start as usize..block.end as usize)?;

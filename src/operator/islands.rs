@@ -4,9 +4,9 @@ use super::drawing::Cell;
 use super::{Operator, Terms, nodes};
 use crate::case::Case;
 use crate::grid::Place;
+use crate::grid::sum::Exact;
 use crate::pattern::{Line, Pattern};
-use crate::sum::Exact;
-use crate::team::Team;
+use crate::process::team::Team;
 
 impl Case {
     /// Whether it starts by solving for a steady state in which only boundaries can hold the solid.

@@ -63,7 +63,7 @@ use crate::case::{Case, Material};
 use crate::error::Result;
 use crate::grid::{Place, Rows, widen};
 use crate::pattern::Pattern;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// The cells to the south-west, south-east, north-west and north-east of a node.
 pub const CELLS: [(isize, isize); 4] = [(-1, -1), (0, -1), (-1, 0), (0, 0)];

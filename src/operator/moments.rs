@@ -5,7 +5,7 @@
 //! their own axes bounds it from below. A square is at most the line between its ends, which leaves only first moments.
 
 use super::Operator;
-use super::cut::{Dissection, Window};
+use super::cut::{CellFrame, Dissection};
 use super::drawing::Cell;
 
 /// Each is by axis, and then for the lower side and the upper.
@@ -45,12 +45,12 @@ impl Moments {
 
 impl Operator {
     /// Gives each piece of each cell of row `j`: its cell's window, what it is, and its area and centroid in shares of the cell.
-    pub fn for_each_piece(&self, j: isize, mut give: impl FnMut(Window, Cell, f64, [f64; 2])) {
+    pub fn for_each_piece(&self, j: isize, mut give: impl FnMut(CellFrame, Cell, f64, [f64; 2])) {
         let grid = &self.case.grid;
         let Some((line, row)) = self.cells.line(j).zip(grid.y.cell_span().wrap(j)) else { return };
         for (run, &cell) in line.runs() {
             for column in run {
-                let window = Window::of(grid, column, row);
+                let window = CellFrame::of(grid, column, row);
                 if cell != Cell::CUT {
                     give(window, cell, 1.0, [0.5; 2]);
                     continue;

@@ -8,7 +8,7 @@ use super::geometry::Volume;
 use super::surface::SurfaceNode;
 use crate::grid::{Place, Rows, Span};
 use crate::pattern::{Line, Pattern};
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// The default is a void node.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

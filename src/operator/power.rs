@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::cut::{Dissection, Window};
+use super::cut::{CellFrame, Dissection};
 use super::geometry::Measures;
 use super::{Drawing, Flux, Heaters, Operator};
 use crate::case::Case;
 use crate::error::Result;
+use crate::grid::sum::Exact;
 use crate::grid::{Body, Point, overlap};
-use crate::sum::Exact;
 
 impl Operator {
     /// For each part, the volume that its source heats in the owned rows.
@@ -90,7 +90,7 @@ fn somewhere_in(drawing: &Drawing, part: usize) -> Option<Point> {
     let mut moment = [0.0; 2];
     for row in figure.reach.rows.clone() {
         for column in figure.reach.columns.clone() {
-            let dissection = Dissection::of(drawing, Window::of(&case.grid, column, row));
+            let dissection = Dissection::of(drawing, CellFrame::of(&case.grid, column, row));
             let covers = drawing.covers.list(case);
             for piece in dissection.pieces.iter().filter(|piece| piece.cell.is_body()) {
                 if covers[piece.cell.cover as usize].heaters(case).any(|heater| heater == part) {

@@ -3,7 +3,7 @@
 //! Within a whole cell it is bilinear. Within a cut one it is on the plane that best fits the nodes nearby of the same
 //! solid, and any wall of fixed temperature.
 
-use super::cut::{Dissection, Window, along, corner_point, dominant, dot, minus};
+use super::cut::{CellFrame, Dissection, along, corner_point, dominant, dot, minus};
 use super::drawing::{Cell, Drawing, Matter};
 use super::naming::Naming;
 use crate::case::{Probe, Wall};
@@ -60,7 +60,7 @@ fn cells_at(axis: &Axis, position: f64) -> Vec<usize> {
 }
 
 /// The cell of the body that a point belongs to, and what it is in there.
-fn home(drawing: &Drawing, point: Point) -> Option<(Window, Cell)> {
+fn home(drawing: &Drawing, point: Point) -> Option<(CellFrame, Cell)> {
     let grid = &drawing.case.grid;
     let rings = [10.0 * SAME_PLACE, ON_THE_WALL, MEANT_FOR_THE_WALL];
     let mut nearby = around(drawing, point, rings).skip(1).filter(|(_, cell)| cell.is_body());
@@ -68,16 +68,16 @@ fn home(drawing: &Drawing, point: Point) -> Option<(Window, Cell)> {
         let with_window = |([x, y], cell): (Point, Cell)| {
             let column = grid.x.cell_at(grid.x.extent().wrap(x));
             let row = grid.y.cell_at(grid.y.extent().wrap(y));
-            (Window::of(grid, column, row), cell)
+            (CellFrame::of(grid, column, row), cell)
         };
         // The very edge of a part may be that of a cell which has none of it.
-        let has_some = |&(window, cell): &(Window, Cell)| {
+        let has_some = |&(window, cell): &(CellFrame, Cell)| {
             Dissection::as_drawn(drawing, window).pieces.iter().any(|piece| piece.cell.matter == cell.matter)
         };
         return nearby.map(with_window).find(has_some);
     }
     let of_body = |(column, row): (usize, usize)| {
-        let window = Window::of(grid, column, row);
+        let window = CellFrame::of(grid, column, row);
         Some((window, drawing.at(window.position([0.5; 2])))).filter(|(_, cell)| cell.is_body())
     };
     let rows = cells_at(&grid.y, point[1]);
@@ -88,7 +88,7 @@ fn home(drawing: &Drawing, point: Point) -> Option<(Window, Cell)> {
     }
     // The true solid reaches a little way into a staircase's void.
     nearby.next()?;
-    let gap = |window: &Window| {
+    let gap = |window: &CellFrame| {
         let step = minus(window.position(window.shares(point).map(|share| share.clamp(0.0, 1.0))), point);
         dot(step, step)
     };
@@ -104,7 +104,7 @@ fn block(drawing: &Drawing, [x, y]: Point) -> Vec<(usize, usize)> {
     near(&grid.y, y).flat_map(|row| near(&grid.x, x).map(move |column| (column, row))).collect()
 }
 
-fn node(drawing: &Drawing, window: Window, corner: usize) -> Place {
+fn node(drawing: &Drawing, window: CellFrame, corner: usize) -> Place {
     let grid = &drawing.case.grid;
     let wrap = |axis: &Axis, index: usize| axis.node_span().wrap(index as isize).unwrap_or_default();
     (wrap(&grid.x, window.column + corner % 2), wrap(&grid.y, window.row + corner / 2) as isize)
@@ -194,9 +194,9 @@ fn fixed_at(drawing: &Drawing, naming: &Naming, point: Point) -> Option<usize> {
 }
 
 /// The plane through what can be seen from a point within its own solid. `None` if that is too little for one.
-fn fitted(drawing: &Drawing, naming: &Naming, point: Point, own: Cell, home: Window) -> Option<Reading> {
+fn fitted(drawing: &Drawing, naming: &Naming, point: Point, own: Cell, home: CellFrame) -> Option<Reading> {
     let grid = &drawing.case.grid;
-    let window = |(column, row)| Dissection::as_drawn(drawing, Window::of(grid, column, row));
+    let window = |(column, row)| Dissection::as_drawn(drawing, CellFrame::of(grid, column, row));
     let cells: Vec<Dissection> = block(drawing, point).into_iter().map(window).collect();
     let (start, _) =
         around(drawing, point, [ON_THE_WALL, MEANT_FOR_THE_WALL]).find(|(_, cell)| *cell == own)?;

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::drawing::Cell;
-use super::fields::{Lattice, Sampler};
+use super::fields::{DistributionRows, Lattice};
 use crate::case::dataset::Quantity;
 use crate::case::{CAPACITY, Case, Component, Distribution, Material};
 use crate::error::Result;
 use crate::grid::{Rows, Span, blocks};
 use crate::pattern::Pattern;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// What each of a material's `given` properties is.
 const QUANTITIES: [Quantity; 4] =
@@ -49,7 +49,7 @@ pub fn with_nominal_fields(case: &Case) -> Result<Case> {
 }
 
 /// Each property that varies in space alone, with its material.
-fn spatial_properties(case: &Case) -> Result<Vec<(usize, Sampler)>> {
+fn spatial_properties(case: &Case) -> Result<Vec<(usize, DistributionRows)>> {
     let mut samplers = Vec::new();
     for (index, material) in case.materials.iter().enumerate() {
         let Some(variation) = &material.variation else { continue };
@@ -68,9 +68,9 @@ fn spatial_properties(case: &Case) -> Result<Vec<(usize, Sampler)>> {
 }
 
 /// Those that are read from files.
-pub fn property_files(case: &Case) -> Result<Vec<Sampler>> {
+pub fn property_files(case: &Case) -> Result<Vec<DistributionRows>> {
     let samplers = spatial_properties(case)?.into_iter().map(|(_, sampler)| sampler);
-    Ok(samplers.filter(|sampler| matches!(sampler, Sampler::File(_))).collect())
+    Ok(samplers.filter(|sampler| matches!(sampler, DistributionRows::File(_))).collect())
 }
 
 /// Refuses a property that is not positive in a whole cell of its material.

@@ -3,7 +3,7 @@
 //! A part is halved until the value is nearly linear at its corners and between them, and interval arithmetic leaves
 //! no room for anything between them.
 
-use super::cut::{Convex, Window, along};
+use super::cut::{CellFrame, Convex, along};
 use crate::case::{Domain, Interval, Value};
 use crate::error::Result;
 use crate::grid::{Body, Point};
@@ -78,7 +78,7 @@ pub struct Integrand<'a> {
     /// Its size over all cells.
     pub size: f64,
     pub body: Body,
-    pub window: Window,
+    pub window: CellFrame,
 }
 
 impl Integrand<'_> {

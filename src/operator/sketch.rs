@@ -1,14 +1,14 @@
 //! What a picture of the geometry shows of some window on the plate, with nothing too thin to be seen.
 
 use super::cells::paint;
-use super::cut::{Dissection, Window, along, corner_point, cut_cells};
+use super::cut::{CellFrame, Dissection, along, corner_point, cut_cells};
 use super::drawing::{Cell, Drawing, Matter};
 use super::faces::Finder;
 use super::naming::Naming;
 use crate::error::Result;
 use crate::grid::{Point, Rows};
 use crate::pattern::Pattern;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// With more cut cells than this in view, they are too small for their lines to show.
 const MOST_CUT: usize = 50_000;
@@ -79,7 +79,7 @@ impl Sketch {
             cut.all().filter(|(j, cell)| rows.contains(j) && columns.contains(&cell.column)).collect();
         for (j, cell) in in_view.iter().filter(|_| in_view.len() <= MOST_CUT) {
             sketch.trace(
-                &Dissection::as_drawn(drawing, Window::of(&case.grid, cell.column, *j as usize)),
+                &Dissection::as_drawn(drawing, CellFrame::of(&case.grid, cell.column, *j as usize)),
                 seen,
             );
         }

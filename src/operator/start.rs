@@ -2,7 +2,7 @@
 
 use super::Operator;
 use super::drawing::Cell;
-use super::fields::{Lattice, Sampler};
+use super::fields::{DistributionRows, Lattice};
 use super::geometry::Geometry;
 use crate::case::Case;
 use crate::case::dataset::Reader;
@@ -11,7 +11,7 @@ use crate::grid::{Place, Rows};
 
 /// Where a run's first temperatures come from.
 pub struct Start {
-    sampler: Sampler,
+    sampler: DistributionRows,
     /// The fixed nodes keep the values found, which belong to a later time than the start.
     keeps_fixed: bool,
     /// A solver left it, and may pass below absolute zero on its way to the answer.
@@ -25,7 +25,7 @@ impl Start {
     }
 
     pub fn saved(temperatures: Reader, keeps_fixed: bool) -> Self {
-        Self { sampler: Sampler::File(temperatures), keeps_fixed, is_saved: true }
+        Self { sampler: DistributionRows::File(temperatures), keeps_fixed, is_saved: true }
     }
 }
 

@@ -45,16 +45,21 @@ unsafe fn write_raw(
     h5call!(H5Aclose(attribute)).and(written).map(drop)
 }
 
-/// Takes charge of a new datatype.
-fn owned(id: hdf5_sys::h5i::hid_t) -> hdf5::Result<Datatype> {
-    // SAFETY: callers pass an identifier that they have just made and do not close.
+/// Takes charge of a datatype.
+///
+/// # Safety
+/// The identifier must be new, and nothing else may close it.
+unsafe fn owned(id: hdf5_sys::h5i::hid_t) -> hdf5::Result<Datatype> {
+    // SAFETY: by this function's contract.
     unsafe { hdf5::from_id(id) }
 }
 
 /// A null-terminated string that is kept with its object's header, not in the file's unchecked heap.
 pub fn write_fixed_text(on: &Location, name: &CStr, text: &str) -> hdf5::Result<()> {
     let bytes = [text.as_bytes(), &[0]].concat();
-    let datatype = owned(h5call!(H5Tcopy(*H5T_C_S1))?)?;
+    let id = h5call!(H5Tcopy(*H5T_C_S1))?;
+    // SAFETY: the identifier is new.
+    let datatype = unsafe { owned(id) }?;
     h5call!(H5Tset_size(datatype.id(), bytes.len()))?;
     // SAFETY: the type is as long as `bytes`.
     unsafe { write_raw(on, name, &datatype, &[], bytes.as_ptr().cast()) }
@@ -86,7 +91,9 @@ pub fn attach_scales(users: &[&Dataset], scales: [(&Dataset, &str); 2]) -> hdf5:
         h5call!(H5Rcreate((&raw mut reference).cast(), to.id(), c".".as_ptr(), OBJECT_REFERENCE, -1))
             .map(|_| reference)
     };
-    let uses = owned(h5call!(H5Tcreate(H5T_COMPOUND, size_of::<Use>()))?)?;
+    let id = h5call!(H5Tcreate(H5T_COMPOUND, size_of::<Use>()))?;
+    // SAFETY: the identifier is new.
+    let uses = unsafe { owned(id) }?;
     h5call!(H5Tinsert(uses.id(), c"dataset".as_ptr(), 0, *H5T_STD_REF_OBJ))?;
     h5call!(H5Tinsert(
         uses.id(),
@@ -105,7 +112,9 @@ pub fn attach_scales(users: &[&Dataset], scales: [(&Dataset, &str); 2]) -> hdf5:
     }
     let lists =
         references.each_mut().map(|reference| hvl_t { len: 1, p: std::ptr::from_mut(reference).cast() });
-    let list = owned(h5call!(H5Tvlen_create(*H5T_STD_REF_OBJ))?)?;
+    let id = h5call!(H5Tvlen_create(*H5T_STD_REF_OBJ))?;
+    // SAFETY: the identifier is new.
+    let list = unsafe { owned(id) }?;
     for data in users {
         // SAFETY: there are two lists, each of one reference, which outlive the call.
         unsafe { write_raw(data, c"DIMENSION_LIST", &list, &[2], lists.as_ptr().cast())? };

@@ -5,7 +5,7 @@ use hdf5::{Dataset, h5call};
 use hdf5_sys::h5d::H5Dwrite_chunk;
 use hdf5_sys::h5p::H5P_DEFAULT;
 
-use crate::backend::cpu::vectors::within_widest;
+use crate::process::within_widest;
 
 pub const CHECKSUM_BYTES: usize = 4;
 

@@ -20,13 +20,13 @@ use crate::case::Case;
 use crate::grid::{Axis, block_height};
 
 /// Bytes that belong at an address of the file.
-struct Piece {
+struct Fragment {
     address: u64,
     bytes: Vec<u8>,
 }
 
 pub struct Header {
-    pieces: Vec<Piece>,
+    fragments: Vec<Fragment>,
 }
 
 /// Where a header leaves room for chunks. It does not depend on their values.
@@ -88,20 +88,20 @@ impl Header {
         }
 
         holes.sort_by_key(|hole| hole.start);
-        let mut pieces = Vec::new();
+        let mut fragments = Vec::new();
         for hole in holes.into_iter().rev() {
-            pieces.push(Piece { address: hole.end, bytes: image.split_off(hole.end as usize) });
+            fragments.push(Fragment { address: hole.end, bytes: image.split_off(hole.end as usize) });
             image.truncate(hole.start as usize);
         }
-        pieces.push(Piece { address: 0, bytes: image });
-        Ok(Self { pieces })
+        fragments.push(Fragment { address: 0, bytes: image });
+        Ok(Self { fragments })
     }
 
     /// Completes a file that holds its chunks, and has it on the disk.
     pub fn write(&self, path: &Path) -> io::Result<()> {
         let file = std::fs::File::options().write(true).open(path)?;
-        for piece in &self.pieces {
-            file.write_all_at(&piece.bytes, piece.address)?;
+        for fragment in &self.fragments {
+            file.write_all_at(&fragment.bytes, fragment.address)?;
         }
         file.sync_all()
     }

@@ -27,7 +27,7 @@ pub use self::layer::Layer;
 pub use self::part::Part;
 pub use self::placement::{Chunking, Placement};
 pub use self::plot::{Request, newest, plate, plot};
-pub use self::sampler::Sampler;
+pub use self::sampler::PixelSampler;
 #[cfg(feature = "python")]
 pub use self::sampler::moment;
 pub use self::state::{Stamp, State};

@@ -9,7 +9,7 @@ use super::layer::Layer;
 use super::picture::{
     Geometry, Plate, Raster, Scene, Spot, field_gif, field_png, geometry_png, plate_pixels,
 };
-use super::sampler::{Sampler, caption};
+use super::sampler::{PixelSampler, caption};
 use super::state::State;
 use crate::case::Case;
 use crate::error::{Error, Result};
@@ -106,7 +106,7 @@ impl<'a> Painter<'a> {
 
     fn sample(&self, state: &State, layer: Layer) -> Result<Raster<f64>> {
         let mut sampler =
-            Sampler::within(&state.positions()?, [self.plate.x, self.plate.y], layer.is_on_cells());
+            PixelSampler::within(&state.positions()?, [self.plate.x, self.plate.y], layer.is_on_cells());
         if layer == Layer::Temperature {
             state.scan(|j, row| {
                 sampler.offer(j, row);

@@ -44,14 +44,14 @@ fn read_tap((node, share): Tap, value: impl Fn(usize) -> f64) -> f64 {
 }
 
 /// Keeps what a picture needs of the rows that go by.
-pub struct Sampler {
+pub struct PixelSampler {
     across: Vec<Tap>,
     up: Vec<Tap>,
     /// The rows that it needs, with their samples once they have come.
     rows: BTreeMap<usize, Vec<f64>>,
 }
 
-impl Sampler {
+impl PixelSampler {
     /// For all of a layer on nodes that lie at these positions.
     pub fn new(positions: &[Vec<f64>; 2]) -> Self {
         let ranges = positions.each_ref().map(|positions| [positions[0], positions[positions.len() - 1]]);

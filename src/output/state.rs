@@ -13,8 +13,8 @@ use crate::case::Unit;
 use crate::case::dataset::{Reader, cause, open_dataset, open_file, read_failure};
 use crate::error::{Context, Error, Result};
 use crate::grid::{Rows, blocks};
+use crate::process::team::Team;
 use crate::solve::Progress;
-use crate::team::Team;
 
 /// Every later release must go on reading every version up to its own.
 pub(super) const FORMAT_VERSION: i64 = 1;

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::grid::{Place, Rows, blocks, widen};
 use crate::level::Level;
 use crate::operator::{Operator, Start, SurfaceNode};
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// Its methods are collective, except `around`.
 pub struct Problem<B: Backend> {

@@ -5,10 +5,10 @@ use crate::case::Case;
 use crate::comm::{Comm, Message};
 use crate::error::Result;
 use crate::grid::Rows;
+use crate::grid::partition::Partition;
 use crate::operator::{Islands, Node, Operator};
-use crate::partition::Partition;
 use crate::pattern::{Line, Pattern};
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// The plate on this rank's rows and their `halo`, without the islands that it drops, and with its powers spread.
 pub fn lay_out(

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use super::errors::exception;
 use crate::error::Error;
 use crate::output::picture::{Plate, temperature_png};
-use crate::output::{Sampler, moment};
+use crate::output::{PixelSampler, moment};
 
 /// What is drawn of a result.
 #[derive(FromPyObject)]
@@ -39,7 +39,7 @@ pub fn draw(
         return Err(exception(Error::Input(cause.into())));
     }
     let plate = Plate { title: &title, x: [x[0], x[x.len() - 1]], y: [y[0], y[y.len() - 1]] };
-    let mut sampler = Sampler::new(&[x, y]);
+    let mut sampler = PixelSampler::new(&[x, y]);
     for (j, row) in temperature.rows().into_iter().enumerate() {
         sampler.offer(j, &row.to_vec());
     }

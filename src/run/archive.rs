@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::resume::Survey;
+use super::resume::SavedRun;
 use crate::case::Case;
 use crate::error::Result;
 use crate::output::{Folder, XDMF, frame_name, write_whole, xdmf};
@@ -36,11 +36,11 @@ impl Archive {
     }
 
     /// Takes up the files of a resumed run, which goes further unless it `is_done`.
-    pub fn take_up(&mut self, survey: &Survey, is_done: bool) -> Result<()> {
-        for (name, _) in &survey.damaged {
+    pub fn take_up(&mut self, saved_run: &SavedRun, is_done: bool) -> Result<()> {
+        for (name, _) in &saved_run.damaged {
             self.folder.set_aside(name)?;
         }
-        for (name, saved) in survey.states.iter().rev() {
+        for (name, saved) in saved_run.states.iter().rev() {
             let is_alike = saved.kind.is_transient() == self.case.time.is_some();
             if is_alike && *name == frame_name(saved.iteration) {
                 self.add_frame(saved);

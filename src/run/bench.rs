@@ -12,8 +12,8 @@ use crate::backend::gpu;
 use crate::comm::Comm;
 use crate::error::Result;
 use crate::memory::available_bytes;
+use crate::process::team::Team;
 use crate::solve::sweep_rate;
-use crate::team::Team;
 
 /// How long each rate is measured for.
 const TRIAL: Duration = Duration::from_millis(150);

@@ -5,22 +5,22 @@ use std::path::{Path, PathBuf};
 
 use super::footprint::Footprint;
 use super::geometry;
+use super::inspection::inspect;
 use super::job::out_folder;
 use super::memory::{CUDA_BYTES, field_bytes, overhead_bytes};
 use super::resume::altered_inputs;
-use super::review::review;
 use crate::case::{Case, Scheme};
 use crate::comm::Comm;
 use crate::error::{Context, Result};
+use crate::grid::partition::Partition;
 use crate::grid::{Place, Rows, blocks, overlap, widen};
 use crate::measure::Probes;
 use crate::memory::{available_bytes, in_words};
 use crate::operator::{Operator, Start};
 use crate::output::{plate, write_whole};
-use crate::partition::Partition;
 use crate::problem::lay_out;
+use crate::process::team::Team;
 use crate::solve::{nonlinear_stability_limit, stability_limit};
-use crate::team::Team;
 
 /// A case that needs this many times the host's memory would take too long even to look over.
 const OUT_OF_REACH: f64 = 16.0;
@@ -74,7 +74,7 @@ pub fn check(case: &Case, out: Option<&Path>, window: Option<[[f64; 2]; 2]>) -> 
     let comm = Comm::alone();
     let whole = Partition::weighted(case.grid.y.node_span(), &[1.0]);
     let operator = lay_out(case, &whole, 1, &team, &comm)?;
-    let mut warnings = review(&operator, &comm, &team)?;
+    let mut warnings = inspect(&operator, &comm, &team)?;
     let footprint = Footprint::of(&operator, &team);
     let memory = [
         least + footprint.cells + footprint.on_cpu,

@@ -6,25 +6,25 @@ use std::time::Instant;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::inspection::{absent_region, all_sightings, unseen_regions};
 use super::job::Job;
 use super::layout::Layout;
 use super::lookout::Lookout;
 use super::machine::Machine;
 use super::misdrawn::misdrawn_shapes;
-use super::review::{absent_region, all_sightings, unseen_regions};
 use crate::backend::Backend;
 use crate::case::Case;
 use crate::comm::Comm;
 use crate::error::Result;
+use crate::grid::sum::Exact;
 use crate::operator::{Cell, Operator};
 use crate::problem::Problem;
+use crate::process::team::Team;
 use crate::solve::{Conductance, Lattice, conductance};
-use crate::sum::Exact;
 use crate::summary::Status;
-use crate::team::Team;
 
 /// The share by which the bounds are widened, for the rounding of their sums.
-const ROUNDING: f64 = 1e-13;
+const BOUND_MARGIN: f64 = 1e-13;
 /// Bounds that differ by more than this ratio get a warning.
 const FAR_APART: f64 = 2.0;
 
@@ -130,8 +130,8 @@ fn bounds<B: Backend>(problem: &Problem<B>, axis: usize) -> Result<Bounds> {
     let upper = solve(Lattice::Nodes)?;
     Ok(Bounds {
         value: lower.value.sqrt() * upper.value.sqrt(),
-        lower: lower.value * (1.0 - ROUNDING),
-        upper: upper.value * (1.0 + ROUNDING),
+        lower: lower.value * (1.0 - BOUND_MARGIN),
+        upper: upper.value * (1.0 + BOUND_MARGIN),
         iterations: lower.iterations.max(upper.iterations),
     })
 }

@@ -1,13 +1,13 @@
-//! A `Course` on whichever device a rank has.
+//! A `March` on whichever device a rank has.
 
-use super::course::{Course, Observer};
+use super::inspection::inspect;
 use super::job::Job;
 use super::layout::Layout;
 use super::lookout::Lookout;
 use super::machine::Machine;
+use super::march::{March, Observer};
 use super::report::summarise;
 use super::resume::input_checksum;
-use super::review::review;
 use super::schedule::Watch;
 use super::solution::Solution;
 use super::view::View;
@@ -57,7 +57,7 @@ fn have_same_solid(a: &Operator, b: &Operator) -> bool {
     a.rows.clone().all(|j| solid(a, j) == solid(b, j))
 }
 
-impl<B: Backend> Engine for Course<B> {
+impl<B: Backend> Engine for March<B> {
     fn progress(&self) -> &Progress {
         &self.solution.progress
     }
@@ -76,15 +76,15 @@ impl<B: Backend> Engine for Course<B> {
         let limits = job.limits();
         let _lookout = Lookout::on_standby(&problem.team, &job.comm, &limits);
         let watch = Watch::new(&problem.case, &job.stop, limits.deadline);
-        Course::follow(self, watch, observe)
+        March::follow(self, watch, observe)
     }
 
     fn note(&mut self) {
-        Course::note(self);
+        March::note(self);
     }
 
     fn close(&mut self, status: Status) -> Result<Status> {
-        Course::close(self, status)
+        March::close(self, status)
     }
 
     fn is_closed(&self) -> bool {
@@ -116,7 +116,7 @@ impl<B: Backend> Engine for Course<B> {
         if comm.any(!have_same_solid(&operator, &before.operator)) {
             return Err(Error::Input("the voids cannot change in mid-run; start a new simulation".into()));
         }
-        let warnings = review(&operator, comm, &machine.team)?;
+        let warnings = inspect(&operator, comm, &machine.team)?;
         let problem = job.problem(&before.backend, operator, machine, layout);
         let probes = Probes::new(case)?;
         let checksum = if self.recorder.is_some() { input_checksum(&problem)? } else { 0 };

@@ -6,12 +6,12 @@ use crate::assembly::metric_outline;
 use crate::backend::gpu;
 use crate::backend::packing::Packing;
 use crate::case::{Case, Distribution, Interval, Role};
+use crate::grid::transfer::Coarsening;
 use crate::grid::widen;
 use crate::operator::{Cell, Facet, Operator, SurfaceNode};
-use crate::outline::{Dependence, Outline};
+use crate::pattern::outline::{Dependence, Outline};
+use crate::process::team::Team;
 use crate::solve::{Kind, coarsenings};
-use crate::team::Team;
-use crate::transfer::Coarsening;
 
 /// What an irregular node takes on the host, with its shares of cut cells.
 const IRREGULAR_BYTES: usize = 700;

@@ -4,7 +4,7 @@ use crate::case::{Boundary, Condition};
 use crate::error::Result;
 use crate::operator::{Cell, Drawing, Matter, Sketch};
 use crate::output::picture::{Geometry, Plate, Raster, Spot, geometry_png, plate_pixels};
-use crate::team::Team;
+use crate::process::team::Team;
 
 fn label(boundary: &Boundary) -> String {
     let Condition::Exchange(parts) = &boundary.condition else {

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use super::course::Course;
 use super::footprint::Footprint;
+use super::inspection::inspect;
 use super::layout::{Layout, make_room};
 use super::lookout::{Limits, Lookout};
 use super::machine::Machine;
+use super::march::March;
 use super::options::Options;
 use super::record::Recorder;
-use super::resume::{Survey, input_checksum};
-use super::review::review;
+use super::resume::{SavedRun, input_checksum};
 use super::solution::Solution;
 use super::writers::Writers;
 use crate::backend::Backend;
@@ -41,7 +41,7 @@ pub struct Job {
 }
 
 /// What a run has been given to work with.
-pub(super) struct Setting<'a> {
+pub(super) struct Means<'a> {
     /// The case, before its powers were spread.
     pub given: &'a Case,
     pub machine: &'a Machine,
@@ -174,25 +174,25 @@ impl Job {
         &self,
         backend: &Rc<B>,
         operator: Operator,
-        setting: Setting,
+        means: Means,
         warnings: &mut Vec<String>,
-    ) -> Result<Course<B>> {
+    ) -> Result<March<B>> {
         let Self { options, comm, .. } = self;
-        let Setting { given, machine, layout, folder, lookout } = setting;
+        let Means { given, machine, layout, folder, lookout } = means;
         let problem = self.problem(backend, operator, machine, layout);
         let Problem { case, operator, team, .. } = &*problem;
         lookout.next("setting up: looking the case over")?;
-        warnings.extend(review(operator, comm, team)?);
+        warnings.extend(inspect(operator, comm, team)?);
         let checksum = if options.no_files { 0 } else { input_checksum(&problem)? };
         let probes = Probes::new(case)?;
 
         lookout.next("setting up: finding the first temperatures")?;
-        let mut survey = comm.on_root(|| match &folder {
-            Some(folder) if options.resume => Survey::of(folder, given, checksum, team),
-            _ => Ok(Survey::default()),
+        let mut saved_run = comm.on_root(|| match &folder {
+            Some(folder) if options.resume => SavedRun::of(folder, given, checksum, team),
+            _ => Ok(SavedRun::default()),
         })?;
         let path = out_folder(case, options.out.as_deref());
-        let outset = survey.start(&problem, &path, warnings)?;
+        let outset = saved_run.start(&problem, &path, warnings)?;
         self.warn(warnings);
 
         lookout.next("setting up: preparing the solver")?;
@@ -202,16 +202,16 @@ impl Job {
         drop(lookout);
 
         // The case has passed every check. Only now does the folder change.
-        let mut course = Course { solution, recorder: None, log: None, probes, recorded: None };
+        let mut march = March { solution, recorder: None, log: None, probes, recorded: None };
         if !options.no_files {
             let writers = Writers::choose(&problem, path, &machine.hosts, options.one_writer);
             let mut recorder = Recorder::new(&problem, folder, writers, checksum);
-            let is_done = course.solution.status().is_some_and(Status::is_success);
+            let is_done = march.solution.status().is_some_and(Status::is_success);
             let spoken = warnings.len();
-            course.recorded = recorder.begin(&survey, &course.solution.progress, is_done, warnings)?;
-            course.recorder = Some(recorder);
+            march.recorded = recorder.begin(&saved_run, &march.solution.progress, is_done, warnings)?;
+            march.recorder = Some(recorder);
             self.warn(&warnings[spoken..]);
         }
-        Ok(course)
+        Ok(march)
     }
 }

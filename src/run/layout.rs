@@ -11,8 +11,8 @@ use crate::backend::gpu::{self, Gpu};
 use crate::case::Case;
 use crate::comm::Comm;
 use crate::error::{Error, Result};
+use crate::grid::partition::Partition;
 use crate::memory::{in_words, shortfall};
-use crate::partition::Partition;
 use crate::solve::{Kind, MULTIGRID_HALO};
 
 /// The deepest pass that `HEATWRIGHT_DEPTH` may ask for.

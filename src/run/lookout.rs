@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::comm::Comm;
 use crate::error::{Error, Result};
-use crate::team::{Supervisor, Team};
+use crate::process::team::{Supervisor, Team};
 
 /// How long work goes on after a stop is wanted. A short set-up so ends, and the run saves its checkpoint.
 const GRACE: Duration = Duration::from_millis(500);

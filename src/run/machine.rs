@@ -12,8 +12,8 @@ use crate::backend::cpu::Cpu;
 use crate::backend::gpu::{self, Api, Gpu, Uuid};
 use crate::comm::Comm;
 use crate::error::{Error, Result};
+use crate::process::team::Team;
 use crate::solve::sweep_rate;
-use crate::team::Team;
 
 /// In the order in which they are tried.
 const DRIVERS: [Api; 2] = [Api::Cuda, Api::OpenCl];
@@ -35,7 +35,7 @@ struct Binding {
 
 /// The outcome of a rank's search for a GPU.
 #[derive(Default)]
-struct Search {
+struct GpuSearch {
     gpu: Option<Gpu>,
     uuid: Option<Uuid>,
     /// Why each driver that was tried gave none.
@@ -44,7 +44,7 @@ struct Search {
     taken: Vec<Uuid>,
 }
 
-impl Search {
+impl GpuSearch {
     /// Shares out one driver's GPUs among the ranks that have none yet. Collective.
     fn try_driver(&mut self, comm: &Comm, device: Device, api: Api) {
         let found = match (device, api) {
@@ -113,7 +113,7 @@ impl Machine {
             tracing::warn!("using one thread a rank: for more, start MPI with MPI_THREAD_FUNNELED or above");
         }
 
-        let mut search = Search::default();
+        let mut search = GpuSearch::default();
         for api in DRIVERS {
             search.try_driver(comm, device, api);
         }

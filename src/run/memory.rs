@@ -1,8 +1,8 @@
 //! The memory that a run needs, known before any of it is allocated.
 
 use crate::case::{Case, Extra, Role};
+use crate::grid::transfer::Coarsening;
 use crate::solve::{Kind, coarsenings};
-use crate::transfer::Coarsening;
 
 /// What CUDA itself takes of a GPU's memory, as measured on an H100.
 pub const CUDA_BYTES: f64 = 5.5e8;

@@ -5,7 +5,7 @@ use crate::comm::Comm;
 use crate::error::Result;
 use crate::grid::Axis;
 use crate::operator::{Corners, Flaw, FlawKind, Operator};
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// The findings that are spelt out.
 const MOST_FINDINGS: usize = 5;

@@ -1,19 +1,20 @@
-//! A run from start to end: lay the case over the job, assemble it, follow its course, and report.
+//! A run from start to end: lay the case over the job, assemble it, march it on, and report.
 
 mod archive;
 mod bench;
 mod check;
 mod conductivity;
 mod converge;
-mod course;
 mod engine;
 mod footprint;
 mod geometry;
 mod gpus;
+mod inspection;
 mod job;
 mod layout;
 mod lookout;
 mod machine;
+mod march;
 mod measures;
 mod memory;
 mod misdrawn;
@@ -21,7 +22,6 @@ mod options;
 mod record;
 mod report;
 mod resume;
-mod review;
 mod saver;
 mod schedule;
 mod simulation;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::archive::Archive;
-use super::resume::Survey;
+use super::resume::SavedRun;
 use super::saver::{Order, Pace, Saver};
 use super::schedule::Schedule;
 use super::view::View;
@@ -13,7 +13,7 @@ use super::writers::Writers;
 use crate::backend::Backend;
 use crate::case::Case;
 use crate::error::{Context, Result};
-use crate::output::{self, Folder, History, Placement, Sampler, Stamp, frame_name};
+use crate::output::{self, Folder, History, PixelSampler, Placement, Stamp, frame_name};
 use crate::problem::Problem;
 use crate::solve::{Kind, Progress};
 use crate::summary::{Status, Summary};
@@ -64,21 +64,21 @@ impl<B: Backend> Recorder<B> {
     /// Returns the iteration, if any, that has its frame and its row of history already.
     pub fn begin(
         &mut self,
-        survey: &Survey,
+        saved_run: &SavedRun,
         progress: &Progress,
         is_done: bool,
         warnings: &mut Vec<String>,
     ) -> Result<Option<u64>> {
         self.first_iteration = progress.iteration;
-        if survey.states.is_empty() {
+        if saved_run.states.is_empty() {
             self.saver.with_archive(|archive| archive.folder.clear())?;
             return Ok(None);
         }
-        let gap = self.timed(|recorder| recorder.take_up(survey, is_done))?;
+        let gap = self.timed(|recorder| recorder.take_up(saved_run, is_done))?;
         warnings.extend(gap);
         // A frame that was lost is made again if the run stands just there.
-        let lacks_frame =
-            Schedule(&self.problem.case).is_frame(progress) && !survey.holds(&frame_name(progress.iteration));
+        let lacks_frame = Schedule(&self.problem.case).is_frame(progress)
+            && !saved_run.holds(&frame_name(progress.iteration));
         if lacks_frame { Ok(None) } else { Ok(Some(progress.iteration)) }
     }
 
@@ -91,14 +91,14 @@ impl<B: Backend> Recorder<B> {
     }
 
     /// Returns a warning if the history has lost rows.
-    fn take_up(&mut self, survey: &Survey, is_done: bool) -> Result<Option<String>> {
+    fn take_up(&mut self, saved_run: &SavedRun, is_done: bool) -> Result<Option<String>> {
         let case = &*self.problem.case.clone();
-        let (_, newest) = &survey.states[0];
+        let (_, newest) = &saved_run.states[0];
         let mut gap = None;
         self.saver.with_archive(|archive| {
             let path = archive.folder.path.join(output::HISTORY);
             let history = History::resume(&path, case, newest.iteration)?;
-            if lacks_rows(&history, case, survey) {
+            if lacks_rows(&history, case, saved_run) {
                 gap = Some(format!(
                     "{} is cut off or missing: it lacks rows up to the saved iteration {}. \
                      The run goes on with the {} that are left, so its history has a gap",
@@ -108,7 +108,7 @@ impl<B: Backend> Recorder<B> {
                 ));
             }
             self.history = Some(history);
-            archive.take_up(survey, is_done)
+            archive.take_up(saved_run, is_done)
         })?;
         self.problem.comm.on_root(|| Ok(gap))
     }
@@ -157,7 +157,7 @@ impl<B: Backend> Recorder<B> {
         self.timed(|recorder| recorder.saver.with_archive(|archive| archive.describe(Some(name))))?;
         self.saver.with_archive(|archive| {
             let path = archive.folder.path.join(name);
-            let sampler = Sampler::read_back(&path, &case.grid, &placement);
+            let sampler = PixelSampler::read_back(&path, &case.grid, &placement);
             let sampler = sampler.or_machine(|| format!("cannot read {}", path.display()))?;
             archive.folder.write(output::PICTURE, &sampler.png(&output::plate(case), &stamp)?)
         })?;
@@ -204,12 +204,12 @@ impl<B: Backend> Recorder<B> {
 }
 
 /// Whether a history has lost rows that lead up to the newest state.
-fn lacks_rows(history: &History, case: &Case, survey: &Survey) -> bool {
-    if let Some(expected) = survey.history_rows {
+fn lacks_rows(history: &History, case: &Case, saved_run: &SavedRun) -> bool {
+    if let Some(expected) = saved_run.history_rows {
         return history.rows() < expected;
     }
     // The state does not tell. The schedule may have a row after the history's last, and not after the state.
-    let (_, saved) = &survey.states[0];
+    let (_, saved) = &saved_run.states[0];
     let last = history.last_iteration().unwrap_or(0).max(saved.origin);
     saved.kind == Kind::of(case) && Schedule(case).next_row(last) <= saved.iteration
 }

@@ -12,12 +12,12 @@ use crate::grid::blocks;
 use crate::operator::Start;
 use crate::output::{Folder, Layer, State};
 use crate::problem::Problem;
+use crate::process::team::Team;
 use crate::solve::{Clock, Ledger, Progress, settle};
-use crate::team::Team;
 
 /// What is in a folder, as far as the files' descriptions tell.
 #[derive(Default, serde::Serialize, serde::Deserialize)]
-pub struct Survey {
+pub struct SavedRun {
     /// The states that seem whole, the newest first.
     pub states: Vec<(String, Progress)>,
     /// The others, with what is wrong.
@@ -74,26 +74,29 @@ fn owned_rows<B: Backend>(problem: &Problem<B>, reader: &Reader) -> Result<Vec<f
     Ok(values)
 }
 
-impl Survey {
+impl SavedRun {
     pub fn holds(&self, name: &str) -> bool {
         self.states.iter().any(|(held, _)| held == name)
     }
 
     /// Refuses a folder that holds another problem than `case`.
     pub fn of(folder: &Folder, case: &Case, source_checksum: u32, team: &Team) -> Result<Self> {
-        let mut survey = Self::default();
+        let mut saved_run = Self::default();
         for name in folder.states()? {
             team.keep_going()?;
             let State { stamp, shape, .. } = match State::open(&folder.path.join(&name))? {
                 Ok(state) => state,
                 Err(damage) => {
-                    survey.damaged.push((name, damage));
+                    saved_run.damaged.push((name, damage));
                     continue;
                 }
             };
-            let changes =
-                if survey.states.is_empty() { case.changes_from(&stamp.case)? } else { Changes::default() };
-            survey.has_new_start |= changes.has_new_start;
+            let changes = if saved_run.states.is_empty() {
+                case.changes_from(&stamp.case)?
+            } else {
+                Changes::default()
+            };
+            saved_run.has_new_start |= changes.has_new_start;
             let difference = changes
                 .part
                 .or((shape != [case.grid.y.nodes, case.grid.x.nodes]).then_some("grid"))
@@ -106,10 +109,12 @@ impl Survey {
                     folder.path.join(name).display()
                 )));
             }
-            survey.states.push((name, stamp.progress));
+            saved_run.states.push((name, stamp.progress));
         }
-        survey.states.sort_by(|(_, a), (_, b)| b.iteration.cmp(&a.iteration).then(b.time.total_cmp(&a.time)));
-        Ok(survey)
+        saved_run
+            .states
+            .sort_by(|(_, a), (_, b)| b.iteration.cmp(&a.iteration).then(b.time.total_cmp(&a.time)));
+        Ok(saved_run)
     }
 
     /// The field and progress of the newest state that reads whole, or of the case's start in a folder without

@@ -4,12 +4,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::course::Observer;
 use super::engine::Engine;
-use super::job::{Job, Setting};
+use super::job::{Job, Means};
 use super::layout::Layout;
 use super::lookout::Lookout;
 use super::machine::Machine;
+use super::march::Observer;
 use super::options::Options;
 use super::report::unstarted;
 use crate::case::{Arrays, Case};
@@ -109,10 +109,10 @@ impl Job {
         let team = machine.team.clone();
         let lookout = Lookout::post(&team, comm, &self.limits(), "setting up: laying out the regions");
         let operator = self.lay_out(case, machine, layout)?;
-        let setting = Setting { given: case, machine, layout, folder, lookout };
+        let means = Means { given: case, machine, layout, folder, lookout };
         Ok(match &machine.gpu {
-            Some(gpu) => Box::new(self.start(gpu, operator, setting, warnings)?),
-            None => Box::new(self.start(&machine.cpu, operator, setting, warnings)?),
+            Some(gpu) => Box::new(self.start(gpu, operator, means, warnings)?),
+            None => Box::new(self.start(&machine.cpu, operator, means, warnings)?),
         })
     }
 }

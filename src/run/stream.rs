@@ -4,14 +4,14 @@ use super::view::View;
 use super::writers::Writers;
 use crate::backend::Backend;
 use crate::comm::Message;
+use crate::grid::partition::HaloPart;
 use crate::grid::{Rows, blocks, overlap};
 use crate::output::Layer;
-use crate::partition::Piece;
 use crate::problem::Problem;
 
 /// Rows that this rank writes and another owns.
 struct Borrowed {
-    piece: Piece,
+    piece: HaloPart,
     values: Vec<f64>,
 }
 
@@ -79,17 +79,17 @@ impl<'s, B: Backend> Stream<'s, B> {
     }
 
     /// Those of a file's `rows` that come from `owner`: some of its slab, and the seam if it has the first row.
-    fn pieces(&self, rows: &Rows, owner: usize) -> Vec<Piece> {
+    fn pieces(&self, rows: &Rows, owner: usize) -> Vec<HaloPart> {
         let partition = &self.problem.level.partition;
         let slab = partition.rows(owner);
         let seam = partition.span.len as isize;
         let mut pieces = Vec::new();
         let common = overlap(rows, &slab);
         if !common.is_empty() {
-            pieces.push(Piece { owner, wanted: common.clone(), owned: common });
+            pieces.push(HaloPart { owner, wanted: common.clone(), owned: common });
         }
         if rows.contains(&seam) && slab.contains(&0) {
-            pieces.push(Piece { owner, wanted: seam..seam + 1, owned: 0..1 });
+            pieces.push(HaloPart { owner, wanted: seam..seam + 1, owned: 0..1 });
         }
         pieces
     }

@@ -1,12 +1,12 @@
 //! A run's layers as users see them: voids are NaN, and the nodes of a periodic seam are there twice.
 
 use crate::backend::Backend;
-use crate::backend::cpu::vectors::within_widest;
 use crate::grid::{Rows, blocks, overlap};
 use crate::measure::flux_row;
 use crate::operator::{Cell, Operator};
 use crate::output::Layer;
 use crate::problem::Problem;
+use crate::process::within_widest;
 
 pub struct View<'a, B: Backend> {
     pub problem: &'a Problem<B>,

@@ -11,8 +11,8 @@ use crate::backend::Backend;
 use crate::comm::Comm;
 use crate::error::{Context, Error, Result};
 use crate::grid::Rows;
+use crate::grid::partition::Partition;
 use crate::output::{Chunking, Layer, new_draft};
-use crate::partition::Partition;
 use crate::problem::Problem;
 
 /// The ranks' marks in the trial file lie this far apart: the largest page of any host.

@@ -8,9 +8,9 @@ use super::linear::{Diagonal, LinearSolver};
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::grid::Rows;
+use crate::grid::sum::Exact;
 use crate::operator::{Terms, Volume};
 use crate::problem::Problem;
-use crate::sum::Exact;
 
 /// Covers the rounding of a node's coefficients and of its sum, as a share of the sizes of the terms.
 const ALLOWANCE: f64 = 16.0 * f64::EPSILON;

@@ -13,7 +13,7 @@ use crate::problem::Problem;
 pub struct Residual {
     pub norm: f64,
     /// The largest entry that is above its node's rounding level.
-    pub rough: f64,
+    pub above_rounding: f64,
 }
 
 /// What one iteration did.
@@ -87,7 +87,7 @@ impl<B: Backend> ConjugateGradients<B> {
         if problem.case.time.is_some() {
             self.multigrid.keep_to_grids();
         }
-        Residual { norm, rough: comm.max(f64::from_bits(residual.max)) }
+        Residual { norm, above_rounding: comm.max(f64::from_bits(residual.max)) }
     }
 
     /// Whether no iteration has followed the last restart.

@@ -6,7 +6,7 @@
 
 use super::breaks::Breaks;
 use super::clock::{Clock, Steps};
-use super::energy::Sampler;
+use super::energy::FlowSampler;
 use super::stability::stability_limit;
 use super::sweeps::Sweeps;
 use super::{Progress, Solver};
@@ -38,7 +38,7 @@ pub struct Explicit<B: Backend> {
     clock: Clock,
     breaks: Breaks,
     sweeps: Sweeps<B>,
-    sampler: Sampler,
+    sampler: FlowSampler,
     /// Whether every step is the same as the first, and so cannot go wrong.
     is_monotonous: bool,
     /// Steps are taken singly up to this iteration.
@@ -92,7 +92,7 @@ impl<B: Backend> Explicit<B> {
             clock,
             breaks,
             sweeps,
-            sampler: Sampler::new(problem, progress)?,
+            sampler: FlowSampler::new(problem, progress)?,
             is_monotonous,
             wary_until: 0,
             saved: None,
@@ -203,7 +203,7 @@ impl<B: Backend> Solver<B> for Explicit<B> {
             problem.backend.scatter(u, &places, &values);
         }
         self.sampler.look(problem, u, progress, start)?;
-        let most = self.most_steps(progress).min(until - progress.iteration).min(Sampler::room(progress));
+        let most = self.most_steps(progress).min(until - progress.iteration).min(FlowSampler::room(progress));
         let steps = self.clock.after(progress.time, most);
         if self.is_monotonous {
             self.sweeps.sweep(problem, u, steps.count, steps.length, None);

@@ -16,7 +16,7 @@ use crate::problem::Problem;
 use crate::summary::Status;
 
 /// A generous bound on what one sweep's rounding adds to the change, as a share of the largest value.
-const ROUNDING: f64 = 16.0 * f64::EPSILON;
+const SWEEP_ROUNDING: f64 = 16.0 * f64::EPSILON;
 /// The sweeps between looks for a cycle.
 const PATIENCE: u64 = 4800;
 
@@ -78,7 +78,7 @@ impl<B: Backend> Solver<B> for Jacobi<B> {
         let settled = comm.count(free.here.saturating_sub(tally.unsettled));
         let [change, magnitude] = comm.maxima([tally.change, tally.magnitude].map(f64::from_bits));
 
-        let margin = count as f64 * ROUNDING * (magnitude + f64::MIN_POSITIVE);
+        let margin = count as f64 * SWEEP_ROUNDING * (magnitude + f64::MIN_POSITIVE);
         if count > 1 && tolerance > 0.0 && change.is_finite() && change < tolerance + margin {
             self.stride = if saved.is_some() { depth } else { 1 };
             std::mem::swap(u, saved.unwrap_or(&mut self.sweeps.spare));

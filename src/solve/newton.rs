@@ -81,7 +81,7 @@ impl<B: Backend> Newton<B> {
             contacts: Vec::new(),
             settled: true,
             reference: Reference { residual: 0.0, corrections: None },
-            restarted: Residual { norm: 0.0, rough: 0.0 },
+            restarted: Residual { norm: 0.0, above_rounding: 0.0 },
             norm: 0.0,
             hidden: 0.0,
             iterations: 0,
@@ -155,7 +155,8 @@ impl<B: Backend> Newton<B> {
             let (before, was_settled) = (self.restarted, self.settled);
             let frozen = self.move_tangents(problem, x, seems_done);
             let residual = self.restart(problem, x)?;
-            let stalled = was_settled && self.settled && residual.rough >= 0.5 * before.rough;
+            let stalled =
+                was_settled && self.settled && residual.above_rounding >= 0.5 * before.above_rounding;
             let verdict = self.verdict(residual);
             self.ending = if frozen || verdict == Some(Status::Diverged) {
                 Some(Status::Diverged)
@@ -190,8 +191,8 @@ impl<B: Backend> Newton<B> {
     /// What a true residual means. Nodes at rounding level can do no better, but their residuals may still add
     /// up to a real load, which only the correction shows.
     fn verdict(&self, residual: Residual) -> Option<Status> {
-        let within = self.is_within(residual.rough, self.tolerance);
-        let is_exact = residual.rough == 0.0 && self.has_stopped_moving();
+        let within = self.is_within(residual.above_rounding, self.tolerance);
+        let is_exact = residual.above_rounding == 0.0 && self.has_stopped_moving();
         if residual.norm.is_finite() {
             (is_exact || within).then_some(Status::Converged)
         } else {
@@ -253,7 +254,7 @@ impl<B: Backend> Newton<B> {
         problem.backend.scatter(&mut self.b, &places, &loads);
         self.restarted = self.linear.restart(problem, Diagonal { sigma: self.sigma, leaks }, &self.b, x)?;
         self.norm = self.restarted.norm;
-        if self.restarted.rough == 0.0 {
+        if self.restarted.above_rounding == 0.0 {
             self.measure_rounding(problem, x);
         }
         Ok(self.restarted)

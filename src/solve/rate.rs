@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::formula::Tape;
 use crate::grid::{Span, blocks};
 use crate::pattern::{Line, Pattern};
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// The mean of the four neighbours, inside a rim that is held.
 fn plain_plate<B: Backend>(backend: &B, team: &Team, shape: &Shape) -> Result<Coefficients<B>> {

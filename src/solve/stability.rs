@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::grid::Rows;
 use crate::operator::{Geometry, Operator, height};
 use crate::pattern::stretches;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// The least capacity ÷ diagonal of the operator's owned nodes at time `t`, given the temperatures of
 /// its `owned_surface`. Not collective.

@@ -53,20 +53,58 @@ fn the_picture_goes_from_file_to_number() {
     }
 }
 
+/// The modules at the top of the crate that some source names, alone or in a group such as `crate::{a::b, c}`.
+fn modules_named(source: &str) -> Vec<&str> {
+    let mut paths = Vec::new();
+    for path in source.split("crate::").skip(1) {
+        match path.strip_prefix('{') {
+            Some(group) => paths.extend(members(group)),
+            None => paths.push(path),
+        }
+    }
+    let heads =
+        paths.into_iter().filter_map(|path| path.trim_start().split(|letter| !is_in_name(letter)).next());
+    heads
+        .filter(|head| Path::new("src").join(head).is_dir() || Path::new(&format!("src/{head}.rs")).exists())
+        .filter(|head| !head.is_empty())
+        .collect()
+}
+
+fn is_in_name(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+/// The text from the start of each member of a group, which is given from after its opening brace.
+fn members(group: &str) -> Vec<&str> {
+    let mut members = vec![group];
+    let mut depth = 0;
+    for (place, letter) in group.char_indices() {
+        match letter {
+            '{' => depth += 1,
+            '}' if depth == 0 => break,
+            '}' => depth -= 1,
+            ',' if depth == 0 => members.push(&group[place + 1..]),
+            _ => {}
+        }
+    }
+    members
+}
+
+#[test]
+fn grouped_imports_are_seen() {
+    let source =
+        "use crate::{grid::{Rows, case}, run,\n cli::text,}; crate::error::Error; [`run`](crate::Case)";
+    assert_eq!(modules_named(source), ["grid", "run", "cli", "error"]);
+}
+
 #[test]
 fn modules_import_only_from_lower_lines_of_the_drawing() {
+    /// The columns of the drawing that hold names.
+    const NAMES: usize = 25;
     let drawing = &blocks("docs/architecture.md", "text")[0];
-    let names = |line: &str| line.chars().take(25).collect::<String>();
-    let is_on = |line: &str, module: &str| {
-        // The last lines are all names; the others go on with a description.
-        let listed = if line.contains("   ") || line.contains('|') { names(line) } else { line.into() };
-        listed.split_whitespace().any(|name| name == module)
-    };
     let line_of = |module: &str| {
-        drawing
-            .lines()
-            .position(|line| is_on(line, module))
-            .unwrap_or_else(|| panic!("{module} is not drawn"))
+        let is_on = |line: &str| line[..NAMES].split_whitespace().any(|name| name == module);
+        drawing.lines().position(is_on).unwrap_or_else(|| panic!("{module} is not drawn"))
     };
     let mut paths = vec![std::path::PathBuf::from("src")];
     while let Some(path) = paths.pop() {
@@ -76,12 +114,8 @@ fn modules_import_only_from_lower_lines_of_the_drawing() {
         }
         let module = path.iter().nth(1).unwrap().to_str().unwrap().trim_end_matches(".rs");
         let source = std::fs::read_to_string(&path).unwrap();
-        for used in
-            source.split("crate::").skip(1).filter_map(|rest| rest.split_once("::")).map(|(used, _)| used)
-        {
-            if used != module && used.chars().all(|letter| letter.is_ascii_lowercase()) {
-                assert!(line_of(used) > line_of(module), "{} imports {used}", path.display());
-            }
+        for used in modules_named(&source).into_iter().filter(|&used| used != module) {
+            assert!(line_of(used) > line_of(module), "{} imports {used}", path.display());
         }
     }
 }

@@ -24,7 +24,7 @@ use crate::backend::planes::{Evaluation, Planes};
 use crate::case::Role;
 use crate::error::Result;
 use crate::formula::{Formula, Offset, Tape, Term};
-use crate::outline::Outline;
+use crate::pattern::outline::Outline;
 use crate::problem::Problem;
 
 /// The input of every formula here that has the temperatures. The weights come before it.

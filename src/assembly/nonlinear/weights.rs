@@ -11,7 +11,7 @@ use crate::case::{Role, Scheme};
 use crate::error::Result;
 use crate::formula::{Tape, Term};
 use crate::operator::{CELLS, IrregularNode};
-use crate::outline::{Dependence, Outline};
+use crate::pattern::outline::{Dependence, Outline};
 use crate::problem::Problem;
 
 /// The planes of the constant law's links come first, and then this one of its capacity.

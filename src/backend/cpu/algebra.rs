@@ -5,10 +5,10 @@ use super::field::{Field, PAD, pitch};
 use super::rows::{Form, apply};
 use super::vectors::vectorized;
 use super::{Cpu, with_scratch};
-use crate::backend::matrix::{Matrix, Stage, Workspace};
+use crate::backend::matrix::{Matrix, Rung, Workspace};
 use crate::backend::{Algebra, Reduction, Shape};
 use crate::grid::Rows;
-use crate::sum::{Exact, row_dot, size_bits};
+use crate::grid::sum::{Exact, row_dot, size_bits};
 
 /// Lends one padded row of zeros.
 fn with_row<R>(shape: &Shape, work: impl FnOnce(&mut [f64]) -> R) -> R {
@@ -125,19 +125,19 @@ impl Algebra for Cpu {
         total(parts).sum
     }
 
-    fn descend(&self, stage: &Stage<Self>, b: &Field, _: &mut Workspace<Self>, coarse: &mut Field) {
+    fn descend(&self, rung: &Rung<Self>, b: &Field, _: &mut Workspace<Self>, coarse: &mut Field) {
         let arch = self.arch;
-        let height = self.band_height(&b.shape).div_ceil(1 + usize::from(stage.coarsening.y.halved));
+        let height = self.band_height(&b.shape).div_ceil(1 + usize::from(rung.coarsening.y.halved));
         self.team.map(coarse.bands(height), |mut band| {
-            with_scratch(Chain::scratch_len(stage), |scratch| {
-                vectorized!(arch, |simd| Chain::new(stage, b, scratch).descend(simd, &mut band));
+            with_scratch(Chain::scratch_len(rung), |scratch| {
+                vectorized!(arch, |simd| Chain::new(rung, b, scratch).descend(simd, &mut band));
             });
         });
     }
 
     fn ascend(
         &self,
-        stage: &Stage<Self>,
+        rung: &Rung<Self>,
         b: &Field,
         coarse: &Field,
         work: &mut Workspace<Self>,
@@ -145,8 +145,8 @@ impl Algebra for Cpu {
     ) -> Exact {
         let arch = self.arch;
         let parts = self.team.map(work.x.bands(self.band_height(&b.shape)), |mut band| {
-            with_scratch(Chain::scratch_len(stage), |scratch| {
-                let sum = vectorized!(arch, |simd| Chain::new(stage, b, scratch)
+            with_scratch(Chain::scratch_len(rung), |scratch| {
+                let sum = vectorized!(arch, |simd| Chain::new(rung, b, scratch)
                     .ascend(simd, coarse, &mut band, measure));
                 Reduction { sum, max: 0 }
             })

@@ -8,10 +8,10 @@ use pulp::Simd;
 use super::Cpu;
 use super::field::{Band, Field, PAD, pitch};
 use super::rows::{Form, apply, solve_line};
-use crate::backend::matrix::{Stage, basis_plane};
+use crate::backend::matrix::{Rung, basis_plane};
 use crate::backend::packing::SEGMENT;
+use crate::grid::sum::{Exact, row_dot};
 use crate::grid::{Rows, widen};
-use crate::sum::{Exact, row_dot};
 
 /// The last three rows that one step of the chain has made.
 struct Ring<'a>(&'a mut [f64]);
@@ -32,14 +32,14 @@ impl Ring<'_> {
 }
 
 /// A ring's rows have room for the fine nodes under whole segments of the coarse grid.
-fn ring_pitch(stage: &Stage<Cpu>) -> usize {
-    pitch(stage.coarsening.x.fine.len.next_multiple_of(2 * SEGMENT))
+fn ring_pitch(rung: &Rung<Cpu>) -> usize {
+    pitch(rung.coarsening.x.fine.len.next_multiple_of(2 * SEGMENT))
 }
 
 /// What a segment of coarse nodes gives to one row of fine ones: to the west of each, under it and to its east.
 #[inline(always)]
-fn weights(stage: &Stage<Cpu>, start: usize, dj: isize) -> [&[f64; SEGMENT]; 3] {
-    let bases = &stage.bases;
+fn weights(rung: &Rung<Cpu>, start: usize, dj: isize) -> [&[f64; SEGMENT]; 3] {
+    let bases = &rung.bases;
     let plane = |di: isize| {
         bases.values[basis_plane((di, dj)) * bases.packing.len + start..]
             .first_chunk()
@@ -49,7 +49,7 @@ fn weights(stage: &Stage<Cpu>, start: usize, dj: isize) -> [&[f64; SEGMENT]; 3] 
 }
 
 pub struct Chain<'a> {
-    stage: &'a Stage<Cpu>,
+    rung: &'a Rung<Cpu>,
     b: &'a Field,
     rings: Vec<Ring<'a>>,
     /// Three rows for any use.
@@ -57,25 +57,25 @@ pub struct Chain<'a> {
 }
 
 impl<'a> Chain<'a> {
-    pub fn scratch_len(stage: &Stage<Cpu>) -> usize {
-        (2 * stage.smoother.weights.len() + 1) * 3 * ring_pitch(stage)
+    pub fn scratch_len(rung: &Rung<Cpu>) -> usize {
+        (2 * rung.smoother.weights.len() + 1) * 3 * ring_pitch(rung)
     }
 
-    pub fn new(stage: &'a Stage<Cpu>, b: &'a Field, scratch: &'a mut [f64]) -> Self {
+    pub fn new(rung: &'a Rung<Cpu>, b: &'a Field, scratch: &'a mut [f64]) -> Self {
         scratch.fill(0.0);
-        let ring = 3 * ring_pitch(stage);
+        let ring = 3 * ring_pitch(rung);
         let (spare, rings) = scratch.split_at_mut(ring);
-        Self { stage, b, rings: rings.chunks_exact_mut(ring).map(Ring).collect(), spare }
+        Self { rung, b, rings: rings.chunks_exact_mut(ring).map(Ring).collect(), spare }
     }
 
     /// Makes row `j` of smoothing step `k`, in `out` if given and else in the step's ring.
     #[inline(always)]
     fn smooth<S: Simd>(&mut self, simd: S, k: usize, j: isize, out: Option<&mut [f64]>) {
-        let smoother = self.stage.smoother;
-        let columns = self.stage.coarsening.x.fine;
+        let smoother = self.rung.smoother;
+        let columns = self.rung.coarsening.x.fine;
         let (earlier, later) = self.rings.split_at_mut(k);
         let out = out.unwrap_or(later[0].row(j));
-        let matrix = &*self.stage.matrix;
+        let matrix = &*self.rung.matrix;
         if !matrix.has_row(j) {
             return out.fill(0.0);
         }
@@ -102,8 +102,8 @@ impl<'a> Chain<'a> {
     /// Fills a band of the coarse grid with the restricted residual.
     #[inline(always)]
     pub fn descend<S: Simd>(&mut self, simd: S, coarse: &mut Band) {
-        let steps = self.stage.smoother.weights.len();
-        let y = self.stage.coarsening.y;
+        let steps = self.rung.smoother.weights.len();
+        let y = self.rung.coarsening.y;
         let rows = widen(&(y.child(coarse.rows.start)..y.child(coarse.rows.end - 1) + 1), y.halved.into());
         for front in widen(&rows, steps) {
             for k in 0..steps {
@@ -116,9 +116,9 @@ impl<'a> Chain<'a> {
                 continue;
             }
             let (x, residual) = self.rings.split_at_mut(steps);
-            if self.stage.matrix.has_row(j) {
+            if self.rung.matrix.has_row(j) {
                 let x = x[steps - 1].around(j);
-                apply(simd, Form::Residual, &self.stage.matrix, j, x, self.b.padded(j), residual[0].row(j));
+                apply(simd, Form::Residual, &self.rung.matrix, j, x, self.b.padded(j), residual[0].row(j));
             } else {
                 residual[0].row(j).fill(0.0);
             }
@@ -132,9 +132,9 @@ impl<'a> Chain<'a> {
     /// `out` ← Pᵀ r for the coarse row over fine row `centre`.
     #[inline(always)]
     fn restrict(&mut self, centre: isize, out: &mut [f64]) {
-        let x = self.stage.coarsening.x;
-        let y = self.stage.coarsening.y;
-        let ring = &mut self.rings[self.stage.smoother.weights.len()];
+        let x = self.rung.coarsening.x;
+        let y = self.rung.coarsening.y;
+        let ring = &mut self.rings[self.rung.smoother.weights.len()];
         let len = x.fine.len;
         if x.fine.periodic {
             for j in centre - 1..=centre + 1 {
@@ -143,12 +143,12 @@ impl<'a> Chain<'a> {
             }
         }
         let r = ring.around(centre);
-        let bases = self.stage.bases.packing.row(y.parent(centre));
-        for segment in 0..self.stage.bases.packing.segments {
+        let bases = self.rung.bases.packing.row(y.parent(centre));
+        for segment in 0..self.rung.bases.packing.segments {
             let first = segment * SEGMENT;
             let mut sums = [[0.0; SEGMENT]; 3];
             for k in 0..3 {
-                let [west, under, east] = weights(self.stage, bases.segment(segment), k as isize - 1);
+                let [west, under, east] = weights(self.rung, bases.segment(segment), k as isize - 1);
                 if x.halved {
                     let pairs = |from: usize| &r[k][from + 2 * first..].as_chunks::<2>().0[..SEGMENT];
                     let before = pairs(PAD - 2);
@@ -174,7 +174,7 @@ impl<'a> Chain<'a> {
     /// Fills a band of x with the corrected and smoothed solution. Gives b · x if `measure`.
     #[inline(always)]
     pub fn ascend<S: Simd>(&mut self, simd: S, coarse: &Field, x: &mut Band, measure: bool) -> Exact {
-        let steps = self.stage.smoother.weights.len();
+        let steps = self.rung.smoother.weights.len();
         let rows = x.rows.clone();
         let last = 2 * steps - 1;
         let mut sum = Exact::default();
@@ -185,7 +185,7 @@ impl<'a> Chain<'a> {
                     continue;
                 }
                 self.smooth(simd, k, j, (k == last).then(|| x.padded(j)));
-                if k == steps - 1 && self.stage.matrix.has_row(j) {
+                if k == steps - 1 && self.rung.matrix.has_row(j) {
                     self.interpolate(coarse, j);
                 }
                 if k == last && measure {
@@ -199,18 +199,18 @@ impl<'a> Chain<'a> {
     /// Adds P · `coarse` to row `j` of the solution smoothed from zero.
     #[inline(always)]
     fn interpolate(&mut self, coarse: &Field, j: isize) {
-        let x = self.stage.coarsening.x;
-        let y = self.stage.coarsening.y;
+        let x = self.rung.coarsening.x;
+        let y = self.rung.coarsening.y;
         let len = x.coarse().len;
         // What each coarse column gives to the fine nodes west of it, under it and east of it.
         let (west, rest) = self.spare.split_at_mut(self.spare.len() / 3);
         let (under, east) = rest.split_at_mut(west.len());
         let parents: Rows = y.parents(&(j..j + 1));
         for parent in parents.clone() {
-            let bases = self.stage.bases.packing.row(parent);
+            let bases = self.rung.bases.packing.row(parent);
             let values = coarse.padded(parent)[PAD..].as_chunks::<SEGMENT>().0;
-            for (segment, values) in values[..self.stage.bases.packing.segments].iter().enumerate() {
-                let weights = weights(self.stage, bases.segment(segment), j - y.child(parent));
+            for (segment, values) in values[..self.rung.bases.packing.segments].iter().enumerate() {
+                let weights = weights(self.rung, bases.segment(segment), j - y.child(parent));
                 for (shares, weights) in [&mut *west, &mut *under, &mut *east].into_iter().zip(weights) {
                     let shares = &mut shares.as_chunks_mut::<SEGMENT>().0[segment];
                     let mut sums = *values;
@@ -227,7 +227,7 @@ impl<'a> Chain<'a> {
                 }
             }
         }
-        let row = &mut self.rings[self.stage.smoother.weights.len() - 1].row(j)[PAD..];
+        let row = &mut self.rings[self.rung.smoother.weights.len() - 1].row(j)[PAD..];
         if x.halved {
             west[len] = if x.fine.periodic { west[0] } else { 0.0 };
             let pairs = row[..2 * len].as_chunks_mut::<2>().0.iter_mut();

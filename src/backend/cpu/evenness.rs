@@ -18,12 +18,12 @@ pub const READ_LAYERS: usize = 5;
 
 /// Where one of them is kept.
 #[derive(Clone, Copy)]
-pub struct Source<'a> {
+pub struct LayerPlane<'a> {
     pub planes: &'a Planes<Cpu>,
     plane: usize,
 }
 
-impl<'a> Source<'a> {
+impl<'a> LayerPlane<'a> {
     pub fn all(coefficients: &'a Coefficients<Cpu>) -> [Self; READ_LAYERS] {
         let Coefficients { links, scale, leak, load, .. } = coefficients;
         [(links, 0), (links, 1), (scale, 0), (leak, 0), (load, 0)]
@@ -74,7 +74,7 @@ pub struct EvennessByRow {
 
 /// The two latest rows of one layer, as bits.
 struct History<'a> {
-    source: Source<'a>,
+    source: LayerPlane<'a>,
     band: Option<usize>,
     row: Vec<u64>,
     below: Vec<u64>,
@@ -173,7 +173,7 @@ impl EvennessByRow {
             rule: coefficients.rule,
             is_at_edge: columns.start == 0 && !coefficients.live.columns.periodic,
             lanes,
-            layers: Source::all(coefficients).map(history),
+            layers: LayerPlane::all(coefficients).map(history),
             marks: vec![0; width],
         };
         let is_dense = examiner.layers.each_ref().map(|layer| layer.source.is_dense());

@@ -6,7 +6,7 @@
 use std::cell::Cell;
 
 use super::Cpu;
-use super::evenness::{EAST, Evenness, LEAK, NORTH, READ_LAYERS, Source, WEIGHT, group_len};
+use super::evenness::{EAST, Evenness, LEAK, LayerPlane, NORTH, READ_LAYERS, WEIGHT, group_len};
 use super::fold::{Row, Spot, fold};
 use super::plan::Strip;
 use super::vectors::{Vectors, apart};
@@ -31,7 +31,7 @@ pub struct Layers<'a, S: Vectors> {
     rule: Rule,
     step: f64,
     strip: &'a Strip,
-    sources: [Source<'a>; READ_LAYERS],
+    sources: [LayerPlane<'a>; READ_LAYERS],
     /// The vectors in a row, without the spare one, and in a group.
     pub vectors: usize,
     pub group: usize,
@@ -59,7 +59,7 @@ impl<'a, S: Vectors> Layers<'a, S> {
             rule: coefficients.rule,
             step,
             strip,
-            sources: Source::all(coefficients),
+            sources: LayerPlane::all(coefficients),
             vectors,
             group: group_len(vectors),
             slots,

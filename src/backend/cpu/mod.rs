@@ -27,7 +27,7 @@ use super::sweep::Tally;
 use super::{Buffer, Shape, Storage};
 use crate::error::Result;
 use crate::grid::{Place, Rows};
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// Work on fewer nodes than this is not worth waking a thread for.
 const GRAIN: usize = 1 << 14;

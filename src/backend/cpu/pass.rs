@@ -17,8 +17,8 @@ use super::plan::{BLOCK, Plan, Strip};
 use super::relax::Block;
 use super::vectors::{Vectors, apart, prefetch};
 use crate::backend::sweep::{Moving, Pass, Rule, Site, Swept, Tally};
+use crate::grid::sum::size_bits;
 use crate::grid::{Rows, overlap, widen};
-use crate::sum::size_bits;
 
 /// Some rows of one strip.
 pub struct Tile<'a> {

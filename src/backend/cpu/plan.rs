@@ -5,16 +5,16 @@ use std::ops::Range;
 use super::Cpu;
 use super::evenness::EvennessByRow;
 use super::fold::Spot;
-use super::tiling::Work;
+use super::tiling::PassSize;
 use super::vectors::WIDEST;
 use crate::backend::sweep::{Coefficients, Live};
 use crate::grid::{Rows, Span};
 use crate::pattern::Line;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// The most columns in a strip, overlap included. Its rings of rows then fit a second-level cache.
 const STRIP: usize = 1024;
-const ROUGH_STRIP: usize = 768;
+const UNEVEN_STRIP: usize = 768;
 
 /// Rows swept together, which share their loads.
 pub const BLOCK: usize = 4;
@@ -52,10 +52,10 @@ pub struct Plan {
 }
 
 /// Whether a good part of the folded vectors will have coefficients of their own.
-pub fn is_rough(coefficients: &Coefficients<Cpu>) -> bool {
+pub fn is_uneven(coefficients: &Coefficients<Cpu>) -> bool {
     [&coefficients.scale, &coefficients.load].iter().any(|planes| {
         let outline = planes.outline();
-        outline.columns.len > ROUGH_STRIP && outline.roughness() > 0.01
+        outline.columns.len > UNEVEN_STRIP && outline.uneven_share() > 0.01
     })
 }
 
@@ -63,13 +63,14 @@ impl Plan {
     pub fn new(coefficients: Coefficients<Cpu>, depth: usize, lanes: usize, team: &Team) -> Self {
         let columns = coefficients.live.columns;
         let (lines, line_of_row) = coefficients.live.distinct();
-        let widest = if is_rough(&coefficients) { ROUGH_STRIP } else { STRIP };
+        let widest = if is_uneven(&coefficients) { UNEVEN_STRIP } else { STRIP };
         // A strip needs no overlap on a side where the plate ends.
         let saved = if columns.periodic { 0 } else { 2 * depth };
         let inner = columns.len.saturating_sub(saved);
         let rows = coefficients.live.rows();
-        let work = Work { columns: columns.len, rows: rows.len(), sweeps: depth, threads: team.threads() };
-        let count = work.strips(inner.div_ceil(widest - 2 * depth).max(1));
+        let size =
+            PassSize { columns: columns.len, rows: rows.len(), sweeps: depth, threads: team.threads() };
+        let count = size.strips(inner.div_ceil(widest - 2 * depth).max(1));
         let share = inner.div_ceil(count).next_multiple_of(WIDEST);
         let cut = |k: usize| if k == 0 { 0 } else { saved / 2 + k * share };
         let strips = team.map((0..count).filter(|&k| cut(k) < columns.len), |k| {

@@ -217,10 +217,16 @@ impl<S: Vectors, const R: usize> Block<'_, S, R> {
 
     /// Row number `r`, ready for vector `i`.
     #[inline(always)]
-    fn line<'l>(&'l self, layers: &Layers<'l, S>, r: usize, i: usize, front: &Front<S, R>) -> Line<'l, S> {
+    fn row<'l>(
+        &'l self,
+        layers: &Layers<'l, S>,
+        r: usize,
+        i: usize,
+        front: &Front<S, R>,
+    ) -> UnevenRow<'l, S> {
         let j = self.j + r as isize;
         let easts = layers.row(EAST, j);
-        Line {
+        UnevenRow {
             values: self.rows[r],
             easts,
             norths: layers.row(NORTH, j),
@@ -252,9 +258,9 @@ impl<S: Vectors, const R: usize> Block<'_, S, R> {
         let souths = layers.row(NORTH, j - 1);
         let amplitude = simd.splat_f64s(self.amplitude);
         let even_load = simd.mul_f64s(amplitude, layers.row(LOAD, j)[range.start].get());
-        let mut lines = [self.line(layers, first, range.start, front); N];
-        for (r, line) in lines.iter_mut().enumerate().skip(1) {
-            *line = self.line(layers, first + r, range.start, front);
+        let mut rows = [self.row(layers, first, range.start, front); N];
+        for (r, row) in rows.iter_mut().enumerate().skip(1) {
+            *row = self.row(layers, first + r, range.start, front);
         }
         for i in range {
             // SAFETY: by this function's contract.
@@ -262,29 +268,29 @@ impl<S: Vectors, const R: usize> Block<'_, S, R> {
                 let mut south = at(below, i).get();
                 let mut to_south = at(souths, i).get();
                 for r in 0..N {
-                    let line = lines[r];
+                    let row = rows[r];
                     let around = Compass {
-                        west: line.west,
-                        east: at(line.values, i + 1).get(),
+                        west: row.west,
+                        east: at(row.values, i + 1).get(),
                         south,
-                        north: if r + 1 < N { lines[r + 1].centre } else { at(above, i).get() },
+                        north: if r + 1 < N { rows[r + 1].centre } else { at(above, i).get() },
                     };
                     let links = Compass {
-                        west: line.to_west,
-                        east: at(line.easts, i).get(),
+                        west: row.to_west,
+                        east: at(row.easts, i).get(),
                         south: to_south,
-                        north: at(line.norths, i).get(),
+                        north: at(row.norths, i).get(),
                     };
                     let load = if FORM == LOADED {
-                        simd.mul_f64s(amplitude, at(line.loads, i).get())
+                        simd.mul_f64s(amplitude, at(row.loads, i).get())
                     } else {
                         even_load
                     };
                     let sum = uneven_sum(simd, &around, &links, load);
-                    let weight = at(line.weights, i).get();
-                    let u = line.centre;
+                    let weight = at(row.weights, i).get();
+                    let u = row.centre;
                     let new = if EULER {
-                        simd.mul_add_f64s(weight, simd.mul_add_f64s(at(line.drains, i).get(), u, sum), u)
+                        simd.mul_add_f64s(weight, simd.mul_add_f64s(at(row.drains, i).get(), u, sum), u)
                     } else {
                         let zero = simd.splat_f64s(0.0);
                         simd.select_f64s(
@@ -293,23 +299,23 @@ impl<S: Vectors, const R: usize> Block<'_, S, R> {
                             simd.mul_add_f64s(weight, sum, zero),
                         )
                     };
-                    at(if r == 0 { below } else { lines[r - 1].values }, i).set(new);
-                    lines[r] = Line { west: u, centre: around.east, to_west: links.east, ..line };
+                    at(if r == 0 { below } else { rows[r - 1].values }, i).set(new);
+                    rows[r] = UnevenRow { west: u, centre: around.east, to_west: links.east, ..row };
                     south = u;
                     to_south = links.north;
                 }
             }
         }
-        for (r, line) in lines.iter().enumerate() {
-            front.west[first + r] = line.west;
-            front.centre[first + r] = line.centre;
+        for (r, row) in rows.iter().enumerate() {
+            front.west[first + r] = row.west;
+            front.centre[first + r] = row.centre;
         }
     }
 }
 
 /// One row with coefficients of its own, as a sweep goes along it.
 #[derive(Clone, Copy)]
-struct Line<'a, S: Vectors> {
+struct UnevenRow<'a, S: Vectors> {
     values: Row<'a, S>,
     easts: Row<'a, S>,
     norths: Row<'a, S>,

@@ -90,11 +90,11 @@ impl<'a> MatrixRow<'a> {
     }
 
     /// Of each node of a segment. They are wrong at the last node of a periodic row.
-    fn tridiagonals(&self, segment: usize, is_rough: bool) -> [[f64; 3]; SEGMENT] {
+    fn tridiagonals(&self, segment: usize, is_uneven: bool) -> [[f64; 3]; SEGMENT] {
         const NO_LINKS: &[f64; SEGMENT] = &[0.0; SEGMENT];
         let first = self.node(segment * SEGMENT).tridiagonal();
         let mut all = [first; SEGMENT];
-        if !is_rough {
+        if !is_uneven {
             return all;
         }
         let equations = if self.matrix.has_corners() {
@@ -239,7 +239,7 @@ fn apply_stretches<S: Simd, const N: usize>(
     );
     let columns = |segments: &Range<usize>| segments.start * SEGMENT..len.min(segments.end * SEGMENT);
     for stretch in row.diagonal.stretches {
-        if !stretch.is_rough {
+        if !stretch.is_uneven {
             let equation = row.segment::<N>(stretch.segments.start).map(|values| simd.splat_f64s(values[0]));
             for i in columns(&stretch.segments).step_by(S::F64_LANES) {
                 apply_at(i, equation);
@@ -274,8 +274,8 @@ pub fn solve_line(matrix: &Matrix<Cpu>, j: isize, r: &mut [f64], scratch: &mut [
     for stretch in row.diagonal.stretches {
         let first = stretch.segments.start * SEGMENT;
         for i in first..last.min(stretch.segments.end * SEGMENT) {
-            if i % SEGMENT == 0 && (stretch.is_rough || i == first) {
-                coefficients = row.tridiagonals(i / SEGMENT, stretch.is_rough);
+            if i % SEGMENT == 0 && (stretch.is_uneven || i == first) {
+                coefficients = row.tridiagonals(i / SEGMENT, stretch.is_uneven);
             }
             let [west, east, diagonal] = coefficients[i % SEGMENT];
             let scale = reciprocal(diagonal - west * to_next);

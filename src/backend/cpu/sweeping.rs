@@ -4,8 +4,8 @@ use ndarray::Axis;
 
 use super::field::Field;
 use super::pass::Tile;
-use super::plan::{Plan, is_rough};
-use super::tiling::Work;
+use super::plan::{Plan, is_uneven};
+use super::tiling::PassSize;
 use super::vectors::{self, vectorized};
 use super::{Cpu, with_scratch};
 use crate::backend::sweep::{Coefficients, Pass, Tally};
@@ -14,13 +14,13 @@ use crate::error::Result;
 use crate::grid::Rows;
 
 /// The most sweeps in a pass whose coefficients must stay in cache beside the temperatures.
-const ROUGH_DEPTH: usize = 32;
+const UNEVEN_DEPTH: usize = 32;
 
 impl Sweeping for Cpu {
     type Plan = Plan;
 
     fn depth(&self, coefficients: &Coefficients<Self>, most: usize) -> usize {
-        if is_rough(coefficients) { most.min(ROUGH_DEPTH) } else { most }
+        if is_uneven(coefficients) { most.min(UNEVEN_DEPTH) } else { most }
     }
 
     fn plan(&self, coefficients: Coefficients<Self>, depth: usize, _: bool) -> Result<Plan> {
@@ -29,9 +29,9 @@ impl Sweeping for Cpu {
 
     fn sweep(&self, plan: &Plan, pass: &Pass<Self>, from: &Field, to: &mut Field, poll: &mut dyn FnMut()) {
         let rows = pass.rows.len();
-        let work =
-            Work { columns: plan.columns.len, rows, sweeps: pass.sweeps, threads: self.team.threads() };
-        let height = rows.div_ceil(work.bands(plan.strips.len())).max(1);
+        let size =
+            PassSize { columns: plan.columns.len, rows, sweeps: pass.sweeps, threads: self.team.threads() };
+        let height = rows.div_ceil(size.bands(plan.strips.len())).max(1);
         let mut view = to.view_mut(&pass.rows);
         let mut tasks = Vec::new();
         for (mut rest, first) in

@@ -9,7 +9,7 @@ const MOVING_COST: usize = 5;
 
 /// The nodes of a pass, and the threads that share them.
 #[derive(Clone, Copy)]
-pub struct Work {
+pub struct PassSize {
     pub columns: usize,
     pub rows: usize,
     pub sweeps: usize,
@@ -22,7 +22,7 @@ pub fn deepest(columns: usize, rows: usize, threads: usize) -> usize {
     (rows / 8).clamp(4, if is_small { 24 } else { 48 })
 }
 
-impl Work {
+impl PassSize {
     /// Roughly the time that it takes, in updates by one thread. Each cut has its two sides swept twice.
     fn cost(self, strips: usize, bands: usize) -> usize {
         let cut_sides = |parts: usize| (parts - 1).min(2);
@@ -55,9 +55,9 @@ mod tests {
     use super::*;
 
     fn tiles(side: usize, threads: usize, fewest: usize) -> [usize; 2] {
-        let work = Work { columns: side, rows: side, sweeps: deepest(side, side, threads), threads };
-        let strips = work.strips(fewest);
-        [strips, work.bands(strips)]
+        let size = PassSize { columns: side, rows: side, sweeps: deepest(side, side, threads), threads };
+        let strips = size.strips(fewest);
+        [strips, size.bands(strips)]
     }
 
     #[test]

@@ -105,11 +105,6 @@ macro_rules! vectorized {
 }
 pub(super) use vectorized;
 
-/// Does `work`, which must be `#[inline(always)]`, with this processor's widest vectors.
-pub fn within_widest<R>(work: impl FnOnce() -> R) -> R {
-    Arch::new().dispatch(work)
-}
-
 /// The instruction sets that this processor has, by name, the widest first.
 pub fn available() -> Vec<(&'static str, Arch)> {
     let mut sets = Vec::new();

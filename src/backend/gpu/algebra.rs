@@ -6,9 +6,9 @@ use super::driver::{Blocks, Queue};
 use super::launches::{Advance, Combine, Dot, Energy, Launch, Residual};
 use super::module::Module;
 use super::shared::{LANES, Layout, THREADS, Totals};
-use crate::backend::matrix::{Matrix, Stage, Workspace};
+use crate::backend::matrix::{Matrix, Rung, Workspace};
 use crate::backend::{Algebra, Reduction};
-use crate::sum::{Exact, size_bits};
+use crate::grid::sum::{Exact, size_bits};
 
 impl Gpu {
     /// Launches a kernel of `REDUCE`, and waits for its totals.
@@ -89,19 +89,19 @@ impl Algebra for Gpu {
         unsafe { self.reduce(&layout, advance) }.sum
     }
 
-    fn descend(&self, stage: &Stage<Self>, b: &GpuField, work: &mut Workspace<Self>, coarse: &mut GpuField) {
-        self.go_down(stage, b, work, coarse);
+    fn descend(&self, rung: &Rung<Self>, b: &GpuField, work: &mut Workspace<Self>, coarse: &mut GpuField) {
+        self.go_down(rung, b, work, coarse);
     }
 
     fn ascend(
         &self,
-        stage: &Stage<Self>,
+        rung: &Rung<Self>,
         b: &GpuField,
         coarse: &GpuField,
         work: &mut Workspace<Self>,
         measure: bool,
     ) -> Exact {
-        self.go_up(stage, b, coarse, work);
+        self.go_up(rung, b, coarse, work);
         if measure { self.dot(b, &work.x).sum } else { Exact::default() }
     }
 }

@@ -11,8 +11,8 @@ use super::shared::{LANES, Pointer, THREADS};
 use crate::backend::Assembly;
 use crate::backend::planes::{Destination, Evaluation, Input, Planes, Runs};
 use crate::formula::{MAX_PARAMETERS, Step};
+use crate::grid::transfer::{Coarsening, Halving};
 use crate::grid::{Span, overlap};
-use crate::transfer::{Coarsening, Halving};
 
 impl Gpu {
     /// Launches a kernel of `stored_node`.

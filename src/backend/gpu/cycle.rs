@@ -6,22 +6,22 @@ use super::driver::{Blocks, Queue};
 use super::launches::{Defect, Interpolate, Restrict, Smooth, SmoothLines, SmoothZero};
 use super::module::Module;
 use super::shared::{LANES, Layout};
-use crate::backend::matrix::{Stage, Workspace};
+use crate::backend::matrix::{Rung, Workspace};
 use crate::grid::{Rows, overlap, widen};
 
-impl Stage<Gpu> {
+impl Rung<Gpu> {
     /// The owned rows and `by` more on each side, as far as the plate goes.
     fn rows(&self, b: &GpuField, by: usize) -> Rows {
         overlap(&widen(&b.shape.rows, by), &self.matrix.diagonal.outline().rows)
     }
 }
 
-/// The planes of a stage's bases.
+/// The planes of a rung's bases.
 const BASES: usize = 9;
 
 /// One step of smoothing, from `work.x` to `work.spare`.
-struct Step<'a> {
-    stage: &'a Stage<Gpu>,
+struct SmoothingStep<'a> {
+    rung: &'a Rung<Gpu>,
     b: &'a GpuField,
     work: &'a Workspace<Gpu>,
     layout: Layout,
@@ -32,10 +32,10 @@ struct Step<'a> {
 
 impl Gpu {
     /// `work.spare` ← b − A `work.x`.
-    fn defect(&self, stage: &Stage<Self>, b: &GpuField, work: &Workspace<Self>, layout: Layout) {
+    fn defect(&self, rung: &Rung<Self>, b: &GpuField, work: &Workspace<Self>, layout: Layout) {
         let defect = Defect {
             layout,
-            matrix: stage.matrix.packed_for(&layout),
+            matrix: rung.matrix.packed_for(&layout),
             b: b.origin(&layout),
             x: work.x.origin_with_neighbours(&layout),
             r: work.spare.origin(&layout),
@@ -44,14 +44,14 @@ impl Gpu {
         unsafe { self.each_node(&Module::Algebra, &layout, defect) };
     }
 
-    fn smooth_lines(&self, Step { stage, b, work, layout, weight, is_from_zero }: Step) {
+    fn smooth_lines(&self, SmoothingStep { rung, b, work, layout, weight, is_from_zero }: SmoothingStep) {
         if !is_from_zero {
-            self.defect(stage, b, work, layout);
+            self.defect(rung, b, work, layout);
         }
         let residual = if is_from_zero { b } else { &work.spare };
         let lines = SmoothLines {
             layout,
-            matrix: stage.matrix.packed_for(&layout),
+            matrix: rung.matrix.packed_for(&layout),
             r: residual.origin(&layout),
             x: work.x.origin(&layout),
             is_from_zero: is_from_zero.into(),
@@ -64,8 +64,8 @@ impl Gpu {
         unsafe { self.card.launch(Queue::Main, &Module::Algebra, blocks, lines) };
     }
 
-    fn smooth_points(&self, Step { stage, b, work, layout, weight, is_from_zero }: Step) {
-        let matrix = stage.matrix.packed_for(&layout);
+    fn smooth_points(&self, SmoothingStep { rung, b, work, layout, weight, is_from_zero }: SmoothingStep) {
+        let matrix = rung.matrix.packed_for(&layout);
         let b = b.origin(&layout);
         let next = work.spare.origin(&layout);
         if is_from_zero {
@@ -85,17 +85,17 @@ impl Gpu {
     /// Smooths x, ending with the owned rows and `beyond` more on each side.
     fn smooth(
         &self,
-        stage: &Stage<Self>,
+        rung: &Rung<Self>,
         b: &GpuField,
         work: &mut Workspace<Self>,
         from_zero: bool,
         beyond: usize,
     ) {
-        let weights = stage.smoother.weights;
+        let weights = rung.smoother.weights;
         for (k, &weight) in weights.iter().enumerate() {
-            let layout = b.layout(&stage.rows(b, beyond + weights.len() - 1 - k));
-            let step = Step { stage, b, work, layout, weight, is_from_zero: from_zero && k == 0 };
-            if stage.smoother.lines {
+            let layout = b.layout(&rung.rows(b, beyond + weights.len() - 1 - k));
+            let step = SmoothingStep { rung, b, work, layout, weight, is_from_zero: from_zero && k == 0 };
+            if rung.smoother.lines {
                 self.smooth_lines(step);
             } else {
                 self.smooth_points(step);
@@ -106,18 +106,18 @@ impl Gpu {
 
     pub(super) fn go_down(
         &self,
-        stage: &Stage<Self>,
+        rung: &Rung<Self>,
         b: &GpuField,
         work: &mut Workspace<Self>,
         coarse: &GpuField,
     ) {
-        self.smooth(stage, b, work, true, stage.smoother.weights.len().max(2));
-        self.defect(stage, b, work, b.layout(&stage.rows(b, 1)));
+        self.smooth(rung, b, work, true, rung.smoother.weights.len().max(2));
+        self.defect(rung, b, work, b.layout(&rung.rows(b, 1)));
         let rows = &coarse.shape.rows;
         if rows.is_empty() {
             return;
         }
-        let by = stage.coarsening;
+        let by = rung.coarsening;
         assert_eq!([by.x.fine, by.x.coarse()], [b.shape.columns, coarse.shape.columns]);
         let layout = coarse.layout(rows);
         let fine = b.layout(&(by.y.child(rows.start)..by.y.child(rows.end - 1) + 1));
@@ -126,7 +126,7 @@ impl Gpu {
             fine,
             x: halving(by.x),
             y: halving(by.y),
-            bases: stage.bases.packed_for(&layout, BASES),
+            bases: rung.bases.packed_for(&layout, BASES),
             r: work.spare.origin_with_neighbours(&fine),
             b: coarse.origin(&layout),
         };
@@ -136,28 +136,28 @@ impl Gpu {
 
     pub(super) fn go_up(
         &self,
-        stage: &Stage<Self>,
+        rung: &Rung<Self>,
         b: &GpuField,
         coarse: &GpuField,
         work: &mut Workspace<Self>,
     ) {
-        let by = stage.coarsening;
+        let by = rung.coarsening;
         assert_eq!([by.x.fine, by.x.coarse()], [b.shape.columns, coarse.shape.columns]);
-        let rows = stage.rows(b, stage.smoother.weights.len());
+        let rows = rung.rows(b, rung.smoother.weights.len());
         let layout = b.layout(&rows);
-        let with_bases = coarse.layout(&stage.bases.outline().rows);
+        let with_bases = coarse.layout(&rung.bases.outline().rows);
         let parents = if rows.is_empty() { rows } else { by.y.parents(&rows) };
         let interpolate = Interpolate {
             fine: layout,
             coarse: with_bases,
             x: halving(by.x),
             y: halving(by.y),
-            bases: stage.bases.packed_for(&with_bases, BASES),
+            bases: rung.bases.packed_for(&with_bases, BASES),
             correction: coarse.origin_for_rows(&with_bases, &parents),
             u: work.x.origin(&layout),
         };
         // SAFETY: it touches the fine nodes, and their parents.
         unsafe { self.each_node(&Module::Algebra, &layout, interpolate) };
-        self.smooth(stage, b, work, false, 0);
+        self.smooth(rung, b, work, false, 0);
     }
 }

@@ -9,8 +9,8 @@ use crate::backend::Shape;
 use crate::backend::matrix::Matrix;
 use crate::backend::packing::{Entry, Packing};
 use crate::backend::planes::Planes;
+use crate::grid::transfer::Halving;
 use crate::grid::{Rows, widen};
-use crate::transfer::Halving;
 
 const DOUBLE: usize = size_of::<f64>();
 /// CUDA's streaming kernels read whole strips, and the last one may run this far past the last row.

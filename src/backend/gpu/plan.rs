@@ -11,23 +11,23 @@ use super::Gpu;
 use super::driver::{Memory, Profile, Streamer};
 use super::shared::{self, Tile, UNEVEN_CONDUCTION, UNEVEN_LEAK, UNEVEN_LOAD};
 use super::tiles::{Area, streaming_tiles};
-use super::unevenness::{ClearStrip, Slab};
+use super::unevenness::{ClearStrip, SlabCoefficients};
 use crate::backend::Storage;
 use crate::backend::planes::{Evaluation, Planes};
 use crate::backend::sweep::{Coefficients, Pass};
 use crate::error::Result;
 use crate::formula::Tape;
 use crate::grid::{Place, Rows, overlap, widen};
-use crate::outline::Outline;
-use crate::team::Team;
+use crate::pattern::outline::Outline;
+use crate::process::team::Team;
 
 /// The bits of the links along x and y, the scale, the leak and the load, inside a material.
-pub type Material = [u64; 5];
+pub type MaterialBits = [u64; 5];
 
 /// The kernel for some tiles.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Sweeper {
-    Stream(Material),
+    Stream(MaterialBits),
     Flow { uneven: u32 },
     General { warps: usize },
 }
@@ -80,7 +80,7 @@ impl LivePlanes {
         })
     }
 
-    pub fn slab(&self, coefficients: &Coefficients<Gpu>) -> Slab {
+    pub fn slab(&self, coefficients: &Coefficients<Gpu>) -> SlabCoefficients {
         let Coefficients { rule, links, scale, leak, load, live, .. } = coefficients;
         assert!(links.count >= 2);
         assert!(
@@ -94,7 +94,7 @@ impl LivePlanes {
             sites: self.sites.packed(),
             areas: self.areas.packed(),
         };
-        Slab { rule: *rule, planes, columns: live.columns.len, rows: live.rows() }
+        SlabCoefficients { rule: *rule, planes, columns: live.columns.len, rows: live.rows() }
     }
 }
 
@@ -170,7 +170,7 @@ impl Plan {
         found.into_iter().map(strip).collect()
     }
 
-    fn materials(&self, gpu: &Gpu, places: &[Place]) -> Vec<Material> {
+    fn materials(&self, gpu: &Gpu, places: &[Place]) -> Vec<MaterialBits> {
         let Coefficients { links, scale, leak, load, .. } = &self.coefficients;
         let values = [(links, 0), (links, 1), (scale, 0), (leak, 0), (load, 0)].map(|(planes, plane)| {
             let offset =

@@ -9,10 +9,10 @@ use crate::backend::mirror::{Mirrored, mirrored};
 use crate::backend::packing::{Entry, GAP, SEGMENT};
 use crate::backend::sweep::{FROZEN, NOT_FINITE, STABLE, Site, Tally, UNSTABLE};
 use crate::grid::Rows;
-use crate::sum::DIGITS;
+use crate::grid::sum::DIGITS;
 
 /// The threads in a warp, which is what a row's sum is folded over, and in a block of the simple kernels.
-pub const LANES: usize = crate::sum::LANES;
+pub const LANES: usize = crate::grid::sum::LANES;
 pub const THREADS: usize = 128;
 /// The rows that a block of `EACH_NODE` takes.
 pub const BAND: usize = 4;

@@ -5,13 +5,13 @@ use super::data::GpuField;
 use super::driver::{Blocks, Queue};
 use super::launches::{Flow, General, Stream};
 use super::module::Module;
-use super::plan::{Batch, Batches, LivePlanes, Material, Plan, Sweeper};
+use super::plan::{Batch, Batches, LivePlanes, MaterialBits, Plan, Sweeper};
 use super::shared::{self, LANES, MAX_DEPTH};
 use crate::backend::Sweeping;
 use crate::backend::sweep::{Coefficients, NOT_FINITE, Pass, Rule, Site, Tally};
 use crate::error::Result;
+use crate::grid::sum::size_bits;
 use crate::grid::{Rows, overlap, widen};
-use crate::sum::size_bits;
 
 impl Plan {
     fn module(&self, kernel: Sweeper, is_moving: bool) -> Module {
@@ -28,7 +28,7 @@ impl Plan {
     }
 }
 
-fn stream(rule: Rule, material: Material, pass: shared::Pass) -> Stream {
+fn stream(rule: Rule, material: MaterialBits, pass: shared::Pass) -> Stream {
     let [along_x, along_y, scale, leak, load] = material.map(f64::from_bits);
     Stream {
         pass,

@@ -11,7 +11,7 @@ use super::tiles::TILE_COLUMNS;
 use super::{Gpu, cuda};
 use crate::backend::sweep::Rule;
 use crate::grid::{Rows, overlap};
-use crate::outline::{Band, Outline};
+use crate::pattern::outline::{Band, Outline};
 
 /// The columns at each side of the plate that are left to the general kernel: one tile's worth.
 const SIDE: usize = TILE_COLUMNS - 2 * MAX_DEPTH;
@@ -27,7 +27,7 @@ fn mean_cost(share: f64, cost: f64) -> f64 {
 pub fn reads_every_node(outline: &Outline) -> bool {
     let seen = cuda::STREAM.width(0);
     let even_nodes = |band: &Band| {
-        let gaps = band.rough.windows(2).map(|pair| (pair[1].start - pair[0].end).saturating_sub(seen));
+        let gaps = band.uneven.windows(2).map(|pair| (pair[1].start - pair[0].end).saturating_sub(seen));
         band.rows.len() * gaps.sum::<usize>()
     };
     let nodes = outline.rows.len() * outline.columns.len;
@@ -36,7 +36,7 @@ pub fn reads_every_node(outline: &Outline) -> bool {
 }
 
 /// The coefficients of a rank's rows, as kernels read them.
-pub struct Slab {
+pub struct SlabCoefficients {
     pub rule: Rule,
     pub planes: shared::Coefficients,
     pub columns: usize,
@@ -49,7 +49,7 @@ pub struct ClearStrip {
     pub clear: Vec<Rows>,
 }
 
-impl Slab {
+impl SlabCoefficients {
     /// Where strips meet, on multiples of four.
     fn cuts(&self, width: usize) -> Vec<usize> {
         let last = (self.columns - SIDE).next_multiple_of(4);
@@ -59,7 +59,7 @@ impl Slab {
 
 impl Gpu {
     /// What is uneven in groups of rows `spacing` apart, by strip and then group.
-    fn findings(&self, slab: &Slab, cuts: &[usize], depth: usize, spacing: usize) -> Vec<u32> {
+    fn findings(&self, slab: &SlabCoefficients, cuts: &[usize], depth: usize, spacing: usize) -> Vec<u32> {
         let groups = slab.rows.len().div_ceil(spacing);
         let mut findings = vec![0; (cuts.len() - 1) * groups];
         let cuts_on_gpu = self.card.upload(&cuts.iter().map(|&cut| cut as i64).collect::<Vec<_>>());
@@ -85,7 +85,7 @@ impl Gpu {
     }
 
     /// A grid that the general kernel covers in a few waves gains nothing from a second launch.
-    fn is_too_small_to_stream(&self, slab: &Slab) -> bool {
+    fn is_too_small_to_stream(&self, slab: &SlabCoefficients) -> bool {
         let profile = self.profile();
         let tile_rows = profile.tile_warps * WARP_ROWS - 2 * profile.general_depth;
         let tiles = slab.columns * slab.rows.len() / (SIDE * tile_rows);
@@ -93,7 +93,7 @@ impl Gpu {
     }
 
     /// The quickest kernel and depth among `depths`, if streaming pays at all.
-    pub(super) fn choose(&self, slab: &Slab, depths: Range<usize>) -> Option<(Streamer, usize)> {
+    pub(super) fn choose(&self, slab: &SlabCoefficients, depths: Range<usize>) -> Option<(Streamer, usize)> {
         if self.is_too_small_to_stream(slab) {
             return None;
         }
@@ -120,7 +120,12 @@ impl Gpu {
     }
 
     /// The whole plate in strips, with the rows of each whose whole pass sees nothing that a kernel cannot take.
-    pub(super) fn clear_strips(&self, slab: &Slab, streamer: Streamer, depth: usize) -> Vec<ClearStrip> {
+    pub(super) fn clear_strips(
+        &self,
+        slab: &SlabCoefficients,
+        streamer: Streamer,
+        depth: usize,
+    ) -> Vec<ClearStrip> {
         let cuts = slab.cuts(streamer.width(depth));
         let findings = self.findings(slab, &cuts, depth, JUDGED_ROWS);
         let reach = depth as isize - 1;

@@ -4,9 +4,9 @@ use super::{Backend, cpus};
 use crate::backend::planes::{Evaluation, Planes};
 use crate::formula::{Tape, Term, math};
 use crate::grid::Span;
-use crate::outline::Outline;
+use crate::pattern::outline::Outline;
 use crate::pattern::{Line, Pattern};
-use crate::team::Team;
+use crate::process::team::Team;
 
 struct Function {
     name: &'static str,

@@ -9,7 +9,7 @@ use super::cpu::{Cpu, vectors};
 use super::gpu::{Api, Gpu};
 use super::{Backend, Shape};
 use crate::grid::Span;
-use crate::team::Team;
+use crate::process::team::Team;
 
 fn cpus() -> impl Iterator<Item = Cpu> {
     vectors::available()

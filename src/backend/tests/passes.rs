@@ -6,9 +6,9 @@ use crate::backend::planes::{Evaluation, Planes};
 use crate::backend::sweep::{Coefficients, Live, Moving, Pass, Rule, Site, Sites, Swept, Tally};
 use crate::formula::Tape;
 use crate::grid::Span;
+use crate::grid::sum::size_bits;
 use crate::pattern::{Line, Pattern};
-use crate::sum::size_bits;
-use crate::team::Team;
+use crate::process::team::Team;
 
 const SWEEPS: usize = 29;
 const STEP: f64 = 0.5;
@@ -21,7 +21,7 @@ struct Plate {
     columns: isize,
     rows: isize,
     /// Whether the conduction, the load and the leak do.
-    rough: [bool; 3],
+    uneven: [bool; 3],
 }
 
 fn noise(i: isize, j: isize, seed: isize) -> f64 {
@@ -42,7 +42,7 @@ impl Plate {
     /// One value for each material, or else noise of that size.
     fn value(&self, kind: usize, values: [f64; 2], i: isize, j: isize) -> f64 {
         let value = values[usize::from(2 * i > self.columns)];
-        if self.rough[kind] { (0.2 + value) * noise(i, j, kind as isize) } else { value }
+        if self.uneven[kind] { (0.2 + value) * noise(i, j, kind as isize) } else { value }
     }
 
     fn link(&self, axis: usize, i: isize, j: isize) -> f64 {
@@ -64,7 +64,7 @@ impl Plate {
 
     fn live(&self, i: isize, j: isize) -> Live {
         let is_live = self.scale(i, j) > 0.0
-            && !self.rough[2]
+            && !self.uneven[2]
             && (i == 0 || (j + 1 == self.rows && 2 * i < self.columns));
         if is_live { Live { site: 1 + (j % 2) as u32, area: 0.5 + noise(i, j, 9) } } else { Live::default() }
     }
@@ -220,10 +220,10 @@ impl Plate {
 fn passes_equal_the_plain_loop<B: Backend>(backends: &[B], sizes: &[(isize, isize)]) {
     let textures = [[false; 3], [false, true, false], [true, false, false], [true, true, false], [true; 3]];
     for rule in [Rule::Jacobi, Rule::Euler] {
-        for (rough, &(columns, rows)) in
-            textures.into_iter().flat_map(|rough| sizes.iter().map(move |size| (rough, size)))
+        for (uneven, &(columns, rows)) in
+            textures.into_iter().flat_map(|uneven| sizes.iter().map(move |size| (uneven, size)))
         {
-            let plate = Plate { rule, columns, rows, rough };
+            let plate = Plate { rule, columns, rows, uneven };
             let (expected, tally) = plate.looped();
             assert!(tally.unsettled > 0 && tally.unsettled < expected.len() as u64, "{plate:?}");
             for backend in backends {

@@ -2,7 +2,6 @@
 //!
 //! An expression is a flat list in postfix order, so nothing but the parser recurses, however long it is.
 
-mod course;
 mod edges;
 mod factors;
 mod interval;
@@ -12,19 +11,20 @@ mod parser;
 mod row;
 mod scope;
 mod separation;
+mod switches;
 #[cfg(test)]
 mod tests;
 mod traced;
 
 use std::sync::Arc;
 
-pub use course::Switch;
 pub use edges::Edge;
 pub use interval::{Domain, Interval};
 use operator::{Binary, Unary, pick};
 pub use row::RowValue;
 pub use scope::{Definition, Scope};
 pub use separation::{Product, multiplied};
+pub use switches::Switch;
 
 use super::table::{Reading, Tabulated};
 

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::field::{Entry, Field, Table};
 use super::frame::Frame;
+use super::keyed::{Entry, Keyed, Section};
 use super::schema;
 use super::shape::shapes;
 use crate::case::distribution::Distribution;
@@ -94,7 +94,7 @@ struct Walls<'a> {
 }
 
 impl Walls<'_> {
-    fn all(&self, on: &Field) -> Result<Vec<Wall>> {
+    fn all(&self, on: &Keyed) -> Result<Vec<Wall>> {
         let mut seen = HashSet::new();
         let mut walls = Vec::new();
         for item in on.items() {
@@ -112,7 +112,7 @@ impl Walls<'_> {
         if walls.is_empty() { Err(on.fault("is empty; name a side or a void")) } else { Ok(walls) }
     }
 
-    fn side(&self, item: &Field, name: &str, side: Wall) -> Result<Wall> {
+    fn side(&self, item: &Keyed, name: &str, side: Wall) -> Result<Wall> {
         let axis = usize::from(matches!(side, Wall::Bottom | Wall::Top));
         let label = ["x", "y"][axis];
         if self.frame.extents[axis].periodic {
@@ -124,7 +124,7 @@ impl Walls<'_> {
         Ok(side)
     }
 
-    fn void(&self, item: &Field, name: &str) -> Result<Wall> {
+    fn void(&self, item: &Keyed, name: &str) -> Result<Wall> {
         let is_void = |region: &Region| region.fill == Some(Fill::Void);
         match self.by_name.get(name) {
             Some(&index) if is_void(&self.regions[index]) => Ok(Wall::Void(index)),
@@ -150,7 +150,7 @@ impl Walls<'_> {
     }
 }
 
-fn condition(table: &Table, temperature: Quantity) -> Result<Condition> {
+fn condition(table: &Section, temperature: Quantity) -> Result<Condition> {
     match (table.get("temperature"), table.any_of(&["flux", "power", "convection", "radiation"])) {
         (Some(fixed), None) => fixed.value(temperature).map(Condition::Temperature),
         (None, Some(_)) => Ok(Condition::Exchange(Box::new(Exchange {
@@ -173,7 +173,7 @@ fn condition(table: &Table, temperature: Quantity) -> Result<Condition> {
     }
 }
 
-fn convection(field: &Field, temperature: Quantity) -> Result<Surroundings> {
+fn convection(field: &Keyed, temperature: Quantity) -> Result<Surroundings> {
     let table = field.table(&schema::CONVECTION)?;
     let strength = match (table.get("coefficient"), table.get("resistance")) {
         (Some(coefficient), None) => coefficient.value_in_temperature(Quantity::Coefficient)?,
@@ -188,7 +188,7 @@ fn convection(field: &Field, temperature: Quantity) -> Result<Surroundings> {
     Ok(Surroundings { strength, ambient: table.require("ambient", "20")?.value(temperature)? })
 }
 
-fn radiation(field: &Field, temperature: Quantity) -> Result<Surroundings> {
+fn radiation(field: &Keyed, temperature: Quantity) -> Result<Surroundings> {
     let table = field.table(&schema::RADIATION)?;
     Ok(Surroundings {
         strength: table.require("emissivity", "0.8")?.value_in_temperature(Quantity::Emissivity)?,

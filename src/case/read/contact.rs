@@ -1,13 +1,13 @@
 //! Reads `[[contact]]`.
 
-use super::field::{Entry, Field};
+use super::keyed::{Entry, Keyed};
 use crate::case::model::{Contact, Fill, Material, Party, Region};
 use crate::case::wording::{quote, suggest};
 use crate::error::Result;
 
 pub fn contact(Entry { table, .. }: &Entry, materials: &[Material], regions: &[Region]) -> Result<Contact> {
     let field = table.require("between", r#"["silicon", "copper"]"#)?;
-    let items: Vec<Field> = field.items().collect();
+    let items: Vec<Keyed> = field.items().collect();
     let [first, second] = &items[..] else {
         return Err(field.must_be("two names, of materials or of regions"));
     };

@@ -1,13 +1,13 @@
 //! Reads `{ file = .., dataset = .. }`.
 
-use super::field::Field;
+use super::keyed::Keyed;
 use super::schema;
 use crate::case::arrays::Shelf;
 use crate::case::distribution::Dataset;
 use crate::error::Result;
 
 /// The NumPy array that a `file` names, if it names one.
-pub fn numpy_array(file: &Field, shelf: Shelf) -> Result<Option<Dataset>> {
+pub fn numpy_array(file: &Keyed, shelf: Shelf) -> Result<Option<Dataset>> {
     let path = shelf.folder.join(file.name()?);
     if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
         return Ok(None);
@@ -16,7 +16,7 @@ pub fn numpy_array(file: &Field, shelf: Shelf) -> Result<Option<Dataset>> {
     Ok(Some(Dataset { origin: file.origin().clone(), file: path, name: String::new(), array }))
 }
 
-pub fn dataset(field: &Field, shelf: Shelf) -> Result<Dataset> {
+pub fn dataset(field: &Keyed, shelf: Shelf) -> Result<Dataset> {
     let table = field.table(&schema::DATASET)?;
     let file = table.require("file", "\"start.h5\"")?;
     if let Some(array) = numpy_array(&file, shelf)? {

@@ -7,22 +7,22 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
-use super::field::{Entry, Field, Table};
+use super::keyed::{Entry, Keyed, Section};
 use super::schema;
 use crate::case::arrays::{Shelf, TableFile};
 use crate::case::expr::{Definition, Scope};
 use crate::case::table::{Between, Tabulated, csv};
-use crate::case::tree::{Item, Node};
+use crate::case::tree::{Item, Located};
 use crate::case::wording::{quote, show};
 use crate::error::{Context, Result};
 
 const MAX_TABLE_BYTES: u64 = 64 << 20;
 
-pub fn definitions(root: &Node, shelf: Shelf) -> Result<(Scope, Vec<TableFile>)> {
+pub fn definitions(root: &Located, shelf: Shelf) -> Result<(Scope, Vec<TableFile>)> {
     let mut scope = parameters(root)?;
     let mut files = Vec::new();
     let mut tables = Vec::new();
-    for Entry { name, table } in Table::root(root, &scope)?.list("table", &schema::TABLE)? {
+    for Entry { name, table } in Section::root(root, &scope)?.list("table", &schema::TABLE)? {
         let name = name.ok_or_else(|| table.missing("name", "expressions call a table by it"))?;
         let points = match (table.get("points"), table.get("file")) {
             (Some(points), Some(file)) => return Err(points.conflict(&file, "give only one")),
@@ -44,7 +44,7 @@ pub fn definitions(root: &Node, shelf: Shelf) -> Result<(Scope, Vec<TableFile>)>
 }
 
 /// Each may use those before it.
-fn parameters(root: &Node) -> Result<Scope> {
+fn parameters(root: &Located) -> Result<Scope> {
     let mut scope = Scope::default();
     let Some(table) = root.get("parameters") else { return Ok(scope) };
     let Item::Table(entries) = &table.item else {
@@ -53,7 +53,7 @@ fn parameters(root: &Node) -> Result<Scope> {
             .fault("`parameters` must be a table of names and numbers, under [parameters]"));
     };
     for (name, node) in entries {
-        let value = Field { key: format!("parameters.{name}"), node, scope: &scope }.number()?;
+        let value = Keyed { key: format!("parameters.{name}"), node, scope: &scope }.number()?;
         let refusal = |cause| {
             node.origin.fault(format_args!("the parameter's name {} {cause}; rename it", quote(name)))
         };
@@ -85,15 +85,15 @@ fn put_in_order(points: &mut [[f64; 2]]) -> Result<(), (usize, String)> {
     Ok(())
 }
 
-fn inline_points(table: &Table) -> Result<Vec<[f64; 2]>> {
+fn inline_points(table: &Section) -> Result<Vec<[f64; 2]>> {
     let field = table.require("points", "[[0, 1.5], [200, 0.7]]")?;
     if let Some(columns) = table.get("columns") {
         return Err(columns.conflict(&field, "only a `file` has columns"));
     }
-    let items: Vec<Field> = field.items().collect();
-    let date = |item: &Field| csv::moment(item.node.as_list().first()?.as_text()?).map(|(moment, _)| moment);
+    let items: Vec<Keyed> = field.items().collect();
+    let date = |item: &Keyed| csv::moment(item.node.as_list().first()?.as_text()?).map(|(moment, _)| moment);
     let first_date = date(items.first().ok_or_else(|| field.fault("is empty; give it a point"))?);
-    let point = |item: &Field| {
+    let point = |item: &Keyed| {
         let [argument, value] = item.pair("[argument, value]", |part| Ok(part.clone()))?;
         match (first_date, date(item)) {
             (Some(first), Some(date)) => Ok([date.duration_since(first).as_secs_f64(), value.number()?]),
@@ -107,7 +107,7 @@ fn inline_points(table: &Table) -> Result<Vec<[f64; 2]>> {
     Ok(points)
 }
 
-fn table_file(name: &str, table: &Table, file: &Field, shelf: Shelf) -> Result<TableFile> {
+fn table_file(name: &str, table: &Section, file: &Keyed, shelf: Shelf) -> Result<TableFile> {
     let array = shelf.arrays.get(file.name()?);
     let path = shelf.folder.join(file.name()?);
     let points = if let Some(loans) = shelf.loans {
@@ -122,7 +122,7 @@ fn table_file(name: &str, table: &Table, file: &Field, shelf: Shelf) -> Result<T
     Ok(TableFile { name: name.to_owned(), origin: file.origin().clone(), path, points })
 }
 
-fn points_of(array: &Array2<f64>, file: &Field) -> Result<Vec<[f64; 2]>> {
+fn points_of(array: &Array2<f64>, file: &Keyed) -> Result<Vec<[f64; 2]>> {
     let refusal = |cause: &str| file.origin().error(format_args!("the table's array {cause}"));
     if array.ncols() != 2 || array.is_empty() {
         let shape = array.shape();
@@ -139,7 +139,7 @@ fn points_of(array: &Array2<f64>, file: &Field) -> Result<Vec<[f64; 2]>> {
     Ok(points)
 }
 
-fn points_in(path: &Path, table: &Table, file: &Field) -> Result<Vec<[f64; 2]>> {
+fn points_in(path: &Path, table: &Section, file: &Keyed) -> Result<Vec<[f64; 2]>> {
     let columns = table.optional("columns", |field| match &field.items().collect::<Vec<_>>()[..] {
         [argument, value] => Ok([argument.name()?, value.name()?]),
         _ => Err(field.must_be("two names from the file's header: the argument's, and the value's")),
@@ -162,7 +162,7 @@ fn points_in(path: &Path, table: &Table, file: &Field) -> Result<Vec<[f64; 2]>> 
     Ok(points)
 }
 
-fn tabulated(table: &Table, points: Vec<[f64; 2]>) -> Result<Tabulated> {
+fn tabulated(table: &Section, points: Vec<[f64; 2]>) -> Result<Tabulated> {
     let ways = [("linear", Between::Linear), ("hold", Between::Hold)];
     let between = table.optional("between", |field| field.word(&ways))?.unwrap_or(Between::Linear);
     let first = points[0][0];

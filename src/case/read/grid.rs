@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::features::features;
-use super::field::{Field, Table};
 use super::frame::Frame;
 use super::image::image;
+use super::keyed::{Keyed, Section};
 use super::schema;
 use crate::case::arrays::Shelf;
 use crate::case::model::{Boundary, Region};
@@ -43,7 +43,7 @@ pub struct GridForm {
 }
 
 impl GridForm {
-    pub fn read(table: &Table, shelf: Shelf) -> Result<Self> {
+    pub fn read(table: &Section, shelf: Shelf) -> Result<Self> {
         check_image_keys(table)?;
         let (image, image_file) = table.optional("image", |field| image(field, shelf))?.unzip();
         let (nodes, origin) = match image.as_ref().zip(table.get("image")) {
@@ -106,7 +106,7 @@ impl GridForm {
     }
 }
 
-fn check_image_keys(table: &Table) -> Result<()> {
+fn check_image_keys(table: &Section) -> Result<()> {
     let pixel = table.get("pixel");
     let Some(image) = table.get("image") else {
         return pixel
@@ -122,15 +122,15 @@ fn check_image_keys(table: &Table) -> Result<()> {
 }
 
 /// The width and the height of a pixel.
-fn pixel(field: &Field) -> Result<[f64; 2]> {
+fn pixel(field: &Keyed) -> Result<[f64; 2]> {
     match field.node.item {
-        Item::List(_) => field.pair(ALONG_AXES, Field::positive),
+        Item::List(_) => field.pair(ALONG_AXES, Keyed::positive),
         _ => Ok([field.positive()?; 2]),
     }
 }
 
 /// How the nodes are placed, and where that was given.
-fn nodes<'a>(table: &Table<'a>) -> Result<(Nodes, &'a Origin)> {
+fn nodes<'a>(table: &Section<'a>) -> Result<(Nodes, &'a Origin)> {
     const ONE_FORM: &str = "a grid has `nodes`, `spacing`, or `x` and `y`, so remove one of them";
     if let Some(listed) = table.any_of(&["x", "y"]) {
         if let Some(other) = table.any_of(&["nodes", "spacing"]) {
@@ -143,10 +143,10 @@ fn nodes<'a>(table: &Table<'a>) -> Result<(Nodes, &'a Origin)> {
         let y = positions(&table.require("y", "[0, 0.1, 0.3]")?)?;
         return Ok((Nodes::Listed([x, y]), listed.origin()));
     }
-    let even = |nodes: Field<'a>| {
+    let even = |nodes: Keyed<'a>| {
         Ok((Nodes::Even(nodes.pair(ALONG_AXES, |count| whole_number(count, 2))?), nodes.origin()))
     };
-    let fitted = |field: Field<'a>| Ok((Nodes::Fitted(spacing(&field)?), field.origin()));
+    let fitted = |field: Keyed<'a>| Ok((Nodes::Fitted(spacing(&field)?), field.origin()));
     match (table.get("nodes"), table.get("spacing")) {
         // `--set` cannot remove a key, so the one that it gives takes the other's place.
         (Some(nodes), Some(spacing)) => match [&nodes, &spacing].map(|field| field.origin().is_override()) {
@@ -162,13 +162,13 @@ fn nodes<'a>(table: &Table<'a>) -> Result<(Nodes, &'a Origin)> {
     }
 }
 
-fn whole_number(field: &Field, least: usize) -> Result<usize> {
+fn whole_number(field: &Keyed, least: usize) -> Result<usize> {
     let holds = |count: f64| count.fract() == 0.0 && (least as f64..=MAX_NODES as f64).contains(&count);
     let wanted = if least == 1 { "a whole number" } else { "whole numbers" };
     Ok(field.number_that(format_args!("{wanted} from {least} to {MAX_NODES}"), holds)? as usize)
 }
 
-fn positions(field: &Field) -> Result<Vec<f64>> {
+fn positions(field: &Keyed) -> Result<Vec<f64>> {
     let positions = field.items().map(|item| item.number()).collect::<Result<Vec<f64>>>()?;
     if positions.len() < 2 {
         return Err(field.must_be("a list of two or more positions"));
@@ -181,7 +181,7 @@ fn positions(field: &Field) -> Result<Vec<f64>> {
     }
 }
 
-fn spacing(field: &Field) -> Result<Spacing> {
+fn spacing(field: &Keyed) -> Result<Spacing> {
     let Item::Table(_) = field.node.item else {
         let width = field.number_that("a positive number, or { min = .., max = .. }", |width| width > 0.0)?;
         return Ok(Spacing { min: width, max: width, growth: DEFAULT_GROWTH });
@@ -197,9 +197,9 @@ fn spacing(field: &Field) -> Result<Spacing> {
     })
 }
 
-fn extents(table: &Table, nodes: &Nodes) -> Result<[Extent; 2]> {
-    let read_size = |field: &Field| field.pair(ALONG_AXES, Field::positive);
-    let mut origin = table.optional("origin", Field::point)?.unwrap_or([0.0; 2]);
+fn extents(table: &Section, nodes: &Nodes) -> Result<[Extent; 2]> {
+    let read_size = |field: &Keyed| field.pair(ALONG_AXES, Keyed::positive);
+    let mut origin = table.optional("origin", Keyed::point)?.unwrap_or([0.0; 2]);
     let size = match nodes {
         Nodes::Even(counts) => {
             let cell = table.optional("pixel", pixel)?.unwrap_or([1.0; 2]);
@@ -221,7 +221,7 @@ fn extents(table: &Table, nodes: &Nodes) -> Result<[Extent; 2]> {
     Ok([0, 1].map(|axis| Extent { origin: origin[axis], size: size[axis], periodic: periodic[axis] }))
 }
 
-fn body(table: &Table, x: &Extent) -> Result<Body> {
+fn body(table: &Section, x: &Extent) -> Result<Body> {
     let thickness = table.get("thickness");
     let turns = table.is_set("axisymmetric")?;
     let Some(flag) = table.get("axisymmetric").filter(|_| turns) else {

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::dataset::{dataset, numpy_array};
-use super::field::{Field, Table};
+use super::keyed::{Keyed, Section};
 use crate::case::arrays::Shelf;
 use crate::case::image::{Image, Likeness, read_labels, read_picture};
 use crate::case::tree::Item;
 use crate::error::{Context, Result};
 
 /// The image that a `field` names, and its file if it has one.
-pub fn image(field: &Field, shelf: Shelf) -> Result<(Arc<Image>, Option<PathBuf>)> {
+pub fn image(field: &Keyed, shelf: Shelf) -> Result<(Arc<Image>, Option<PathBuf>)> {
     if let Some(loans) = shelf.loans {
         return Ok((loans.image.cloned().unwrap_or_else(|| Arc::new(Image::blank())), None));
     }
@@ -29,7 +29,7 @@ pub fn image(field: &Field, shelf: Shelf) -> Result<(Arc<Image>, Option<PathBuf>
 }
 
 /// What a shape asks of the pixels, if anything, with one of the keys that ask it.
-pub fn likeness<'a>(table: &Table<'a>) -> Result<Option<(Likeness, Field<'a>)>> {
+pub fn likeness<'a>(table: &Section<'a>) -> Result<Option<(Likeness, Keyed<'a>)>> {
     let Some(key) = table.any_of(&["colour", "color", "level"]) else { return Ok(None) };
     if let Some((colour, color)) = table.get("colour").zip(table.get("color")) {
         return Err(colour.conflict(&color, "give only one"));
@@ -40,7 +40,7 @@ pub fn likeness<'a>(table: &Table<'a>) -> Result<Option<(Likeness, Field<'a>)>> 
 }
 
 /// `None` is transparent.
-fn colour(field: &Field) -> Result<Option<[u8; 3]>> {
+fn colour(field: &Keyed) -> Result<Option<[u8; 3]>> {
     let text = field.node.as_text().unwrap_or_default().trim();
     if text.eq_ignore_ascii_case("transparent") {
         return Ok(None);
@@ -54,7 +54,7 @@ fn colour(field: &Field) -> Result<Option<[u8; 3]>> {
     }
 }
 
-fn levels(field: &Field) -> Result<[f64; 2]> {
+fn levels(field: &Keyed) -> Result<[f64; 2]> {
     let Item::List(_) = field.node.item else { return Ok([field.number()?; 2]) };
     field.range()
 }

@@ -1,6 +1,6 @@
 //! Reads `[[material]]`.
 
-use super::field::{Entry, Field, Table};
+use super::keyed::{Entry, Keyed, Section};
 use super::region::distribution;
 use super::schema;
 use crate::case::arrays::Shelf;
@@ -63,7 +63,7 @@ impl Setting<'_> {
         Ok(())
     }
 
-    fn property(&self, field: &Field) -> Result<Distribution> {
+    fn property(&self, field: &Keyed) -> Result<Distribution> {
         if let Item::Number(_) = field.node.item {
             field.positive()?;
         }
@@ -75,7 +75,7 @@ impl Setting<'_> {
         Ok(property)
     }
 
-    fn conductivities(&self, table: &Table) -> Result<[Distribution; 2]> {
+    fn conductivities(&self, table: &Section) -> Result<[Distribution; 2]> {
         let field = table.require("conductivity", "52")?;
         match field.node.item {
             Item::List(ref items) if items.iter().any(|item| matches!(item.item, Item::List(_))) => Err(field.fault(
@@ -88,7 +88,7 @@ impl Setting<'_> {
     }
 
     /// Its density and specific heat. A steady case needs neither, and has 1 for both.
-    fn storage(&self, name: &str, table: &Table) -> Result<[Distribution; 2]> {
+    fn storage(&self, name: &str, table: &Section) -> Result<[Distribution; 2]> {
         let read = |key: &str| match table.optional(key, |field| self.property(field))? {
             Some(property) if self.is_transient || property.constant().is_some() => Ok(property),
             None if self.is_transient => Err(table.missing(
@@ -191,12 +191,12 @@ impl Setting<'_> {
     }
 }
 
-fn melting(field: &Field) -> Result<Melting> {
+fn melting(field: &Keyed) -> Result<Melting> {
     let table = field.table(&schema::MELTING)?;
     let at = table.require("at", "0")?;
     let latent_heat = table.require("latent_heat", "334e3")?.not_negative()?;
     let [low, high] = if let Item::List(_) = at.node.item {
-        at.pair("[from, to]", Field::number)?
+        at.pair("[from, to]", Keyed::number)?
     } else {
         [at.number()?; 2]
     };

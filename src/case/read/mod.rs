@@ -5,10 +5,10 @@ mod contact;
 mod dataset;
 mod definitions;
 mod features;
-mod field;
 mod frame;
 mod grid;
 mod image;
+mod keyed;
 mod material;
 mod probe;
 mod region;
@@ -19,23 +19,23 @@ mod shape;
 use std::path::Path;
 
 pub use definitions::definitions;
-use field::{Field, Table};
 use grid::GridForm;
+use keyed::{Keyed, Section};
 
 use super::arrays::Shelf;
 use super::distribution::Distribution;
 use super::expr::{Expr, Scope};
 use super::law::Register;
 use super::model::{Case, Region};
-use super::tree::Node;
+use super::tree::Located;
 use super::unit::Unit;
 use super::value::{Quantity, Value};
 use crate::error::Result;
 
 /// The case whose file is at `path`, and whose TOML is `text` and, parsed, `root`.
-pub fn case(root: &Node, scope: &Scope, shelf: Shelf, path: &Path, text: String) -> Result<Case> {
-    let root = Table::root(root, scope)?;
-    let title = root.optional("title", Field::text)?.unwrap_or_default().to_owned();
+pub fn case(root: &Located, scope: &Scope, shelf: Shelf, path: &Path, text: String) -> Result<Case> {
+    let root = Section::root(root, scope)?;
+    let title = root.optional("title", Keyed::text)?.unwrap_or_default().to_owned();
     let unit =
         root.optional("temperature_unit", |field| field.word(&[("C", Unit::Celsius), ("K", Unit::Kelvin)]))?;
     let unit = unit.unwrap_or(Unit::Celsius);
@@ -106,9 +106,9 @@ pub fn case(root: &Node, scope: &Scope, shelf: Shelf, path: &Path, text: String)
     Ok(case)
 }
 
-fn starts_steady(initial: &Table, regions: &[Region]) -> Result<bool> {
+fn starts_steady(initial: &Section, regions: &[Region]) -> Result<bool> {
     let is_steady =
-        |field: &Field| field.node.as_text().is_some_and(|text| text.trim().eq_ignore_ascii_case("steady"));
+        |field: &Keyed| field.node.as_text().is_some_and(|text| text.trim().eq_ignore_ascii_case("steady"));
     let Some(field) = initial.get("temperature").filter(is_steady) else { return Ok(false) };
     match regions.iter().find(|region| region.initial.is_some()) {
         Some(region) => Err(field
@@ -119,7 +119,7 @@ fn starts_steady(initial: &Table, regions: &[Region]) -> Result<bool> {
     }
 }
 
-fn even_start(temperature: f64, table: &Table) -> Result<Distribution> {
+fn even_start(temperature: f64, table: &Section) -> Result<Distribution> {
     Value::new(Expr::number(temperature), Quantity::Any, "initial.temperature", table.origin)
         .map(Distribution::Value)
 }

@@ -1,6 +1,6 @@
 //! Reads `[[probe]]`.
 
-use super::field::{Entry, Field, Table};
+use super::keyed::{Entry, Keyed, Section};
 use crate::case::model::{Case, Fill};
 use crate::case::probe::{Probe, Statistic, Target};
 use crate::case::wording::{quote, show, suggest};
@@ -13,7 +13,7 @@ const STATISTICS: [(&str, Statistic); 3] =
 /// The `case` is whole but for its probes.
 pub fn probe(Entry { name, table }: &Entry, case: &Case) -> Result<Probe> {
     let name = name.clone().ok_or_else(|| table.missing("name", "every probe needs one"))?;
-    let given: Vec<Field> = ["at", "region", "boundary"].iter().filter_map(|key| table.get(key)).collect();
+    let given: Vec<Keyed> = ["at", "region", "boundary"].iter().filter_map(|key| table.get(key)).collect();
     let field = match &given[..] {
         [field] => field,
         [first, second, ..] => {
@@ -37,7 +37,7 @@ pub fn probe(Entry { name, table }: &Entry, case: &Case) -> Result<Probe> {
     Ok(Probe { origin: field.origin().clone(), name, target })
 }
 
-fn point(field: &Field, name: &str, grid: &Grid) -> Result<Point> {
+fn point(field: &Keyed, name: &str, grid: &Grid) -> Result<Point> {
     let at = field.point()?;
     for (label, axis, position) in [("x", &grid.x, at[0]), ("y", &grid.y, at[1])] {
         if !(-SAME_PLACE..=axis.cells() as f64 + SAME_PLACE).contains(&axis.in_cells(position)) {
@@ -54,7 +54,7 @@ fn point(field: &Field, name: &str, grid: &Grid) -> Result<Point> {
 }
 
 /// The index of the one of some `names` of a `kind` of entry that a field gives.
-fn named(field: &Field, kind: &str, names: Vec<Option<&str>>) -> Result<usize> {
+fn named(field: &Keyed, kind: &str, names: Vec<Option<&str>>) -> Result<usize> {
     let name = field.name()?;
     names.iter().position(|other| *other == Some(name)).ok_or_else(|| {
         let known: Vec<&str> = names.into_iter().flatten().collect();
@@ -64,7 +64,7 @@ fn named(field: &Field, kind: &str, names: Vec<Option<&str>>) -> Result<usize> {
     })
 }
 
-fn in_region(field: &Field, table: &Table, case: &Case) -> Result<Target> {
+fn in_region(field: &Keyed, table: &Section, case: &Case) -> Result<Target> {
     let part = named(field, "region", case.regions.iter().map(|region| region.name.as_deref()).collect())?;
     if case.regions[part].fill == Some(Fill::Void) {
         return Err(field.fault("is a void, which has no temperature; probe a `boundary` on its wall"));
@@ -72,7 +72,7 @@ fn in_region(field: &Field, table: &Table, case: &Case) -> Result<Target> {
     Ok(Target::Statistic { part, take: table.require("take", "\"max\"")?.word(&STATISTICS)? })
 }
 
-fn on_boundary(field: &Field, table: &Table, case: &Case) -> Result<Target> {
+fn on_boundary(field: &Keyed, table: &Section, case: &Case) -> Result<Target> {
     let boundary =
         named(field, "boundary", case.boundaries.iter().map(|boundary| Some(&*boundary.name)).collect())?;
     let part = case.regions.len() + boundary;

@@ -1,8 +1,8 @@
 //! Reads `[[region]]`.
 
 use super::dataset::dataset;
-use super::field::{Entry, Field, Table};
 use super::frame::Frame;
+use super::keyed::{Entry, Keyed, Section};
 use super::shape::{SHAPE_KEYS, shapes};
 use crate::case::arrays::Shelf;
 use crate::case::distribution::Distribution;
@@ -55,7 +55,7 @@ impl Setting<'_> {
         Ok(region)
     }
 
-    fn source(&self, table: &Table) -> Result<Option<Distribution>> {
+    fn source(&self, table: &Section) -> Result<Option<Distribution>> {
         Ok(match (table.get("source"), table.get("power")) {
             (Some(source), Some(power)) => return Err(source.conflict(&power, "give only one")),
             (Some(source), None) => {
@@ -67,7 +67,7 @@ impl Setting<'_> {
     }
 
     /// Checks the rest of a region that is a point.
-    fn point(&self, table: &Table, at: &Field) -> Result<Point> {
+    fn point(&self, table: &Section, at: &Keyed) -> Result<Point> {
         let others = ["material", "void", "source", "initial", "temperature"];
         if let Some(other) = table.any_of(&SHAPE_KEYS).or_else(|| table.any_of(&others)) {
             return Err(at.conflict(&other, "a point takes only a `power`"));
@@ -88,7 +88,7 @@ impl Setting<'_> {
     }
 
     /// Checks the rest of a region that is held at a temperature.
-    fn held(&self, table: &Table, temperature: &Field) -> Result<Value> {
+    fn held(&self, table: &Section, temperature: &Keyed) -> Result<Value> {
         match table.any_of(&["source", "power", "initial"]) {
             Some(other) => {
                 Err(temperature.conflict(&other, "the region is held there, so remove one of them"))
@@ -98,7 +98,7 @@ impl Setting<'_> {
     }
 
     /// Checks the rest of a region whose `flag` makes it a void.
-    fn void(&self, table: &Table, flag: &Field) -> Result<Fill> {
+    fn void(&self, table: &Section, flag: &Keyed) -> Result<Fill> {
         if let Some(other) = table.any_of(&["material", "source", "power", "initial", "temperature"]) {
             return Err(flag.conflict(&other, "a void holds nothing, so remove one of them"));
         }
@@ -113,7 +113,7 @@ impl Setting<'_> {
         Ok(Fill::Void)
     }
 
-    fn material(&self, field: &Field) -> Result<Fill> {
+    fn material(&self, field: &Keyed) -> Result<Fill> {
         let name = field.name()?;
         if let Some(index) = self.materials.iter().position(|material| material.name == name) {
             return Ok(Fill::Material(index));
@@ -129,9 +129,9 @@ impl Setting<'_> {
 
 /// A `value`, or a field in a file.
 pub fn distribution(
-    field: &Field,
+    field: &Keyed,
     shelf: Shelf,
-    value: impl Fn(&Field) -> Result<Value>,
+    value: impl Fn(&Keyed) -> Result<Value>,
 ) -> Result<Distribution> {
     let Item::Table(_) = field.node.item else { return value(field).map(Distribution::Value) };
     dataset(field, shelf).map(Distribution::Dataset)

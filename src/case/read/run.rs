@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::field::{Field, Table};
+use super::keyed::{Keyed, Section};
 use crate::case::duration::parse_duration;
 use crate::case::model::{Extra, Method, Output, Scheme, Solve, Time};
 use crate::case::tree::Item;
@@ -25,48 +25,48 @@ const DEFAULT_JACOBI_ITERATIONS: u64 = 10_000_000;
 const DEFAULT_CHECKPOINT: Duration = Duration::from_secs(600);
 
 /// A transient case solves by multigrid, whichever method it names.
-pub fn solve(table: &Table, transient: bool) -> Result<Solve> {
+pub fn solve(table: &Section, transient: bool) -> Result<Solve> {
     let method = table.optional("method", |field| field.word(&METHODS))?;
     let method = method.filter(|_| !transient).unwrap_or(Method::Multigrid);
     let default_iterations = match method {
         Method::Multigrid => DEFAULT_MULTIGRID_ITERATIONS,
         Method::Jacobi => DEFAULT_JACOBI_ITERATIONS,
     };
-    let share = |field: &Field| field.number_that("at least 0 and less than 1", |n| (0.0..1.0).contains(&n));
+    let share = |field: &Keyed| field.number_that("at least 0 and less than 1", |n| (0.0..1.0).contains(&n));
     Ok(Solve {
         method,
-        tolerance: table.optional("tolerance", Field::not_negative)?.unwrap_or(DEFAULT_TOLERANCE),
+        tolerance: table.optional("tolerance", Keyed::not_negative)?.unwrap_or(DEFAULT_TOLERANCE),
         relative_tolerance: table
             .optional("relative_tolerance", share)?
             .unwrap_or(DEFAULT_RELATIVE_TOLERANCE),
         max_iterations: table
-            .optional("max_iterations", Field::iterations)?
+            .optional("max_iterations", Keyed::iterations)?
             .map_or(default_iterations, |n| n as u64),
-        error_bound: table.optional("error_bound", Field::flag)?.unwrap_or(false),
+        error_bound: table.optional("error_bound", Keyed::flag)?.unwrap_or(false),
     })
 }
 
-pub fn time(table: &Table) -> Result<Time> {
+pub fn time(table: &Section) -> Result<Time> {
     let end_field = table.require("end", "60")?;
-    let start = table.optional("start", Field::number)?.unwrap_or(0.0);
+    let start = table.optional("start", Keyed::number)?.unwrap_or(0.0);
     let end = end_field
         .number_that(format_args!("a finite number that is at least {}", show(start)), |end| end >= start)?;
     let scheme = table.optional("scheme", |field| field.word(&SCHEMES))?.unwrap_or(Scheme::Implicit);
-    let step = table.optional("step", Field::positive)?;
-    let tolerance = table.optional("tolerance", Field::positive)?.unwrap_or(DEFAULT_STEP_TOLERANCE);
+    let step = table.optional("step", Keyed::positive)?;
+    let tolerance = table.optional("tolerance", Keyed::positive)?.unwrap_or(DEFAULT_STEP_TOLERANCE);
     let step_origin = table.get("step").map_or(table.origin, |field| field.origin()).clone();
     Ok(Time { start, end, tolerance, end_origin: end_field.origin().clone(), step, step_origin, scheme })
 }
 
-pub fn output(table: &Table, transient: bool) -> Result<Output> {
+pub fn output(table: &Section, transient: bool) -> Result<Output> {
     Ok(Output {
-        every: table.optional("every", if transient { Field::positive } else { Field::iterations })?,
+        every: table.optional("every", if transient { Keyed::positive } else { Keyed::iterations })?,
         checkpoint: table.optional("checkpoint", duration)?.unwrap_or(DEFAULT_CHECKPOINT),
         fields: table.optional("fields", extras)?.unwrap_or_default(),
     })
 }
 
-fn extras(field: &Field) -> Result<Vec<Extra>> {
+fn extras(field: &Keyed) -> Result<Vec<Extra>> {
     let words = [
         ("flux", Some(Extra::Flux)),
         ("material", Some(Extra::Material)),
@@ -77,7 +77,7 @@ fn extras(field: &Field) -> Result<Vec<Extra>> {
     Ok(extras.into_iter().flatten().collect())
 }
 
-fn duration(field: &Field) -> Result<Duration> {
+fn duration(field: &Keyed) -> Result<Duration> {
     let text = match &field.node.item {
         Item::Text(text) => text.clone(),
         Item::Number(seconds) => seconds.to_string(),

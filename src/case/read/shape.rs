@@ -1,8 +1,8 @@
 //! Reads the shape of a region or a boundary.
 
-use super::field::{Field, Table};
 use super::frame::Frame;
 use super::image::likeness;
+use super::keyed::{Keyed, Section};
 use super::schema;
 use crate::case::expr::Expr;
 use crate::case::image::Pixels;
@@ -15,16 +15,16 @@ use crate::grid::{Extent, Point};
 pub const SHAPE_KEYS: [&str; 8] = ["x", "y", "where", "circle", "polygon", "colour", "color", "level"];
 
 struct Circle<'a> {
-    field: Field<'a>,
+    field: Keyed<'a>,
     centre: Point,
     radius: f64,
 }
 
 /// The shape, and each copy of it that reaches onto the plate across a periodic seam. `where` is not copied:
 /// it says for itself what holds at each point of the plate.
-pub fn shapes(table: &Table, frame: &Frame) -> Result<Vec<Shape>> {
+pub fn shapes(table: &Section, frame: &Frame) -> Result<Vec<Shape>> {
     let outline = Shape {
-        ranges: [table.optional("x", Field::range)?, table.optional("y", Field::range)?],
+        ranges: [table.optional("x", Keyed::range)?, table.optional("y", Keyed::range)?],
         polygon: table.optional("polygon", polygon)?,
         condition: table.optional("where", condition)?,
         pixels: pixels(table, frame)?,
@@ -81,7 +81,7 @@ fn shifted(outline: &Shape, circle: Option<&Circle>, by: [f64; 2]) -> Result<Sha
     })
 }
 
-fn pixels(table: &Table, frame: &Frame) -> Result<Option<Pixels>> {
+fn pixels(table: &Section, frame: &Frame) -> Result<Option<Pixels>> {
     let Some((likeness, key)) = likeness(table)? else { return Ok(None) };
     let image =
         frame.image.as_ref().ok_or_else(|| key.fault("selects pixels, so it needs a `grid.image`"))?;
@@ -89,7 +89,7 @@ fn pixels(table: &Table, frame: &Frame) -> Result<Option<Pixels>> {
     Ok(Some(Pixels::new(image, origin, frame.extents.map(|extent| extent.size), likeness)))
 }
 
-fn condition(field: &Field) -> Result<Value> {
+fn condition(field: &Keyed) -> Result<Value> {
     let value = field.value(Quantity::Any)?;
     if value.varies_in_time() {
         return Err(field.fault("cannot use `t`, as regions do not move; write it in x and y alone"));
@@ -97,7 +97,7 @@ fn condition(field: &Field) -> Result<Value> {
     Ok(value)
 }
 
-fn circle(field: Field) -> Result<Circle> {
+fn circle(field: Keyed) -> Result<Circle> {
     let table = field.table(&schema::CIRCLE)?;
     let centre = match (table.get("centre"), table.get("center")) {
         (Some(centre), Some(center)) => return Err(centre.conflict(&center, "give only one")),
@@ -107,7 +107,7 @@ fn circle(field: Field) -> Result<Circle> {
     Ok(Circle { centre: centre.point()?, radius: table.require("radius", "0.1")?.positive()?, field })
 }
 
-fn polygon(field: &Field) -> Result<Polygon> {
+fn polygon(field: &Keyed) -> Result<Polygon> {
     let mut corners = field.items().map(|corner| corner.point()).collect::<Result<Vec<Point>>>()?;
     corners.dedup();
     if corners.len() > 1 && corners.first() == corners.last() {

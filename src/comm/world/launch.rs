@@ -10,7 +10,7 @@ use crate::comm::launcher::{self, Launch};
 #[cfg(feature = "python")]
 use crate::comm::message::Borrowed;
 use crate::error::{Error, Result};
-use crate::signals::keeping_handlers;
+use crate::process::signals::keeping_handlers;
 
 /// The name and version of the MPI library in use.
 pub fn library() -> String {

@@ -4,7 +4,7 @@
 //! sides of a box, so two expressions of one circle leave no gap. A box is quartered until its curves are nearly straight.
 
 use super::convex::{Convex, along, length, minus};
-use super::dissection::{Piece, Window};
+use super::dissection::{CellFrame, CellPart};
 use crate::case::{Domain, Edge};
 use crate::grid::Point;
 use crate::operator::drawing::Drawing;
@@ -33,7 +33,7 @@ enum Passage {
 
 struct Cutter<'a> {
     drawing: &'a Drawing,
-    window: Window,
+    window: CellFrame,
     lines: Vec<[Point; 2]>,
     edges: Vec<Edge>,
 }
@@ -84,7 +84,7 @@ impl Cutter<'_> {
     }
 
     /// Cuts a box along the lines and the `edges` that pass through it.
-    fn cut(&self, bounds: Bounds, edges: &[&Edge], corner: usize, pieces: &mut Vec<Piece>) {
+    fn cut(&self, bounds: Bounds, edges: &[&Edge], corner: usize, pieces: &mut Vec<CellPart>) {
         let chords: Vec<[Point; 2]> = edges.iter().flat_map(|edge| self.chords(edge, bounds)).collect();
         let mut outlines = vec![Convex::rectangle(bounds)];
         for &line in self.lines.iter().chain(&chords) {
@@ -97,7 +97,7 @@ impl Cutter<'_> {
         }
         for outline in outlines {
             let sample = if chords.is_empty() { outline.centroid() } else { sample(&outline, bounds) };
-            pieces.push(Piece::new(
+            pieces.push(CellPart::new(
                 outline,
                 sample,
                 self.drawing.covered_at(self.window.position(sample)),
@@ -106,7 +106,7 @@ impl Cutter<'_> {
         }
     }
 
-    fn cut_quarter(&self, quarter: Bounds, corner: usize, pieces: &mut Vec<Piece>) {
+    fn cut_quarter(&self, quarter: Bounds, corner: usize, pieces: &mut Vec<CellPart>) {
         let mut pending = vec![(quarter, self.edges.iter().collect::<Vec<&Edge>>())];
         for round in 1..=MOST_ROUNDS {
             let is_last = round == MOST_ROUNDS || pending.len() >= MOST_BOXES;
@@ -146,7 +146,7 @@ fn sample(outline: &Convex, bounds: Bounds) -> Point {
 }
 
 /// The pieces of the cell in a `window`, quarter by quarter.
-pub fn pieces(drawing: &Drawing, window: Window) -> Vec<Piece> {
+pub fn pieces(drawing: &Drawing, window: CellFrame) -> Vec<CellPart> {
     let whole = [[0.0, 1.0]; 2];
     let domain: Domain = window.domain(whole);
     let mut cutter = Cutter { drawing, window, lines: Vec::new(), edges: Vec::new() };

@@ -3,7 +3,7 @@
 use crate::grid::{Point, SAME_PLACE};
 
 /// A distance that only rounding makes.
-const ROUNDING: f64 = 1e-10;
+const NEGLIGIBLE_DISTANCE: f64 = 1e-10;
 
 pub fn minus(a: Point, b: Point) -> Point {
     [a[0] - b[0], a[1] - b[1]]
@@ -139,12 +139,13 @@ impl Convex {
         for side in self.sides() {
             let direction = minus(side[1], side[0]);
             let scale = length(direction);
-            let is_in_line = |point: Point| cross(direction, minus(point, side[0])).abs() <= ROUNDING * scale;
+            let is_in_line =
+                |point: Point| cross(direction, minus(point, side[0])).abs() <= NEGLIGIBLE_DISTANCE * scale;
             let share = |point: Point| dot(direction, minus(point, side[0])) / (scale * scale);
             for [from, to] in other.sides().filter(|&[from, to]| is_in_line(from) && is_in_line(to)) {
                 let start = share(to).max(0.0);
                 let end = share(from).min(1.0);
-                if (end - start) * scale > 10.0 * ROUNDING {
+                if (end - start) * scale > 10.0 * NEGLIGIBLE_DISTANCE {
                     return Some([along(side, start), along(side, end)]);
                 }
             }

@@ -3,7 +3,7 @@
 //! A node behind a wall carries the solid's temperature on into the void. A node on a contact has one side's.
 
 use super::convex::{along, dot, length, minus};
-use super::dissection::{Dissection, Piece, corner_point};
+use super::dissection::{CellPart, Dissection, corner_point};
 use crate::grid::Point;
 use crate::operator::drawing::{Cell, Drawing};
 use crate::operator::obliquity::contact_obliquity;
@@ -112,7 +112,7 @@ impl Dissection<'_> {
     pub fn owners(&self, piece: usize, corners: &[Corner; 4]) -> [usize; 2] {
         let own = self.pieces[piece].corner;
         let cell = self.pieces[piece].cell.bare();
-        let is_at_home = |other: &Piece| other.corner != own || other.cell.bare() == cell;
+        let is_at_home = |other: &CellPart| other.corner != own || other.cell.bare() == cell;
         if !cell.is_solid() || (corners[own].dominant == cell && self.pieces.iter().all(is_at_home)) {
             return [own; 2];
         }

@@ -12,14 +12,14 @@ const GRAZE: f64 = 1e-7;
 
 /// Where a cell lies. Points in it go by shares of its width and height.
 #[derive(Clone, Copy)]
-pub struct Window {
+pub struct CellFrame {
     pub column: usize,
     pub row: usize,
     origin: Point,
     pub size: [f64; 2],
 }
 
-impl Window {
+impl CellFrame {
     pub fn of(grid: &Grid, column: usize, row: usize) -> Self {
         let origin = [grid.x.node(column), grid.y.node(row)];
         Self { column, row, origin, size: [grid.x.width(column), grid.y.width(row)] }
@@ -61,7 +61,7 @@ pub fn oriented(axis: usize, along: f64, across: f64) -> Point {
     if axis == 0 { [along, across] } else { [across, along] }
 }
 
-pub struct Piece {
+pub struct CellPart {
     pub outline: Convex,
     pub cell: Cell,
     /// The corner in whose quarter it lies.
@@ -71,7 +71,7 @@ pub struct Piece {
     bounds: [[f64; 2]; 2],
 }
 
-impl Piece {
+impl CellPart {
     pub fn new(outline: Convex, sample: Point, cell: Cell, corner: usize) -> Self {
         Self { bounds: outline.bounds(), outline, cell, corner, sample }
     }
@@ -83,7 +83,7 @@ impl Piece {
 }
 
 /// The pairs of pieces whose bounds touch, in order. A sweep from the west finds them among thousands.
-fn neighbours(pieces: &[Piece]) -> Vec<[usize; 2]> {
+fn neighbours(pieces: &[CellPart]) -> Vec<[usize; 2]> {
     let west = |piece: usize| pieces[piece].bounds[0][0];
     let mut order: Vec<usize> = (0..pieces.len()).collect();
     order.sort_by(|&a, &b| west(a).total_cmp(&west(b)));
@@ -140,14 +140,14 @@ pub struct Stretch {
 
 pub struct Dissection<'a> {
     pub drawing: &'a Drawing,
-    pub window: Window,
-    pub pieces: Vec<Piece>,
+    pub window: CellFrame,
+    pub pieces: Vec<CellPart>,
     /// Each joint twice, once from either side.
     pub joints: Vec<Joint>,
 }
 
 impl<'a> Dissection<'a> {
-    pub fn new(drawing: &'a Drawing, window: Window, pieces: Vec<Piece>) -> Self {
+    pub fn new(drawing: &'a Drawing, window: CellFrame, pieces: Vec<CellPart>) -> Self {
         let mut joints = Vec::new();
         for [first, second] in neighbours(&pieces) {
             let a = &pieces[first];

@@ -14,8 +14,8 @@ mod search;
 pub use self::contour::quarters;
 pub use self::convex::{Convex, along, distance, dot, length, minus};
 pub use self::corners::dominant;
-pub use self::dissection::{Dissection, Window, corner_point, oriented};
-use self::dissection::{Joint, Piece};
+pub use self::dissection::{CellFrame, Dissection, corner_point, oriented};
+use self::dissection::{CellPart, Joint};
 use self::links::{HalfLink, Passage};
 pub use self::search::{CutCells, crossed_columns, cut_cells};
 use super::drawing::{Cell, Drawing, Matter};
@@ -80,12 +80,12 @@ pub struct CutCell {
 
 impl<'a> Dissection<'a> {
     /// As the shapes truly lie.
-    pub fn of(drawing: &'a Drawing, window: Window) -> Self {
+    pub fn of(drawing: &'a Drawing, window: CellFrame) -> Self {
         Self::new(drawing, window, contour::pieces(drawing, window))
     }
 
     /// As the grid's walls have it.
-    pub fn as_drawn(drawing: &'a Drawing, window: Window) -> Self {
+    pub fn as_drawn(drawing: &'a Drawing, window: CellFrame) -> Self {
         if drawing.case.grid.is_cut() {
             Self::of(drawing, window)
         } else {
@@ -94,10 +94,10 @@ impl<'a> Dissection<'a> {
     }
 
     /// Of a cell that is all one thing.
-    fn whole(drawing: &'a Drawing, window: Window, cell: Cell) -> Self {
+    fn whole(drawing: &'a Drawing, window: CellFrame, cell: Cell) -> Self {
         let quarters = quarters([[0.0, 1.0]; 2]).into_iter().enumerate();
         let pieces =
-            quarters.map(|(corner, bounds)| Piece::new(Convex::rectangle(bounds), [0.5; 2], cell, corner));
+            quarters.map(|(corner, bounds)| CellPart::new(Convex::rectangle(bounds), [0.5; 2], cell, corner));
         Self::new(drawing, window, pieces.collect())
     }
 

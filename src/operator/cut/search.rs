@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use super::corners::dominant;
-use super::dissection::{Dissection, Window, corner_point};
+use super::dissection::{CellFrame, Dissection, corner_point};
 use super::{CutCell, contour};
 use crate::case::{Domain, Shape, Value};
 use crate::error::Result;
 use crate::grid::{Grid, Rows, SAME_PLACE};
 use crate::operator::drawing::{Cell, Drawing, Matter};
 use crate::pattern::Pattern;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// The cut cells of some rows.
 #[derive(Default)]
@@ -124,7 +124,7 @@ fn crossed(drawing: &Drawing, j: usize) -> Findings {
     columns.sort_unstable();
     columns.dedup();
     let finding = |column: usize| {
-        let window = Window::of(grid, column, j);
+        let window = CellFrame::of(grid, column, j);
         let pieces = contour::pieces(drawing, window);
         let first = pieces[0].cell;
         let is_alike = |cell: Cell| cell == first || (!cell.is_body() && cell.matter == first.matter);
@@ -141,7 +141,7 @@ fn crossed(drawing: &Drawing, j: usize) -> Findings {
 fn parted(drawing: &Drawing, cells: &Pattern<Cell>, j: isize, row: usize) -> Findings {
     let mut findings = Vec::new();
     for column in beside_contacts(drawing, cells, j) {
-        let window = Window::of(&drawing.case.grid, column, row);
+        let window = CellFrame::of(&drawing.case.grid, column, row);
         let cell = cells.at(column as isize, j);
         let node = |corner: usize| dominant(drawing, window.position(corner_point(corner)));
         if (0..4).any(|corner| drawing.contact(cell, node(corner)).is_some()) {

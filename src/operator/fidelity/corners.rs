@@ -6,7 +6,7 @@ use crate::grid::{Grid, Point};
 use crate::operator::drawing::Cell;
 use crate::operator::{CELLS, Operator};
 use crate::pattern::Line;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// Two cells are parted by others that conduct this many times worse.
 const CONTRAST: f64 = 20.0;

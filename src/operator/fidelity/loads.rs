@@ -3,7 +3,7 @@
 use super::{FlawKind, NOTICEABLE};
 use crate::case::{Boundary, Case, Distribution, Interval, Value, Wall};
 use crate::grid::Point;
-use crate::operator::cut::{Convex, Window, oriented};
+use crate::operator::cut::{CellFrame, Convex, oriented};
 use crate::operator::drawing::Drawing;
 use crate::operator::geometry::Measures;
 use crate::operator::quadrature::{Integrand, mean_along};
@@ -54,7 +54,7 @@ fn source(drawing: &Drawing, part: usize, value: &Value, t: f64) -> Option<f64> 
     let mut account = Account::default();
     for row in peak.rows {
         for column in peak.columns.clone() {
-            let window = Window::of(grid, column, row);
+            let window = CellFrame::of(grid, column, row);
             let centre = window.position([0.5; 2]);
             if drawing.at(centre).is_body() && drawing.parts_at(centre)?.contains(&part) {
                 let integrand = Integrand { value, t, size, body: grid.body, window };

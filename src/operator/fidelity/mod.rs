@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::clashes::clash;
 pub use self::corners::Corners;
-use super::cut::{Dissection, Window, crossed_columns, oriented};
+use super::cut::{CellFrame, Dissection, crossed_columns, oriented};
 use super::drawing::Drawing;
 use crate::error::Result;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// An area or a load that is off by more than this share is a flaw.
 const NOTICEABLE: f64 = 0.05;
@@ -56,7 +56,7 @@ impl Drawing {
         let crossed = self.atlas.figures.iter().filter(|figure| figure.part == part).flat_map(|figure| {
             figure.reach.rows.clone().flat_map(move |row| {
                 let columns = crossed_columns(grid, self.shape(figure), &figure.reach.columns, row);
-                columns.into_iter().map(move |column| Window::of(grid, column, row))
+                columns.into_iter().map(move |column| CellFrame::of(grid, column, row))
             })
         });
         crossed.take(MOST_CELLS).any(|window| {

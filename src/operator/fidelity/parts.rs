@@ -4,7 +4,7 @@ use super::{FlawKind, NOTICEABLE};
 use crate::case::Fill;
 use crate::grid::Point;
 use crate::operator::atlas::Block;
-use crate::operator::cut::{Dissection, Window, crossed_columns, length, minus};
+use crate::operator::cut::{CellFrame, Dissection, crossed_columns, length, minus};
 use crate::operator::drawing::{Cell, Drawing};
 
 /// The cells that are looked over, and of those the ones that are cut up.
@@ -57,7 +57,7 @@ impl Judge<'_> {
     }
 
     /// Adds to the area drawn in a row, and gives the cells there that an outline may cross.
-    fn scan(&self, block: &Block, row: usize, tally: &mut Tally) -> Vec<Window> {
+    fn scan(&self, block: &Block, row: usize, tally: &mut Tally) -> Vec<CellFrame> {
         let grid = &self.drawing.case.grid;
         let mut crossed = Vec::new();
         for figure in self.drawing.atlas.across_row(row) {
@@ -69,7 +69,7 @@ impl Judge<'_> {
         crossed.dedup();
         let y = grid.y.centre(row);
         tally.drawn += block.columns.clone().filter(|&i| self.shows_at([grid.x.centre(i), y])).count() as f64;
-        crossed.into_iter().map(|column| Window::of(grid, column, row)).collect()
+        crossed.into_iter().map(|column| CellFrame::of(grid, column, row)).collect()
     }
 
     fn differ(&self, [a, b]: [Cell; 2]) -> bool {
@@ -78,7 +78,7 @@ impl Judge<'_> {
     }
 
     /// Adds a crossed cell, which stands for `weight` of them.
-    fn cut(&self, window: Window, weight: f64, tally: &mut Tally) {
+    fn cut(&self, window: CellFrame, weight: f64, tally: &mut Tally) {
         let Dissection { pieces, joints, .. } = Dissection::of(self.drawing, window);
         let shows: Vec<bool> =
             pieces.iter().map(|piece| self.shows_at(window.position(piece.sample))).collect();
@@ -97,7 +97,7 @@ impl Judge<'_> {
     }
 
     /// How many of some `crossed` cells can be cut up in good time.
-    fn affordable(&self, crossed: &[Window]) -> usize {
+    fn affordable(&self, crossed: &[CellFrame]) -> usize {
         if crossed.len() <= 8 * TRIAL_CUTS {
             return MOST_CUT;
         }
@@ -110,7 +110,8 @@ impl Judge<'_> {
         let mut tally = Tally::default();
         let stride = block.area().div_ceil(MOST_CELLS).min(block.rows.len());
         let rows: Vec<usize> = block.rows.clone().skip(stride / 2).step_by(stride).collect();
-        let crossed: Vec<Window> = rows.iter().flat_map(|&row| self.scan(block, row, &mut tally)).collect();
+        let crossed: Vec<CellFrame> =
+            rows.iter().flat_map(|&row| self.scan(block, row, &mut tally)).collect();
         // A stout part is well drawn, and cutting its cells would cost more than solving them.
         if tally.drawn > 0.6 * THIN_SOLID * crossed.len() as f64 {
             return tally;

@@ -20,11 +20,11 @@ use crate::backend::Backend;
 use crate::backend::matrix::Matrix;
 use crate::backend::planes::Planes;
 use crate::error::Result;
+use crate::grid::sum::Exact;
 use crate::grid::{Place, Rows, blocks};
-use crate::outline::Outline;
+use crate::pattern::outline::Outline;
 use crate::pattern::{Line, Pattern};
 use crate::problem::{Joints, Pieces, Problem};
-use crate::sum::Exact;
 
 pub struct Conductance {
     /// For a unit of depth. NaN if the solve has not converged.

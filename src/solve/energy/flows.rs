@@ -4,10 +4,10 @@ use super::{Ledger, moving_sources, scaled_sources};
 use crate::backend::Backend;
 use crate::case::{Boundary, Case, Role, Value};
 use crate::error::Result;
+use crate::grid::sum::Exact;
 use crate::grid::{Place, Rows, blocks};
 use crate::operator::{Heaters, Operator, SurfaceNode, Terms, group_terms, groups};
 use crate::problem::Problem;
-use crate::sum::Exact;
 
 /// A flux on a sheet's face goes by its boundary, and the regions' sources share the last account.
 pub fn account_of(case: &Case, part: usize) -> usize {

@@ -15,7 +15,7 @@ mod statement;
 use serde::{Deserialize, Serialize};
 
 pub use self::flows::{Flows, account_of};
-pub use self::sampling::Sampler;
+pub use self::sampling::FlowSampler;
 pub use self::statement::{Accountant, Statement};
 use crate::case::{Case, Distribution, Factors};
 

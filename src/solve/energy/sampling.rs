@@ -30,14 +30,14 @@ enum Pace {
 }
 
 /// Its methods are collective.
-pub struct Sampler {
+pub struct FlowSampler {
     flows: Flows,
     pace: Pace,
     /// Those of the loads that the flows take in.
     breaks: Breaks,
 }
 
-impl Sampler {
+impl FlowSampler {
     pub fn new<B: Backend>(problem: &Problem<B>, progress: &mut Progress) -> Result<Self> {
         let Problem { case, comm, operator, .. } = problem;
         let flows = Flows::new(problem)?;

@@ -5,10 +5,10 @@ use crate::backend::Backend;
 use crate::case::{Case, Distribution, Scheme};
 use crate::error::Result;
 use crate::grid::Rows;
+use crate::grid::sum::Exact;
 use crate::operator::{Heaters, Operator};
 use crate::problem::Problem;
 use crate::solve::breaks::Breaks;
-use crate::sum::Exact;
 
 /// Heat since the start.
 pub struct Statement {

@@ -6,9 +6,9 @@ use crate::backend::matrix::{INVERSE, LEAK, Matrix, NEIGHBOURS};
 use crate::backend::planes::{Evaluation, Input};
 use crate::formula::{Formula, Offset, Tape, Term};
 use crate::grid::Rows;
-use crate::outline::Outline;
-use crate::team::Team;
-use crate::transfer::{Coarsening, Halving};
+use crate::grid::transfer::{Coarsening, Halving};
+use crate::pattern::outline::Outline;
+use crate::process::team::Team;
 
 /// The inputs that hold the matrix.
 const LINKS: usize = 0;

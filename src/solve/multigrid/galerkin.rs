@@ -9,9 +9,9 @@ use crate::backend::matrix::{Matrix, NEIGHBOURS, STORED, basis_plane};
 use crate::backend::planes::{Destination, Evaluation, Input, Planes};
 use crate::error::Result;
 use crate::formula::{Offset, Tape, Term};
+use crate::grid::transfer::Coarsening;
 use crate::level::Level;
-use crate::team::Team;
-use crate::transfer::Coarsening;
+use crate::process::team::Team;
 
 /// The input that holds the bases, after those of the fine matrix.
 const BASES: usize = 2;

@@ -10,8 +10,8 @@ use crate::backend::planes::Planes;
 use crate::error::Result;
 use crate::formula::{Offset, Tape, Term};
 use crate::grid::Rows;
-use crate::team::Team;
-use crate::transfer::Coarsening;
+use crate::grid::transfer::Coarsening;
+use crate::process::team::Team;
 
 /// The weights with which the fine node on one `side` along an `axis` takes from the coarse nodes before and
 /// after it.

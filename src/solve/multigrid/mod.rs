@@ -19,15 +19,15 @@ use std::sync::Arc;
 use self::direct::Direct;
 use self::sparse::Sparse;
 use crate::backend::Backend;
-use crate::backend::matrix::{Matrix, Smoother, Stage, Workspace};
+use crate::backend::matrix::{Matrix, Rung, Smoother, Workspace};
 use crate::case::Case;
 use crate::error::Result;
+use crate::grid::sum::Exact;
+use crate::grid::transfer::{Coarsening, Halving};
 use crate::grid::{Grid, Span, widen};
 use crate::level::Level;
 use crate::problem::Problem;
-use crate::sum::Exact;
-use crate::team::Team;
-use crate::transfer::{Coarsening, Halving};
+use crate::process::team::Team;
 
 /// The reciprocal roots of the cubic Chebyshev polynomial on [0.2, 1], which damps all of that range ninefold.
 const WEIGHTS: &[f64] = &[1.056_624_327_025_935_6, 1.666_666_666_666_666_7, 3.943_375_672_974_064];
@@ -92,7 +92,7 @@ struct Coarse<B: Backend> {
 
 /// A way down that leaves the grids at the last one which halving serves.
 struct Detour {
-    /// The stages above that grid.
+    /// The rungs above that grid.
     depth: usize,
     sparse: Sparse,
 }
@@ -103,10 +103,10 @@ pub struct Multigrid<B: Backend> {
     work: Workspace<B>,
     coarse: Vec<Coarse<B>>,
     /// One for each grid but the last.
-    stages: Vec<Stage<B>>,
+    rungs: Vec<Rung<B>>,
     /// Until it is built, none.
     direct: Option<Direct>,
-    /// Whether the stages have been searched for tears. If any were found, there is a detour.
+    /// Whether the rungs have been searched for tears. If any were found, there is a detour.
     is_examined: bool,
     detour: Option<Detour>,
     takes_detour: bool,
@@ -128,7 +128,7 @@ impl<B: Backend> Multigrid<B> {
             smoother,
             work: workspace(&problem.level)?,
             coarse,
-            stages: Vec::new(),
+            rungs: Vec::new(),
             direct: None,
             is_examined: false,
             detour: None,
@@ -138,7 +138,7 @@ impl<B: Backend> Multigrid<B> {
 
     /// Lets go of the coarse operators.
     pub fn forget(&mut self) {
-        self.stages.clear();
+        self.rungs.clear();
         self.direct = None;
         self.is_examined = false;
         self.detour = None;
@@ -147,10 +147,10 @@ impl<B: Backend> Multigrid<B> {
 
     /// Builds every coarse operator from the finest.
     pub fn build(&mut self, problem: &Problem<B>, finest: Arc<Matrix<B>>) -> Result<()> {
-        unless_stopped(problem, || self.build_stages(problem, finest))
+        unless_stopped(problem, || self.build_rungs(problem, finest))
     }
 
-    fn build_stages(&mut self, problem: &Problem<B>, finest: Arc<Matrix<B>>) -> Result<()> {
+    fn build_rungs(&mut self, problem: &Problem<B>, finest: Arc<Matrix<B>>) -> Result<()> {
         let Problem { backend, comm, team, .. } = problem;
         let mut matrix = finest;
         let mut finer = &problem.level;
@@ -160,7 +160,7 @@ impl<B: Backend> Multigrid<B> {
             let rows = coarsening.y.parents(&reach);
             let bases = comm.agree(interpolation::bases(&**backend, team, &matrix, coarsening, rows))?;
             let coarser = galerkin::coarsen(team, &matrix, &bases, coarsening, level)?;
-            self.stages.push(Stage { matrix, bases, coarsening, smoother: self.smoother });
+            self.rungs.push(Rung { matrix, bases, coarsening, smoother: self.smoother });
             matrix = Arc::new(coarser);
             finer = level;
         }
@@ -187,9 +187,9 @@ impl<B: Backend> Multigrid<B> {
 
     fn find_detour(&mut self, finest: &Level<B>) -> Result<Option<Detour>> {
         let mut finer = finest;
-        for (depth, (stage, coarse)) in self.stages.iter().zip(&mut self.coarse).enumerate() {
-            if tears::count(&self.team, stage, &coarse.level, &mut coarse.b)? > FEW_TEARS {
-                return Ok(Some(Detour { depth, sparse: Sparse::new(&self.team, finer, &stage.matrix)? }));
+        for (depth, (rung, coarse)) in self.rungs.iter().zip(&mut self.coarse).enumerate() {
+            if tears::count(&self.team, rung, &coarse.level, &mut coarse.b)? > FEW_TEARS {
+                return Ok(Some(Detour { depth, sparse: Sparse::new(&self.team, finer, &rung.matrix)? }));
             }
             finer = &coarse.level;
         }
@@ -205,13 +205,13 @@ impl<B: Backend> Multigrid<B> {
     pub fn precondition(&mut self, finest: &Level<B>, r: &mut B::Field) -> (&mut B::Field, Exact) {
         let direct = self.direct.as_ref().expect("it is built before it is used");
         let mut detour = if self.takes_detour { self.detour.as_mut() } else { None };
-        let depth = detour.as_ref().map_or(self.stages.len(), |detour| detour.depth);
+        let depth = detour.as_ref().map_or(self.rungs.len(), |detour| detour.depth);
         let mut finish = |level: &Level<B>, b: &B::Field, x: &mut B::Field| match &mut detour {
             Some(detour) => detour.sparse.solve_on(&self.team, level, b, x),
             None => direct.solve_on(level, b, x),
         };
         let product =
-            cycle(finest, &self.stages[..depth], r, &mut self.work, &mut self.coarse, &mut finish, true);
+            cycle(finest, &self.rungs[..depth], r, &mut self.work, &mut self.coarse, &mut finish, true);
         (&mut self.work.x, product)
     }
 }
@@ -229,23 +229,23 @@ fn unless_stopped<B: Backend, R>(problem: &Problem<B>, build: impl FnOnce() -> R
 /// `work.x` ≈ A⁻¹ b on one grid. Gives this rank's share of b · x if `measure`.
 fn cycle<B: Backend>(
     level: &Level<B>,
-    stages: &[Stage<B>],
+    rungs: &[Rung<B>],
     b: &mut B::Field,
     work: &mut Workspace<B>,
     coarser: &mut [Coarse<B>],
     finish: &mut impl FnMut(&Level<B>, &B::Field, &mut B::Field),
     measure: bool,
 ) -> Exact {
-    let ([stage, stages @ ..], [next, coarser @ ..]) = (stages, coarser) else {
+    let ([rung, rungs @ ..], [next, coarser @ ..]) = (rungs, coarser) else {
         finish(level, b, &mut work.x);
         return if measure { level.backend.dot(b, &work.x).sum } else { Exact::default() };
     };
-    let (steps, has_rows) = (stage.smoother.weights.len(), !level.shape.rows.is_empty());
+    let (steps, has_rows) = (rung.smoother.weights.len(), !level.shape.rows.is_empty());
     level.exchange(b, (2 * steps - 1).max(steps + 1));
     if has_rows {
-        level.backend.descend(stage, b, work, &mut next.b);
+        level.backend.descend(rung, b, work, &mut next.b);
     }
-    cycle(&next.level, stages, &mut next.b, &mut next.work, coarser, finish, false);
+    cycle(&next.level, rungs, &mut next.b, &mut next.work, coarser, finish, false);
     next.level.exchange(&mut next.work.x, steps);
-    if has_rows { level.backend.ascend(stage, b, &next.work.x, work, measure) } else { Exact::default() }
+    if has_rows { level.backend.ascend(rung, b, &next.work.x, work, measure) } else { Exact::default() }
 }

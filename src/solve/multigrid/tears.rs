@@ -5,12 +5,12 @@
 
 use super::fine::{Fine, evaluation, seam_rows};
 use crate::backend::Backend;
-use crate::backend::matrix::{NEIGHBOURS, Stage, basis_plane};
+use crate::backend::matrix::{NEIGHBOURS, Rung, basis_plane};
 use crate::backend::planes::{Input, Planes};
 use crate::error::Result;
 use crate::formula::{Offset, Tape, Term};
 use crate::level::Level;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// The input that holds the bases, after those of the fine matrix.
 const BASES: usize = 2;
@@ -75,20 +75,20 @@ fn is_torn<'a>(fine: &Fine<'a>, lines: bool, has_corners: bool) -> Term<'a> {
     is_torn
 }
 
-/// The torn nodes of the `coarse` level that a stage leads to. `spare` is any field of that level. Collective.
+/// The torn nodes of the `coarse` level that a rung leads to. `spare` is any field of that level. Collective.
 pub fn count<B: Backend>(
     team: &Team,
-    stage: &Stage<B>,
+    rung: &Rung<B>,
     coarse: &Level<B>,
     spare: &mut B::Field,
 ) -> Result<u64> {
     let Level { backend, comm, shape, .. } = coarse;
-    let by = stage.coarsening;
+    let by = rung.coarsening;
     let tape = Tape::default();
-    let fine = Fine::new(&tape, &stage.matrix, by);
-    let formula = tape.finish(&[is_torn(&fine, stage.smoother.lines, stage.matrix.has_corners())]);
-    let mut test = evaluation(&formula, &stage.matrix, by);
-    test.inputs.push(Input { planes: &stage.bases, coarsening: None });
+    let fine = Fine::new(&tape, &rung.matrix, by);
+    let formula = tape.finish(&[is_torn(&fine, rung.smoother.lines, rung.matrix.has_corners())]);
+    let mut test = evaluation(&formula, &rung.matrix, by);
+    test.inputs.push(Input { planes: &rung.bases, coarsening: None });
     let seam = seam_rows(by, shape.rows.clone(), team, |_| false);
     let outline = test.outline(shape.columns, shape.rows.clone(), &[&seam], team);
     let marks = comm.agree(Planes::computed(&**backend, &test, outline))?;

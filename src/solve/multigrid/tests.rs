@@ -8,10 +8,10 @@ use crate::backend::Storage;
 use crate::backend::cpu::Cpu;
 use crate::comm::Comm;
 use crate::error::Error;
+use crate::grid::partition::Partition;
 use crate::operator::Operator;
-use crate::partition::Partition;
 use crate::problem::FreeNodes;
-use crate::team::{Supervisor, Team};
+use crate::process::team::{Supervisor, Team};
 
 fn problem(text: &str) -> Problem<Cpu> {
     let case = Arc::new(Case::parse(text).unwrap());
@@ -61,9 +61,9 @@ fn the_cycle_is_symmetric_and_positive() {
         let mut multigrid = Multigrid::new(&problem).unwrap();
         multigrid.build(&problem, Arc::new(matrix)).unwrap();
         assert_symmetric(&problem, &mut multigrid, &format!("{grid}, {conductivity}"));
-        for depth in 0..multigrid.stages.len().min(2) {
+        for depth in 0..multigrid.rungs.len().min(2) {
             let level = if depth == 0 { &problem.level } else { &multigrid.coarse[depth - 1].level };
-            let sparse = Sparse::new(&problem.team, level, &multigrid.stages[depth].matrix).unwrap();
+            let sparse = Sparse::new(&problem.team, level, &multigrid.rungs[depth].matrix).unwrap();
             multigrid.detour = Some(Detour { depth, sparse });
             multigrid.takes_detour = true;
             assert_symmetric(

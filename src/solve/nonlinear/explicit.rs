@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::problem::Problem;
 use crate::solve::breaks::Breaks;
 use crate::solve::clock::{Clock, Steps};
-use crate::solve::energy::Sampler;
+use crate::solve::energy::FlowSampler;
 use crate::solve::explicit::SAFETY;
 use crate::solve::{Progress, Solver};
 use crate::summary::Status;
@@ -21,7 +21,7 @@ pub struct Explicit<B: Backend> {
     clock: Clock,
     breaks: Breaks,
     system: System<B>,
-    sampler: Sampler,
+    sampler: FlowSampler,
     /// The heat that each node gains in a second.
     gains: B::Field,
     spare: B::Field,
@@ -42,7 +42,7 @@ impl<B: Backend> Explicit<B> {
             clock: Clock::new(case, time.step),
             breaks: Breaks::of(case),
             system: System::new(problem)?,
-            sampler: Sampler::new(problem, progress)?,
+            sampler: FlowSampler::new(problem, progress)?,
             gains: problem.level.field()?,
             spare,
             diverged: false,

@@ -223,9 +223,9 @@ impl<B: Backend> Picard<B> {
     /// After a correction of some `length`, before which the residual's norm was `earlier`.
     fn verdict(&self, problem: &Problem<B>, search: &Search, length: f64, earlier: f64) -> Option<Status> {
         let tolerance = problem.case.solve.relative_tolerance.max(FINEST);
-        let Residual { norm, rough } = search.residual;
+        let Residual { norm, above_rounding } = search.residual;
         let (first, latest) = search.reference.corrections?;
-        let is_small = norm <= tolerance * search.reference.residual || rough == 0.0;
+        let is_small = norm <= tolerance * search.reference.residual || above_rounding == 0.0;
         let has_settled = latest <= (100.0 * tolerance * first).max(8.0 * f64::EPSILON * search.size);
         let is_blurred = length <= BLUR * search.size && norm >= 0.5 * earlier;
         if !norm.is_finite() || has_run_away(problem, search.size) {

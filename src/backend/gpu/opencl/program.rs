@@ -19,7 +19,7 @@ use super::session::{Session, forget_event};
 use crate::backend::gpu::driver::{Blocks, Compiled, Kernel, Queue};
 use crate::backend::gpu::launches::Signature;
 use crate::error::{Context, Error, Result};
-use crate::signals::keeping_handlers;
+use crate::process::signals::keeping_handlers;
 
 pub struct Built {
     program: Handle,

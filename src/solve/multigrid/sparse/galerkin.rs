@@ -1,10 +1,10 @@
 //! The next level's operator Pᵀ A P, as links and leaks.
 
 use super::network::Network;
-use super::table::{Entry, Table, weighted_sum};
+use super::table::{Entry, SparseRows, weighted_sum};
 use crate::comm::Comm;
 use crate::error::Result;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// Sums for a few nodes out of many, which come out in the order in which they were begun.
 struct Sums {
@@ -46,17 +46,17 @@ impl Sums {
 /// A level with its ways to the next one. The interpolation has rows for the ghosts, and for their neighbours.
 pub struct Product<'a> {
     pub network: &'a Network,
-    pub interpolation: &'a Table,
-    pub restriction: &'a Table,
+    pub interpolation: &'a SparseRows,
+    pub restriction: &'a SparseRows,
 }
 
 impl Product<'_> {
     /// The link between nodes with bases φ and ψ is −ψᵀ A φ. One that comes to zero is still listed, so that its
     /// two ends agree however they round. The counts are of the nodes that are known on each level.
-    pub fn links(&self, team: &Team, owned: usize, [fine, coarse]: [usize; 2]) -> Result<Table> {
+    pub fn links(&self, team: &Team, owned: usize, [fine, coarse]: [usize; 2]) -> Result<SparseRows> {
         let network = self.network;
         let new_sums = || (Sums::new(fine), Sums::new(coarse));
-        Table::build(team, owned, new_sums, |node, (drawn, linked), links| {
+        SparseRows::build(team, owned, new_sums, |node, (drawn, linked), links| {
             for weight in self.restriction.row(node) {
                 let row = network.links.row(weight.node());
                 let diagonal = row.iter().fold(network.leaks[weight.node()], |sum, link| sum + link.value);

@@ -1,13 +1,13 @@
 //! From the last grid to the first sparse level, which has the same equations for the free nodes alone.
 
 use super::nodes::{Key, Nodes};
-use super::table::{Entry, Table};
+use super::table::{Entry, SparseRows};
 use crate::backend::Backend;
 use crate::backend::matrix::{INVERSE, LEAK, LINKS, Matrix, NEIGHBOURS};
 use crate::error::{Error, Result};
 use crate::grid::{Span, widen};
 use crate::level::Level;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// Stands for the number of a node that is not solved for.
 const HELD: u32 = u32::MAX;
@@ -15,7 +15,7 @@ const HELD: u32 = u32::MAX;
 /// A level's nodes, with the links and leaks of the owned ones.
 pub struct Equations {
     pub nodes: Nodes,
-    pub links: Table,
+    pub links: SparseRows,
     pub leaks: Vec<f64>,
 }
 
@@ -97,7 +97,7 @@ pub fn equations<B: Backend>(
     let planes = (0..count).map(|plane| matrix.links.read(backend, plane, &rows)).collect();
     let slab = Slab { columns, planes };
     let can_repeat = [columns, level.partition.span].iter().any(|span| span.periodic && span.len <= 2);
-    let links = Table::build(
+    let links = SparseRows::build(
         team,
         nodes.owned,
         || (),

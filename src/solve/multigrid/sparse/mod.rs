@@ -18,7 +18,7 @@ use self::galerkin::Product;
 use self::grid::Equations;
 use self::network::{Network, Strength};
 use self::nodes::Halo;
-use self::table::{BLOCK, Table, weighted_sum};
+use self::table::{BLOCK, SparseRows, weighted_sum};
 use super::elimination::{Edge, Elimination};
 use crate::backend::matrix::Matrix;
 use crate::backend::{Backend, Buffer};
@@ -26,7 +26,7 @@ use crate::comm::Comm;
 use crate::error::{Error, Result};
 use crate::level::Level;
 use crate::memory::shortfall;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// A level with no more nodes than this is solved directly, by every rank.
 const FEW: u64 = 200;
@@ -40,8 +40,8 @@ const WEIGHTS: &[f64] = &[1.123_387_183_001_103, 2.779_051_841_389_141];
 /// One level, with its way to the next.
 struct Tier {
     network: Network,
-    interpolation: Table,
-    restriction: Table,
+    interpolation: SparseRows,
+    restriction: SparseRows,
     weights: &'static [f64],
     /// Has room for the ghosts, as `x` does.
     spare: Vec<f64>,

@@ -1,16 +1,16 @@
 //! The operator of a sparse level: (A u)ᵢ = leakᵢ · uᵢ + Σⱼ linkᵢⱼ · (uᵢ − uⱼ), among any nodes.
 
 use super::nodes::{Halo, Nodes};
-use super::table::{Entry, Table};
+use super::table::{Entry, SparseRows};
 use crate::comm::Comm;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// A link is strong if it is this share of its node's strongest.
 const STRONG: f64 = 0.25;
 
 pub struct Network {
     /// Of the owned nodes, and then of the halo's ghosts. If one node lists another, that one lists it too.
-    pub links: Table,
+    pub links: SparseRows,
     /// Of the same nodes.
     pub leaks: Vec<f64>,
     /// 1 / Σⱼ |aᵢⱼ|, for each owned node.
@@ -40,7 +40,7 @@ impl Network {
         comm: &Comm,
         team: &Team,
         nodes: &mut Nodes,
-        mut links: Table,
+        mut links: SparseRows,
         mut leaks: Vec<f64>,
     ) -> (Self, Vec<u32>) {
         let mut counts = links.bring_forward(team, |row| {

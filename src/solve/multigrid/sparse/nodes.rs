@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::table::{Entry, Table};
+use super::table::{Entry, SparseRows};
 use crate::comm::{Comm, Message};
-use crate::partition::Partition;
+use crate::grid::partition::Partition;
 
 /// A node's name on every rank and level: its place on the grid, counted row by row.
 pub type Key = u64;
@@ -134,7 +134,7 @@ impl Halo {
     }
 
     /// Adds the ghosts' rows to a table that has the owned ones. Its entries name `targets`, which gain ghosts.
-    pub fn extend(&self, comm: &Comm, table: &mut Table, targets: &mut Nodes) {
+    pub fn extend(&self, comm: &Comm, table: &mut SparseRows, targets: &mut Nodes) {
         let lengths = self.fetch(comm, |node| table.row(node).len() as f64);
         let pairs = |nodes: &[u32]| {
             let entries = nodes.iter().flat_map(|&node| table.row(node as usize));

@@ -11,7 +11,7 @@ use super::pool::Pool;
 use super::table::{BLOCK, Entry};
 use crate::comm::Comm;
 use crate::error::Result;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// The fates of a node. It waits for its turn in either pass as `OPEN`.
 const OPEN: u8 = 0;

@@ -2,7 +2,7 @@
 
 use super::pool::Pool;
 use crate::error::Result;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// The rows in a block.
 pub const BLOCK: usize = 1 << 12;
@@ -34,11 +34,11 @@ impl Block {
 }
 
 /// The order of a row's entries never depends on how the nodes are numbered, so neither does a sum along it.
-pub struct Table {
+pub struct SparseRows {
     blocks: Vec<Block>,
 }
 
-impl Table {
+impl SparseRows {
     /// `fill` appends one row's entries. It works in a scratch space, of which each thread makes one.
     pub fn build<S: Send>(
         team: &Team,

@@ -1,9 +1,9 @@
 //! The interpolation P from the nodes that are kept, and the restriction Pᵀ.
 
 use super::network::{Network, Strength};
-use super::table::{Entry, Table};
+use super::table::{Entry, SparseRows};
 use crate::error::Result;
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// Stands for the number, on the next level, of a node that is dropped.
 pub const DROPPED: u32 = u32::MAX;
@@ -35,10 +35,10 @@ impl Scales {
 ///
 /// A dropped node balances its strong links and its leak. Across any other link it is taken to see no difference.
 /// So no weight is negative, and without a leak they add up to one.
-pub fn interpolation(team: &Team, strength: &Strength, numbers: &[u32], known: usize) -> Result<Table> {
+pub fn interpolation(team: &Team, strength: &Strength, numbers: &[u32], known: usize) -> Result<SparseRows> {
     let network = strength.network;
     let new_scales = || Scales { places: vec![0; known], pulls: Vec::new() };
-    Table::build(team, network.owned(), new_scales, |node, scales, weights| {
+    SparseRows::build(team, network.owned(), new_scales, |node, scales, weights| {
         if numbers[node] != DROPPED {
             return weights.push(Entry { node: numbers[node], value: 1.0 });
         }
@@ -62,8 +62,13 @@ pub fn interpolation(team: &Team, strength: &Strength, numbers: &[u32], known: u
 }
 
 /// The rows of Pᵀ for the owned nodes that are `kept`. The `interpolation` has the ghosts' rows too.
-pub fn restriction(team: &Team, network: &Network, interpolation: &Table, kept: &[u32]) -> Result<Table> {
-    Table::build(
+pub fn restriction(
+    team: &Team,
+    network: &Network,
+    interpolation: &SparseRows,
+    kept: &[u32],
+) -> Result<SparseRows> {
+    SparseRows::build(
         team,
         kept.len(),
         || (),

@@ -14,7 +14,7 @@ use crate::summary::Status;
 pub type Observer<'a> = &'a mut dyn FnMut(&Progress, u64);
 
 /// Its methods are collective. Those that write say whether the field was finite.
-pub struct Course<B: Backend> {
+pub struct March<B: Backend> {
     pub solution: Solution<B>,
     /// None in a run without files.
     pub recorder: Option<Recorder<B>>,
@@ -25,7 +25,7 @@ pub struct Course<B: Backend> {
     pub recorded: Option<u64>,
 }
 
-impl<B: Backend> Course<B> {
+impl<B: Backend> March<B> {
     /// Runs until the solver or the watch ends it.
     pub fn follow(&mut self, mut watch: Watch, observe: Observer) -> Result<Status> {
         let problem = self.solution.problem.clone();

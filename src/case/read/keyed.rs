@@ -6,16 +6,16 @@ use std::fmt::Display;
 use super::schema::{ROOT, Schema};
 use crate::case::expr::{Expr, Scope, SyntaxError};
 use crate::case::names;
-use crate::case::tree::{Item, Node};
+use crate::case::tree::{Item, Located};
 use crate::case::value::{Origin, Quantity, Value};
 use crate::case::wording::{alternatives, nearest, quote, show};
 use crate::error::{Error, Result};
 
 /// A table with no unknown keys. One that the case leaves out is empty.
-pub struct Table<'a> {
+pub struct Section<'a> {
     /// What goes before its keys in messages, such as `grid.`.
     prefix: String,
-    entries: &'a [(String, Node)],
+    entries: &'a [(String, Located)],
     pub origin: &'a Origin,
     scope: &'a Scope,
 }
@@ -24,44 +24,44 @@ pub struct Table<'a> {
 pub struct Entry<'a> {
     /// Given or default, and unique within the list.
     pub name: Option<String>,
-    pub table: Table<'a>,
+    pub table: Section<'a>,
 }
 
 /// A node, and the dotted key that leads to it.
 #[derive(Clone)]
-pub struct Field<'a> {
+pub struct Keyed<'a> {
     pub key: String,
-    pub node: &'a Node,
+    pub node: &'a Located,
     pub scope: &'a Scope,
 }
 
-impl<'a> Table<'a> {
-    pub fn root(node: &'a Node, scope: &'a Scope) -> Result<Self> {
-        Field { key: String::new(), node, scope }.table(&ROOT)
+impl<'a> Section<'a> {
+    pub fn root(node: &'a Located, scope: &'a Scope) -> Result<Self> {
+        Keyed { key: String::new(), node, scope }.table(&ROOT)
     }
 
-    pub fn get(&self, key: &str) -> Option<Field<'a>> {
+    pub fn get(&self, key: &str) -> Option<Keyed<'a>> {
         let (_, node) = self.entries.iter().find(|(name, _)| name == key)?;
-        Some(Field { key: format!("{}{key}", self.prefix), node, scope: self.scope })
+        Some(Keyed { key: format!("{}{key}", self.prefix), node, scope: self.scope })
     }
 
     /// What `read` makes of the entry `key`, if there is one.
-    pub fn optional<T>(&self, key: &str, read: impl FnOnce(&Field<'a>) -> Result<T>) -> Result<Option<T>> {
+    pub fn optional<T>(&self, key: &str, read: impl FnOnce(&Keyed<'a>) -> Result<T>) -> Result<Option<T>> {
         self.get(key).as_ref().map(read).transpose()
     }
 
     /// The entry `key`; if it is missing, the message offers `example` as its value.
-    pub fn require(&self, key: &str, example: &str) -> Result<Field<'a>> {
+    pub fn require(&self, key: &str, example: &str) -> Result<Keyed<'a>> {
         self.get(key).ok_or_else(|| self.missing(key, format_args!("add it, as in {key} = {example}")))
     }
 
     /// Whether the entry `key` is there and true.
     pub fn is_set(&self, key: &str) -> Result<bool> {
-        Ok(self.optional(key, Field::flag)?.unwrap_or(false))
+        Ok(self.optional(key, Keyed::flag)?.unwrap_or(false))
     }
 
     /// The first of `keys` that it has.
-    pub fn any_of(&self, keys: &[&str]) -> Option<Field<'a>> {
+    pub fn any_of(&self, keys: &[&str]) -> Option<Keyed<'a>> {
         keys.iter().find_map(|key| self.get(key))
     }
 
@@ -70,9 +70,9 @@ impl<'a> Table<'a> {
     }
 
     /// The table `key`, which is empty if the case leaves it out.
-    pub fn section(&self, key: &str, schema: &Schema) -> Result<Table<'a>> {
+    pub fn section(&self, key: &str, schema: &Schema) -> Result<Section<'a>> {
         let table = self.optional(key, |field| field.table(schema))?;
-        Ok(table.unwrap_or_else(|| Table { prefix: format!("{key}."), entries: &[], ..*self }))
+        Ok(table.unwrap_or_else(|| Section { prefix: format!("{key}."), entries: &[], ..*self }))
     }
 
     /// The entries of the list of tables `key`.
@@ -100,7 +100,7 @@ impl<'a> Table<'a> {
     }
 }
 
-impl<'a> Field<'a> {
+impl<'a> Keyed<'a> {
     pub fn origin(&self) -> &'a Origin {
         &self.node.origin
     }
@@ -115,12 +115,12 @@ impl<'a> Field<'a> {
     }
 
     /// The error for two entries that exclude each other.
-    pub fn conflict(&self, other: &Field, cure: &str) -> Error {
+    pub fn conflict(&self, other: &Keyed, cure: &str) -> Error {
         let message = format!("`{}` cannot go with `{}`; {cure}", self.key, other.key);
         self.origin().later(other.origin()).fault(message)
     }
 
-    pub fn table(&self, schema: &Schema) -> Result<Table<'a>> {
+    pub fn table(&self, schema: &Schema) -> Result<Section<'a>> {
         let Item::Table(entries) = &self.node.item else {
             return Err(self.must_be(format_args!("a table with keys such as {}", alternatives(schema.keys))));
         };
@@ -128,12 +128,12 @@ impl<'a> Field<'a> {
             return Err(node.origin.fault(schema.unknown(key)));
         }
         let prefix = if self.key.is_empty() { String::new() } else { format!("{}.", self.key) };
-        Ok(Table { prefix, entries, origin: self.origin(), scope: self.scope })
+        Ok(Section { prefix, entries, origin: self.origin(), scope: self.scope })
     }
 
     /// The items of a list; anything else stands for a list of itself alone.
-    pub fn items(&self) -> impl Iterator<Item = Field<'a>> {
-        self.node.as_list().iter().map(|node| Field { key: self.key.clone(), node, scope: self.scope })
+    pub fn items(&self) -> impl Iterator<Item = Keyed<'a>> {
+        self.node.as_list().iter().map(|node| Keyed { key: self.key.clone(), node, scope: self.scope })
     }
 
     /// A list of two, which messages show as `form`.

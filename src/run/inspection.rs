@@ -8,11 +8,11 @@ use crate::error::Result;
 use crate::grid::Place;
 use crate::operator::{Geometry, Islands, Measures, Operator, Reading, Sightings, Terms, Volume};
 use crate::problem::loose_segments;
+use crate::process::team::Team;
 use crate::solve::unresolved_loads;
-use crate::team::Team;
 
 /// Returns the warnings.
-pub fn review(operator: &Operator, comm: &Comm, team: &Team) -> Result<Vec<String>> {
+pub fn inspect(operator: &Operator, comm: &Comm, team: &Team) -> Result<Vec<String>> {
     let case = &*operator.case;
     refuse_unsolvable(operator, comm)?;
     refuse_islands(operator, comm, team)?;

@@ -12,7 +12,7 @@ pub struct Partition {
 
 /// Rows that one rank wants and a single rank owns.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Piece {
+pub struct HaloPart {
     pub owner: usize,
     /// The rows as the rank that wants them counts them.
     pub wanted: Rows,
@@ -59,7 +59,7 @@ impl Partition {
     }
 
     /// The `depth` rows on each side of `rank`'s slab, from the lowest up, by owner.
-    pub fn halo(&self, rank: usize, depth: usize) -> Vec<Piece> {
+    pub fn halo(&self, rank: usize, depth: usize) -> Vec<HaloPart> {
         let (slab, depth) = (self.rows(rank), depth as isize);
         let mut pieces = Vec::new();
         for side in [slab.start - depth..slab.start, slab.end..slab.end + depth] {
@@ -68,7 +68,11 @@ impl Partition {
                 let row = side.start.rem_euclid(self.span.len as isize);
                 let owner = self.cuts.partition_point(|&cut| cut <= row) - 1;
                 let count = (self.cuts[owner + 1] - row).min(side.end - side.start);
-                pieces.push(Piece { owner, wanted: side.start..side.start + count, owned: row..row + count });
+                pieces.push(HaloPart {
+                    owner,
+                    wanted: side.start..side.start + count,
+                    owned: row..row + count,
+                });
                 side.start += count;
             }
         }

@@ -2,13 +2,15 @@
 //!
 //! This is how the host holds a plate's geometry: its cells come in runs, and its rows repeat.
 
+pub mod outline;
+
 use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use crate::grid::{Place, Rows, Span, overlap};
-use crate::team::Team;
+use crate::process::team::Team;
 
 /// One row, as runs of equal values. Cloning it shares it.
 #[derive(Clone, Debug)]

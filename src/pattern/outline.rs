@@ -1,20 +1,20 @@
 //! Where a coefficient may differ from node to node, and where it is known not to.
 //!
 //! An outline holds no values. It follows from the outlines of what a coefficient is made from, so the host
-//! can lay out a result that only the device will ever see. An outline that is too rough costs time and
+//! can lay out a result that only the device will ever see. An outline that is too uneven costs time and
 //! memory, and never changes a bit.
 
 use std::iter::once;
 use std::ops::{Range, RangeInclusive};
 
+use crate::grid::transfer::Coarsening;
 use crate::grid::{Rows, Span};
 use crate::pattern::{Line, Pattern, stretches};
-use crate::team::Team;
-use crate::transfer::Coarsening;
+use crate::process::team::Team;
 
-/// A smooth stretch shorter than this saves nothing.
+/// An even stretch shorter than this saves nothing.
 const SHORTEST: usize = 34;
-/// Where more than this share of the nodes is rough, all are taken to be.
+/// Where more than this share of the nodes is uneven, all are taken to be.
 const MOSTLY: f64 = 0.6;
 
 /// Consecutive rows with the same values.
@@ -23,7 +23,7 @@ pub struct Band {
     pub rows: Rows,
     /// The columns that may differ from their neighbours, in order, the first and the last among them.
     /// Between two of these ranges the value is constant.
-    pub rough: Vec<Range<usize>>,
+    pub uneven: Vec<Range<usize>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,10 +57,10 @@ impl<'a> Dependence<'a> {
         (self.outline.rank(under + self.up.start()), self.outline.rank(under + self.up.end()))
     }
 
-    /// The columns that see any of `rough`.
-    fn reached_by(&self, rough: &Range<usize>) -> Range<usize> {
-        let start = rough.start.saturating_add_signed(-self.across.end().max(&0));
-        let end = rough.end.saturating_add_signed(-self.across.start().min(&0));
+    /// The columns that see any of `uneven`.
+    fn reached_by(&self, uneven: &Range<usize>) -> Range<usize> {
+        let start = uneven.start.saturating_add_signed(-self.across.end().max(&0));
+        let end = uneven.end.saturating_add_signed(-self.across.start().min(&0));
         match self.coarsening {
             Some(by) if by.x.halved => start / 2..end.div_ceil(2),
             _ => start..end,
@@ -84,24 +84,24 @@ fn tidied(mut ranges: Vec<Range<usize>>, columns: usize) -> Vec<Range<usize>> {
 }
 
 impl Outline {
-    /// From the first row of each band, and the rough columns of a row.
+    /// From the first row of each band, and the uneven columns of a row.
     fn new(
         columns: Span,
         rows: Rows,
         starts: &[isize],
         team: &Team,
-        rough: impl Fn(isize) -> Vec<Range<usize>> + Sync,
+        uneven: impl Fn(isize) -> Vec<Range<usize>> + Sync,
     ) -> Self {
-        let ranges = team.map_many(starts, |&j| tidied(rough(j), columns.len));
+        let ranges = team.map_many(starts, |&j| tidied(uneven(j), columns.len));
         let ends = starts.iter().skip(1).chain([&rows.end]);
         let bands: Vec<Band> = starts
             .iter()
             .zip(ends)
             .zip(ranges)
-            .map(|((&start, &end), rough)| Band { rows: start..end, rough })
+            .map(|((&start, &end), uneven)| Band { rows: start..end, uneven })
             .collect();
         let outline = Self::of_bands(columns, rows, bands);
-        if outline.roughness() > MOSTLY { Self::dense(columns, outline.rows) } else { outline }
+        if outline.uneven_share() > MOSTLY { Self::dense(columns, outline.rows) } else { outline }
     }
 
     fn of_bands(columns: Span, rows: Rows, bands: Vec<Band>) -> Self {
@@ -112,12 +112,12 @@ impl Outline {
 
     /// For values that may differ at every node.
     pub fn dense(columns: Span, rows: Rows) -> Self {
-        let band = |j: isize| Band { rows: j..j + 1, rough: once(0..columns.len).collect() };
+        let band = |j: isize| Band { rows: j..j + 1, uneven: once(0..columns.len).collect() };
         Self::of_bands(columns, rows.clone(), rows.map(band).collect())
     }
 
     pub fn is_dense(&self) -> bool {
-        self.bands.iter().all(|band| band.rows.len() == 1 && band.rough.len() == 1)
+        self.bands.iter().all(|band| band.rows.len() == 1 && band.uneven.len() == 1)
     }
 
     /// `columns` may go beyond the pattern's, with the default value.
@@ -127,19 +127,19 @@ impl Outline {
         team: &Team,
     ) -> Self {
         let starts = stretches(&pattern.rows(), |j| pattern.line(j).map(Line::id));
-        let rough = |j: isize| pattern.breaks(j..j + 1).map(|i| i as usize..i as usize + 1).collect();
-        Self::new(columns, pattern.rows(), &starts, team, rough)
+        let uneven = |j: isize| pattern.breaks(j..j + 1).map(|i| i as usize..i as usize + 1).collect();
+        Self::new(columns, pattern.rows(), &starts, team, uneven)
     }
 
     /// For values that differ at every node that `varies` marks, and are all the same elsewhere.
     pub fn marked(varies: &Pattern<bool>, team: &Team) -> Self {
         let is_marked = |j: isize| varies.line(j).is_some_and(|line| line.uniform() != Some(false));
         let starts = stretches(&varies.rows(), |j| is_marked(j).then_some(j));
-        let rough = |j: isize| {
+        let uneven = |j: isize| {
             let runs = varies.line(j).into_iter().flat_map(Line::runs);
             runs.filter(|(_, varies)| **varies).map(|(run, _)| run).collect()
         };
-        Self::new(varies.columns, varies.rows(), &starts, team, rough)
+        Self::new(varies.columns, varies.rows(), &starts, team, uneven)
     }
 
     /// For values that differ at every node of the rows that `varies` names, and are all the same elsewhere.
@@ -148,16 +148,16 @@ impl Outline {
         Self::marked(&Pattern::keyed(columns, rows, &varies, line), team)
     }
 
-    /// For values that are `rough` in the same columns of every row, and the same in rows that have the same `key`.
+    /// For values that are `uneven` in the same columns of every row, and the same in rows that have the same `key`.
     pub fn separable<K: PartialEq>(
         columns: Span,
         rows: Rows,
         team: &Team,
         key: impl Fn(isize) -> K,
-        rough: Vec<Range<usize>>,
+        uneven: Vec<Range<usize>>,
     ) -> Self {
-        let rough = tidied(rough, columns.len);
-        Self::new(columns, rows.clone(), &stretches(&rows, key), team, |_| rough.clone())
+        let uneven = tidied(uneven, columns.len);
+        Self::new(columns, rows.clone(), &stretches(&rows, key), team, |_| uneven.clone())
     }
 
     /// For values that depend on others, and on nothing else.
@@ -166,18 +166,18 @@ impl Outline {
             dependences.iter().all(|dependence| dependence.bands_seen(j - 1).0 == dependence.bands_seen(j).1)
         };
         let starts: Vec<isize> = rows.clone().filter(|&j| j == rows.start || !repeats(j)).collect();
-        let rough = |j: isize| {
+        let uneven = |j: isize| {
             let mut ranges = Vec::new();
             for dependence in dependences {
                 let (lowest, highest) = dependence.bands_seen(j);
                 let bands = &dependence.outline.bands;
                 for band in &bands[lowest.max(1) - 1..highest.min(bands.len())] {
-                    ranges.extend(band.rough.iter().map(|rough| dependence.reached_by(rough)));
+                    ranges.extend(band.uneven.iter().map(|uneven| dependence.reached_by(uneven)));
                 }
             }
             ranges
         };
-        Self::new(columns, rows.clone(), &starts, team, rough)
+        Self::new(columns, rows.clone(), &starts, team, uneven)
     }
 
     /// 0 below the rows, one more than its band's index within them, and more than any of those above them.
@@ -194,9 +194,9 @@ impl Outline {
         self.band_of_row.get(usize::try_from(j - self.rows.start).ok()?).map(|&index| index as usize)
     }
 
-    /// The share of the nodes that are rough.
-    pub fn roughness(&self) -> f64 {
-        let nodes = |band: &Band| band.rows.len() * band.rough.iter().map(Range::len).sum::<usize>();
+    /// The share of the nodes that are uneven.
+    pub fn uneven_share(&self) -> f64 {
+        let nodes = |band: &Band| band.rows.len() * band.uneven.iter().map(Range::len).sum::<usize>();
         self.bands.iter().map(nodes).sum::<usize>() as f64
             / (self.rows.len() * self.columns.len).max(1) as f64
     }
@@ -205,7 +205,7 @@ impl Outline {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::transfer::Halving;
+    use crate::grid::transfer::Halving;
 
     #[test]
     fn an_edge_spreads_by_the_reach_and_equal_rows_stay_one_band() {
@@ -213,7 +213,7 @@ mod tests {
         let columns = Span { len: 400, periodic: false };
         let line = |j: isize| Line::from_runs([(200, 1), (400, if j < 20 { 1 } else { 2 })]);
         let fine = Outline::of_pattern(&Pattern::new(columns, 0, (0..40).map(line)), columns, &team);
-        assert_eq!(fine.bands[1], Band { rows: 20..40, rough: vec![0..1, 200..201, 399..400] });
+        assert_eq!(fine.bands[1], Band { rows: 20..40, uneven: vec![0..1, 200..201, 399..400] });
 
         let halving = |len| Halving { fine: Span { len, periodic: false }, halved: true };
         let by = Coarsening { x: halving(400), y: halving(40) };
@@ -221,6 +221,6 @@ mod tests {
         let coarse = Outline::derived(by.x.coarse(), 0..20, &[dependence], &team);
         let rows: Vec<Rows> = coarse.bands.iter().map(|band| band.rows.clone()).collect();
         assert_eq!(rows, [0..1, 1..9, 9..10, 10..11, 11..19, 19..20]);
-        assert_eq!(coarse.bands[4].rough, [0..2, 99..102, 198..200]);
+        assert_eq!(coarse.bands[4].uneven, [0..2, 99..102, 198..200]);
     }
 }
