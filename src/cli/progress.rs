@@ -66,8 +66,10 @@ impl<'a> Meter<'a> {
 
     /// Something that falls about evenly to zero as the run goes on, and the run's state in words.
     fn distance(&self, progress: &Progress) -> (f64, String) {
-        let (solve, count) = (self.case.solve, progress.iteration);
-        let (change, residual) = (progress.change.unwrap_or(f64::NAN), progress.residual.unwrap_or(f64::NAN));
+        let solve = self.case.solve;
+        let count = progress.iteration;
+        let change = progress.change.unwrap_or(f64::NAN);
+        let residual = progress.residual.unwrap_or(f64::NAN);
         match (&self.case.time, progress.kind) {
             (Some(time), _) => {
                 (time.end - progress.time, format!("step {count}, t = {} s", number(progress.time)))

@@ -50,7 +50,8 @@ fn probe_unit(case: &Case, probe: &Probe) -> String {
 }
 
 pub fn summary(case: &Case, summary: &Summary, folder: Option<&Path>) -> String {
-    let (unit, Summary { temperature, seconds, ranks, .. }) = (case.unit.symbol(), summary);
+    let unit = case.unit.symbol();
+    let Summary { temperature, seconds, ranks, .. } = summary;
     if summary.status == Status::Interrupted && temperature.mean.is_nan() {
         let advice = ("to continue".into(), "run the same command again".into());
         return table(&format!("{}: interrupted during the set-up", title(case)), &[advice]);

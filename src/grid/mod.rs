@@ -27,7 +27,8 @@ pub fn overlap(a: &Rows, b: &Rows) -> Rows {
 
 /// `rows` in consecutive blocks of about a megabyte, for rows of `columns` doubles.
 pub fn blocks(rows: &Rows, columns: usize) -> impl Iterator<Item = Rows> + use<> {
-    let (height, end) = (block_height(columns), rows.end);
+    let height = block_height(columns);
+    let end = rows.end;
     rows.clone().step_by(height).map(move |first| first..end.min(first + height as isize))
 }
 

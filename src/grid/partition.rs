@@ -60,7 +60,8 @@ impl Partition {
 
     /// The `depth` rows on each side of `rank`'s slab, from the lowest up, by owner.
     pub fn halo(&self, rank: usize, depth: usize) -> Vec<HaloPart> {
-        let (slab, depth) = (self.rows(rank), depth as isize);
+        let slab = self.rows(rank);
+        let depth = depth as isize;
         let mut pieces = Vec::new();
         for side in [slab.start - depth..slab.start, slab.end..slab.end + depth] {
             let mut side = self.span.clip(side);

@@ -10,7 +10,8 @@ pub const LANES: usize = 32;
 #[inline(always)]
 pub fn row_dot(a: &[f64], b: &[f64]) -> f64 {
     let mut lanes = [0.0; LANES];
-    let ((whole_a, rest_a), (whole_b, rest_b)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let (whole_a, rest_a) = a.as_chunks::<LANES>();
+    let (whole_b, rest_b) = b.as_chunks::<LANES>();
     for (a, b) in whole_a.iter().zip(whole_b) {
         for lane in 0..LANES {
             lanes[lane] = a[lane].mul_add(b[lane], lanes[lane]);
@@ -73,7 +74,8 @@ impl Exact {
         if self.0[DIGITS - 1] != 0 {
             return f64::NAN;
         }
-        let (mut sum, mut carry) = (0.0, 0);
+        let mut sum = 0.0;
+        let mut carry = 0;
         let mut digits = [0; DIGITS - 1];
         for (digit, raw) in digits.iter_mut().zip(self.0) {
             *digit = (raw + carry) & 0xffff_ffff;

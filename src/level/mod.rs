@@ -149,7 +149,8 @@ impl<B: Sweeping> Level<B> {
 
     /// A route with room for `width` numbers a row.
     fn route(&self, depth: usize, width: usize) -> Route {
-        let (me, mut route) = (self.comm.rank, Route { sends: Vec::new(), receives: Vec::new() });
+        let me = self.comm.rank;
+        let mut route = Route { sends: Vec::new(), receives: Vec::new() };
         for &listener in &self.listeners {
             for (tag, piece) in self.partition.halo(listener, depth).into_iter().enumerate() {
                 let parcel = |peer, rows: Rows| Parcel {
@@ -158,8 +159,12 @@ impl<B: Sweeping> Level<B> {
                     buffer: self.backend.buffer(rows.len() * width),
                     rows,
                 };
-                route.sends.extend((piece.owner == me).then(|| parcel(listener, piece.owned)));
-                route.receives.extend((listener == me).then(|| parcel(piece.owner, piece.wanted)));
+                if piece.owner == me {
+                    route.sends.push(parcel(listener, piece.owned));
+                }
+                if listener == me {
+                    route.receives.push(parcel(piece.owner, piece.wanted));
+                }
             }
         }
         route

@@ -58,7 +58,8 @@ impl Sums {
 
 pub fn balance<B: Backend>(problem: &Problem<B>, u: &mut B::Field, t: f64) -> Result<Balance> {
     let Problem { case, comm, operator, level, .. } = problem;
-    let (boundaries, columns) = (case.boundaries.len(), level.shape.columns.len);
+    let boundaries = case.boundaries.len();
+    let columns = level.shape.columns.len;
     let mut sums = Sums {
         accounts: vec![Exact::default(); boundaries + 1],
         directions: Default::default(),
@@ -77,7 +78,8 @@ pub fn balance<B: Backend>(problem: &Problem<B>, u: &mut B::Field, t: f64) -> Re
         }
         Ok(())
     }))?;
-    let (mut flows, [gained, lost]) = (comm.sums(&sums.accounts), sums.directions.map(|sum| comm.sum(sum)));
+    let mut flows = comm.sums(&sums.accounts);
+    let [gained, lost] = sums.directions.map(|sum| comm.sum(sum));
     let source = flows.pop().unwrap_or_default();
     Ok(Balance {
         flows,

@@ -16,10 +16,12 @@ fn fletcher32(pairs: &[u32]) -> u32 {
     // Into 1..=65535, as the filter's end-around carries do: only nothing sums to zero.
     let fold = |sum: u64| sum.checked_sub(1).map_or(0, |less| less % 65535 + 1);
     let (rows, rest) = pairs.as_chunks::<LANES>();
-    let (mut plain, mut weighted) = (0, 0);
+    let mut plain = 0;
+    let mut weighted = 0;
     // No lane can overflow within a block of this many rows.
     for block in rows.chunks(256) {
-        let (mut sums, mut sums_of_sums) = ([[0_u32; LANES]; 2], [[0_u32; LANES]; 2]);
+        let mut sums = [[0_u32; LANES]; 2];
+        let mut sums_of_sums = [[0_u32; LANES]; 2];
         for row in block {
             for half in 0..2 {
                 for lane in 0..LANES {
@@ -32,12 +34,13 @@ fn fletcher32(pairs: &[u32]) -> u32 {
         let (sums, sums_of_sums) = std::hint::black_box((sums, sums_of_sums));
         weighted += (block.len() * 2 * LANES) as u64 * plain;
         for word in 0..2 * LANES {
-            let (sum, sum_of_sums) =
-                (u64::from(sums[word % 2][word / 2]), u64::from(sums_of_sums[word % 2][word / 2]));
+            let sum = u64::from(sums[word % 2][word / 2]);
+            let sum_of_sums = u64::from(sums_of_sums[word % 2][word / 2]);
             plain += sum;
             weighted += 2 * LANES as u64 * sum_of_sums - word as u64 * sum;
         }
-        (plain, weighted) = (fold(plain), fold(weighted));
+        plain = fold(plain);
+        weighted = fold(weighted);
     }
     for word in rest.iter().flat_map(|pair| [pair & 0xffff, pair >> 16]) {
         plain += u64::from(word);

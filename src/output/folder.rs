@@ -114,7 +114,8 @@ pub struct Folder {
 
 impl Folder {
     pub fn claim(path: &Path) -> Result<Self> {
-        let (is_new, lock_path) = (!path.exists(), path.join(LOCK));
+        let is_new = !path.exists();
+        let lock_path = path.join(LOCK);
         if !is_new && !path.is_dir() {
             return Err(Error::Input(format!("{} is a file; --out needs a folder", path.display())));
         }

@@ -13,7 +13,8 @@ pub fn xdmf(
     case: &Case,
     states: impl Iterator<Item = (String, Option<f64>)>,
 ) -> io::Result<()> {
-    let (nx, ny) = (case.grid.x.nodes, case.grid.y.nodes);
+    let nx = case.grid.x.nodes;
+    let ny = case.grid.y.nodes;
     let title = if case.title.is_empty() { &case.name } else { &case.title };
     let title = quick_xml::escape::escape(
         title.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " "),

@@ -88,7 +88,8 @@ impl<T: Copy + Default + PartialEq> Line<T> {
 
     /// The part over `range`, counted from its start: wrapped if `columns` is periodic, else default outside.
     pub fn window(&self, columns: Span, range: Range<isize>) -> Self {
-        let (mut runs, mut i) = (Vec::new(), range.start);
+        let mut runs = Vec::new();
+        let mut i = range.start;
         while i < range.end {
             let (reach, value) = match columns.wrap(i) {
                 Some(column) => {
@@ -238,7 +239,9 @@ impl<T: Copy + Default + PartialEq> Pattern<T> {
             for &(end, value) in line.0.iter() {
                 while let Some(((i, _), patch)) = patches.next_if(|((i, row), _)| *row == j && *i < end) {
                     let start = runs.last().map_or(0, |run: &(usize, T)| run.0);
-                    runs.extend((start < i).then_some((i, value)));
+                    if start < i {
+                        runs.push((i, value));
+                    }
                     runs.push((i + 1, patch));
                 }
                 runs.push((end, value));
@@ -250,7 +253,8 @@ impl<T: Copy + Default + PartialEq> Pattern<T> {
 
     /// The lines that differ in storage, and for each row the index of its line among them.
     pub fn distinct(&self) -> (Vec<&Line<T>>, Vec<u32>) {
-        let (mut lines, mut seen) = (Vec::new(), FxHashMap::default());
+        let mut lines = Vec::new();
+        let mut seen = FxHashMap::default();
         let mut index_of = |line| {
             *seen.entry(Line::id(line)).or_insert_with(|| {
                 lines.push(line);

@@ -59,7 +59,8 @@ impl<B: Backend> Problem<B> {
     }
 
     pub fn temperatures(&self, start: &Start) -> Result<B::Field> {
-        let (mut u, operator) = (self.level.field()?, &self.operator);
+        let mut u = self.level.field()?;
+        let operator = &self.operator;
         self.fill(&mut u, &operator.rows, |rows| operator.starting_rows(start, rows))?;
         Ok(u)
     }

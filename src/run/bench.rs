@@ -57,7 +57,8 @@ impl Rates {
 pub fn bench(comm: &Comm, options: &Options, sides: &[usize]) -> Result<Vec<Rates>> {
     comm.agree(options.check(comm.size))?;
     let machine = Machine::new(comm, options.device, options.threads)?;
-    let (host, one_core) = (machine.hosts[comm.rank].clone(), machine.cpu.with_team(Arc::new(Team::new(1)?)));
+    let host = machine.hosts[comm.rank].clone();
+    let one_core = machine.cpu.with_team(Arc::new(Team::new(1)?));
     let memory = available_bytes() / machine.hosts.iter().filter(|other| **other == host).count() as f64;
     let size = |&side: &usize| {
         let bytes = 20.0 * side as f64 * side as f64;

@@ -99,7 +99,8 @@ impl Job {
             tracing::info!("using the CPU on {host}: {cause}");
         }
         if machine.team.threads() > machine.cores {
-            let (threads, cores) = (machine.team.threads(), machine.cores);
+            let threads = machine.team.threads();
+            let cores = machine.cores;
             tracing::info!(
                 "{threads} threads share {cores} core(s); if mpirun has bound the rank, give it --bind-to none"
             );

@@ -43,7 +43,8 @@ impl Layout {
             None => measured_weights(case, comm, machine)?,
         };
         let partition = Partition::weighted(case.grid.y.node_span(), &weights);
-        let (columns, rows) = (case.grid.x.nodes, partition.rows(comm.rank).len());
+        let columns = case.grid.x.nodes;
+        let rows = partition.rows(comm.rank).len();
 
         if !make_room(case, options, comm, machine, rows, Footprint::default)? {
             return Self::new(case, options, comm, machine);

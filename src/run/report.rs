@@ -194,7 +194,8 @@ fn rank(case: &Case, comm: &Comm, machine: &Machine, partition: &Partition, seco
 
 /// What the user should know about an answer that may not be the one wanted.
 fn advice(case: &Case, progress: &Progress, summary: &Summary, is_blurred: bool) -> Option<String> {
-    let (jacobi, cap) = (progress.kind == Kind::Jacobi, case.solve.max_iterations);
+    let jacobi = progress.kind == Kind::Jacobi;
+    let cap = case.solve.max_iterations;
     let tolerance = if jacobi { "solve.tolerance" } else { "solve.relative_tolerance" };
     let when = summary.time.map_or(String::new(), |t| format!(" after t = {t} s"));
     let is_stuck =

@@ -97,11 +97,15 @@ impl SavedRun {
                 Changes::default()
             };
             saved_run.has_new_start |= changes.has_new_start;
-            let difference = changes
-                .part
-                .or((shape != [case.grid.y.nodes, case.grid.x.nodes]).then_some("grid"))
-                .or((stamp.source_checksum != source_checksum)
-                    .then_some("source file, property file, image or table"));
+            let difference = if changes.part.is_some() {
+                changes.part
+            } else if shape != [case.grid.y.nodes, case.grid.x.nodes] {
+                Some("grid")
+            } else if stamp.source_checksum != source_checksum {
+                Some("source file, property file, image or table")
+            } else {
+                None
+            };
             if let Some(part) = difference {
                 return Err(Error::Input(format!(
                     "cannot resume {}: the case's {part} differs from the saved run's. Restore it, or start anew with --overwrite or \

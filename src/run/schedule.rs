@@ -14,7 +14,8 @@ impl Schedule<'_> {
     /// The first iteration after `done` that gets a row of history. A row ends a pass, so sweeps get few:
     /// the intervals are multiples of the usual depths, and shorter only at the start on a small grid.
     pub fn next_row(&self, done: u64) -> u64 {
-        let (next, small) = (done + 1, self.0.grid.x.nodes * self.0.grid.y.nodes <= 1 << 18);
+        let next = done + 1;
+        let small = self.0.grid.x.nodes * self.0.grid.y.nodes <= 1 << 18;
         match Kind::of(self.0) {
             Kind::Jacobi if small && next <= 256 => next.next_power_of_two(),
             Kind::Jacobi => next.next_multiple_of(480),
@@ -98,6 +99,7 @@ impl<'a> Watch<'a> {
 
     /// A checkpoint has just been written.
     pub fn reset(&mut self) {
-        (self.saved, self.looked) = (Instant::now(), Instant::now());
+        self.saved = Instant::now();
+        self.looked = Instant::now();
     }
 }

@@ -27,7 +27,8 @@ fn each_node<B: Backend>(
     rows: &Rows,
     mut visit: impl FnMut(usize, &Volume, &Terms, [usize; 5]),
 ) {
-    let (operator, columns) = (&problem.operator, problem.level.shape.columns);
+    let operator = &problem.operator;
+    let columns = problem.level.shape.columns;
     let mut surface = operator
         .surface
         .iter()
@@ -67,7 +68,8 @@ fn defects<B: Backend>(problem: &Problem<B>, terms: &[Terms], rows: &Rows, u: &[
     let offset = problem.case.unit.offset();
     let mut defects = vec![0.0; sources.len()];
     each_node(problem, terms, rows, |index, node, terms, around| {
-        let (own, (lost, size)) = (u[around[0]], conducted(node, u, around));
+        let own = u[around[0]];
+        let (lost, size) = conducted(node, u, around);
         let (gain, slope) = terms.gain(own, offset);
         let size = size
             + sources[index].abs()
@@ -96,8 +98,9 @@ fn verified<B: Backend>(problem: &Problem<B>, terms: &[Terms], u: &B::Field, w: 
     for ((rows, u), (_, w)) in problem.read_blocks(u, 1).zip(problem.read_blocks(w, 1)) {
         let defects = defects(problem, terms, &rows, &u)?;
         each_node(problem, terms, &rows, |index, node, terms, around| {
-            let (own, kelvin, (lost, size)) =
-                (w[around[0]], u[around[0]] + problem.case.unit.offset(), conducted(node, &w, around));
+            let own = w[around[0]];
+            let kelvin = u[around[0]] + problem.case.unit.offset();
+            let (lost, size) = conducted(node, &w, around);
             let shed = terms.leak * own
                 + if terms.emission > 0.0 { terms.emission * chord(kelvin, own) } else { 0.0 };
             let holds = own >= 0.0
@@ -115,8 +118,9 @@ pub fn error_bound<B: Backend>(problem: &Problem<B>, u: &mut B::Field) -> Result
     let terms = comm.agree(operator.terms(0.0))?;
     level.exchange(u, level.shape.halo);
     let surface = backend.gather(u, &operator.surface.iter().map(|at| at.place).collect::<Vec<_>>());
-    let (mut gradients, mut b, mut w) =
-        (LinearSolver::new(problem, level.field()?)?, level.field()?, level.field()?);
+    let mut gradients = LinearSolver::new(problem, level.field()?)?;
+    let mut b = level.field()?;
+    let mut w = level.field()?;
     // Sets b to a little more than the defects, and returns their mean.
     let load = |b: &mut B::Field, even: f64| {
         let mut sum = Exact::default();

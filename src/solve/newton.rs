@@ -113,7 +113,8 @@ impl<B: Backend> Newton<B> {
         self.contacts.iter_mut().zip(kelvins).for_each(|(contact, kelvin)| contact.tangent = kelvin.max(0.0));
         let residual = self.restart(problem, x)?;
         self.reference = resumed.unwrap_or(Reference { residual: residual.norm, corrections: None });
-        self.ending = self.verdict(residual).or((residual.norm < NEGLIGIBLE).then_some(Status::Converged));
+        self.ending =
+            if residual.norm < NEGLIGIBLE { Some(Status::Converged) } else { self.verdict(residual) };
         self.settled = !case.radiates();
         if self.ending.is_none() && sigma == 0.0 && case.radiates() {
             self.contacts.iter_mut().for_each(|contact| contact.tangent = contact.tangent.max(COLDEST_START));
@@ -135,40 +136,49 @@ impl<B: Backend> Newton<B> {
     pub fn iterate(&mut self, problem: &Problem<B>, x: &mut B::Field) -> Result<()> {
         let Iteration { norm, correction } = self.linear.iterate(problem, x)?;
         self.norm = norm;
-        self.reference.corrections =
-            Some((self.reference.corrections.map_or(correction, |(first, _)| first), correction));
+        let first = self.reference.corrections.map_or(correction, |(first, _)| first);
+        self.reference.corrections = Some((first, correction));
+        self.iterations += 1;
+
         // The recurrence goes on falling long after the true residual has stopped.
         let seems_done = self.is_within(norm, self.tolerance.max(FINEST));
-        self.iterations += 1;
-        let may_be_at_rounding = self.iterations.is_multiple_of(PATIENCE) || correction <= self.hidden;
-        let mut is_at_rounding = false;
-        if may_be_at_rounding && self.linear.is_at_rounding(problem, &self.b, x) {
-            self.measure_rounding(problem, x);
-            is_at_rounding = self.has_stopped_moving();
-        }
-        if seems_done
-            || is_at_rounding
-            || norm == 0.0
-            || !norm.is_finite()
-            || (!self.settled && norm <= FORCING * self.restarted.norm)
-        {
-            let (before, was_settled) = (self.restarted, self.settled);
-            let frozen = self.move_tangents(problem, x, seems_done);
-            let residual = self.restart(problem, x)?;
-            let stalled =
-                was_settled && self.settled && residual.above_rounding >= 0.5 * before.above_rounding;
-            let verdict = self.verdict(residual);
-            self.ending = if frozen || verdict == Some(Status::Diverged) {
-                Some(Status::Diverged)
-            } else if self.settled && verdict.is_some() {
-                verdict
-            } else if stalled {
-                Some(Status::NotConverged)
-            } else {
-                None
-            };
+        let is_at_rounding = self.has_reached_rounding(problem, x, correction);
+        let has_broken_down = norm == 0.0 || !norm.is_finite();
+        let needs_new_tangents = !self.settled && norm <= FORCING * self.restarted.norm;
+        if seems_done || is_at_rounding || has_broken_down || needs_new_tangents {
+            self.ending = self.turn(problem, x, seems_done)?;
         }
         Ok(())
+    }
+
+    /// It looks only now and then, or after a `correction` that rounding would hide.
+    fn has_reached_rounding(&mut self, problem: &Problem<B>, x: &mut B::Field, correction: f64) -> bool {
+        let is_worth_a_look = self.iterations.is_multiple_of(PATIENCE) || correction <= self.hidden;
+        if !is_worth_a_look || !self.linear.is_at_rounding(problem, &self.b, x) {
+            return false;
+        }
+        self.measure_rounding(problem, x);
+        self.has_stopped_moving()
+    }
+
+    /// Moves the tangents and takes the true residual. Says how the solve ends, if it does.
+    fn turn(&mut self, problem: &Problem<B>, x: &mut B::Field, is_accurate: bool) -> Result<Option<Status>> {
+        let before = self.restarted;
+        let was_settled = self.settled;
+        let is_frozen = self.move_tangents(problem, x, is_accurate);
+        let residual = self.restart(problem, x)?;
+        let has_stalled =
+            was_settled && self.settled && residual.above_rounding >= 0.5 * before.above_rounding;
+        let verdict = self.verdict(residual);
+        Ok(if is_frozen || verdict == Some(Status::Diverged) {
+            Some(Status::Diverged)
+        } else if self.settled && verdict.is_some() {
+            verdict
+        } else if has_stalled {
+            Some(Status::NotConverged)
+        } else {
+            None
+        })
     }
 
     fn is_within(&self, residual: f64, tolerance: f64) -> bool {
@@ -193,10 +203,12 @@ impl<B: Backend> Newton<B> {
     fn verdict(&self, residual: Residual) -> Option<Status> {
         let within = self.is_within(residual.above_rounding, self.tolerance);
         let is_exact = residual.above_rounding == 0.0 && self.has_stopped_moving();
-        if residual.norm.is_finite() {
-            (is_exact || within).then_some(Status::Converged)
-        } else {
+        if !residual.norm.is_finite() {
             Some(Status::Diverged)
+        } else if is_exact || within {
+            Some(Status::Converged)
+        } else {
+            None
         }
     }
 
@@ -294,13 +306,13 @@ impl<B: Backend> Solver<B> for Steady<B> {
     ) -> Result<()> {
         self.0.iterate(problem, u)?;
         progress.iteration += 1;
-        (progress.residual, progress.reference) = (Some(self.0.residual()), Some(self.0.reference));
+        progress.residual = Some(self.0.residual());
+        progress.reference = Some(self.0.reference);
         Ok(())
     }
 
     fn status(&self, problem: &Problem<B>, progress: &Progress) -> Option<Status> {
-        self.0
-            .ending
-            .or((progress.count() >= problem.case.solve.max_iterations).then_some(Status::NotConverged))
+        let is_capped = progress.count() >= problem.case.solve.max_iterations;
+        if self.0.ending.is_none() && is_capped { Some(Status::NotConverged) } else { self.0.ending }
     }
 }

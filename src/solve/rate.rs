@@ -52,7 +52,8 @@ pub fn sweep_rate<B: Backend>(
     let depth = backend.depth(&coefficients, most_depth);
     let plan = backend.plan(coefficients, depth, false)?;
 
-    let (mut from, mut to) = (backend.field(&shape)?, backend.field(&shape)?);
+    let mut from = backend.field(&shape)?;
+    let mut to = backend.field(&shape)?;
     let block = blocks(&shape.rows, columns).next().unwrap_or_default();
     let values: Vec<f64> = (0..block.len() * columns).map(|k| 1.0 + (k % 1009) as f64 / 11.0).collect();
     blocks(&shape.rows, columns)

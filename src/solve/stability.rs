@@ -35,7 +35,8 @@ pub fn nonlinear_stability_limit(operator: &Operator, rows: &Rows, values: &[f64
     let mut surface = operator.surface[operator.surface_in(rows)].iter().peekable();
     let mut limit = f64::INFINITY;
     for place in rows.clone().flat_map(|j| (0..columns.len).map(move |i| (i, j))) {
-        let (i, j) = (place.0 as isize, place.1);
+        let i = place.0 as isize;
+        let j = place.1;
         let own = value(i, j);
         operator.check_properties(place, own)?;
         let at = surface.next_if(|at| at.place == place);

@@ -48,8 +48,8 @@ impl Square {
     }
 
     fn case(&self) -> String {
-        let (Self { nodes, inset, conductivity, source, coefficient, emissivity, .. }, (dx, dy)) =
-            (self, self.spacing());
+        let Self { nodes, inset, conductivity, source, coefficient, emissivity, .. } = self;
+        let (dx, dy) = self.spacing();
         format!(
             "temperature_unit = 'K'
             grid = {{ nodes = [{}, {}], size = [1, 1] }}
@@ -72,8 +72,10 @@ impl Square {
 
     /// The heat that each node gains, and minus its Jacobian.
     fn linearise(&self, u: &Array1<f64>) -> (Array1<f64>, Array2<f64>) {
-        let ((nx, ny), (dx, dy)) = (self.nodes, self.spacing());
-        let (mut gain, mut matrix) = (Array1::zeros(nx * ny), Array2::zeros((nx * ny, nx * ny)));
+        let (nx, ny) = self.nodes;
+        let (dx, dy) = self.spacing();
+        let mut gain = Array1::zeros(nx * ny);
+        let mut matrix = Array2::zeros((nx * ny, nx * ny));
         for (i, j) in (0..nx - 1).flat_map(|i| (0..ny - 1).map(move |j| (i, j))) {
             let k = if i < self.inset.0 && j < self.inset.1 { self.conductivity } else { 1.0 };
             for (di, dj) in [(0, 0), (1, 0), (0, 1), (1, 1)] {
@@ -109,7 +111,8 @@ impl Square {
         for _ in 0..12 {
             let (mut gain, mut matrix) = self.linearise(&u);
             for pivot in 0..u.len() {
-                let (row, load) = (matrix.row(pivot).to_owned(), gain[pivot]);
+                let row = matrix.row(pivot).to_owned();
+                let load = gain[pivot];
                 for other in (0..u.len()).filter(|&other| other != pivot) {
                     let share = matrix[[other, pivot]] / row[pivot];
                     matrix.row_mut(other).scaled_add(-share, &row);
@@ -127,8 +130,10 @@ proptest! {
 
     #[test]
     fn the_bound_is_never_below_the_true_error(square in Square::any(), sweeps in 1..400_u32, start in 0.0..900.0) {
-        let (plate, exact) = (Plate::new(&square.case()), square.solve());
-        let (cap, start) = (format!("solve.max_iterations={sweeps}"), format!("initial.temperature={start}"));
+let plate = Plate::new(&square.case());
+let exact = square.solve();
+let cap = format!("solve.max_iterations={sweeps}");
+let start = format!("initial.temperature={start}");
         for (settings, most) in [(&["solve.method=jacobi", "solve.tolerance=0", &cap, &start][..], f64::MAX), (&["solve.relative_tolerance=1e-4"], 100.0), (&[], 1e-3)] {
             let outcome = plate.solve(settings);
             let error = outcome.field().iter().zip(&exact).map(|(found, exact)| (found - exact).abs()).fold(0.0, f64::max);

@@ -12,7 +12,8 @@ fn every_solver_gives_the_same_files_on_two_ranks() {
     let explicit = r#"time = { end = 2, scheme = "explicit" }"#;
     for case in [SHORT, "", explicit, "time = { end = 2, step = 1 }"] {
         let case = format!("{case}\noutput.every = {}", if case == SHORT { 100 } else { 1 });
-        let (alone, shared) = (lopsided(&case), lopsided(&case));
+        let alone = lopsided(&case);
+        let shared = lopsided(&case);
         alone.run(1, &[]).expect(0);
         assert_eq!(shared.run(2, &["--weights", "1,3"]).expect(0).summary["ranks"][1]["rows"][1], 31);
         assert_same_run(&shared.out(), &alone.out());
@@ -21,7 +22,8 @@ fn every_solver_gives_the_same_files_on_two_ranks() {
 
 #[test]
 fn written_on_three_ranks_and_resumed_on_two() {
-    let (plate, unbroken) = (lopsided(ENDLESS), lopsided(ENDLESS));
+    let plate = lopsided(ENDLESS);
+    let unbroken = lopsided(ENDLESS);
     sweep_to(&plate, 3, 64).expect(0);
     assert_eq!(sweep_to(&plate, 2, 301).expect(0).summary["iterations"], 301);
     sweep_to(&unbroken, 1, 301).expect(0);
@@ -49,7 +51,8 @@ fn a_killed_rank_ends_the_job_and_costs_no_state() {
         assert!(!matches!(job.finish().code, Some(0 | 75)));
     }
     let end = newest(&plate.out()) + 5;
-    let (resumed, unbroken) = (sweep_to(&plate, 1, end).expect(0), lopsided(ENDLESS));
+    let resumed = sweep_to(&plate, 1, end).expect(0);
+    let unbroken = lopsided(ENDLESS);
     assert!(!resumed.log.contains("damaged"), "{}", resumed.log);
     assert_same_bits(&resumed.field(), &sweep_to(&unbroken, 1, end).expect(0).field(), "after the kills");
 }
@@ -68,7 +71,8 @@ fn one_rank_speaks_for_the_job() {
 #[test]
 #[ignore = "needs another MPI's launcher in FOREIGN_MPIRUN; scripts/test --mpich gives it"]
 fn a_foreign_mpi_launcher_is_refused() {
-    let (plate, ours) = (lopsided(SHORT), launcher(2));
+    let plate = lopsided(SHORT);
+    let ours = launcher(2);
     let mut foreign = Command::new(std::env::var_os("FOREIGN_MPIRUN").unwrap());
     foreign.envs(ours.get_envs().filter_map(|(name, value)| Some((name, value?))));
     let outcome = Job::start(&plate, foreign.args(plate.command(2, &[]).get_args())).finish();
@@ -80,7 +84,8 @@ fn a_foreign_mpi_launcher_is_refused() {
 #[ignore = "needs root, for network namespaces"]
 fn as_root_two_hosts_give_the_same_files() {
     for (case, link) in [(SHORT, &["--rate", "100mbit"][..]), ("", &[])] {
-        let (alone, shared) = (lopsided(case), lopsided(case));
+        let alone = lopsided(case);
+        let shared = lopsided(case);
         alone.run(1, &[]).expect(0);
         let mut command = Command::new("scripts/two-hosts");
         command.args(link).args(["--slots", "2", "--mca", "mpi_yield_when_idle", "1"]).arg(program());

@@ -138,7 +138,8 @@ fn help_version_and_completions() {
 
 #[test]
 fn the_docs_name_every_option() {
-    let (plate, docs) = (lopsided(""), fs::read_to_string("docs/outputs.md").unwrap());
+    let plate = lopsided("");
+    let docs = fs::read_to_string("docs/outputs.md").unwrap();
     for command in ["run", "check", "plot", "bench"] {
         let help = printed(plate.tool(&[&command, &"-h"]));
         let flags: Vec<_> = help

@@ -99,7 +99,8 @@ fn no_harm_to_a_state_crashes_hangs_or_misleads_its_readers() {
     let original = Plate::new(case);
     original.run(1, &[]).expect(0);
     let state = original.out().join("result.h5");
-    let (whole, chunk) = (fs::read(&state).unwrap(), chunk(&state));
+    let whole = fs::read(&state).unwrap();
+    let chunk = chunk(&state);
     let picture = fs::read(original.out().join("temperature.png")).unwrap();
     let expected = sweep_to(&original, 1, 10).expect(0).field();
 

@@ -13,7 +13,8 @@ use crate::support::{Plate, assert_same_bits, launcher, program};
 fn assert_intact(plate: &Plate) {
     assert!(newest(&plate.out()) >= 50);
     assert!(!listing(&plate.out()).iter().any(|name| name.ends_with(".partial")));
-    let (end, unbroken) = (newest(&plate.out()) + 9, lopsided(ENDLESS));
+    let end = newest(&plate.out()) + 9;
+    let unbroken = lopsided(ENDLESS);
     let resumed = sweep_to(plate, 1, end).expect(0);
     assert!(!resumed.log.contains("damaged"), "{}", resumed.log);
     assert_same_bits(&resumed.field(), &sweep_to(&unbroken, 1, end).expect(0).field(), "after the failure");

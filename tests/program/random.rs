@@ -22,7 +22,9 @@ pub fn condition(rng: &mut Rng, live: bool) -> String {
 /// A well-posed case of up to `largest` nodes a side. Four seeds in a row go through the four solvers.
 pub fn case(seed: u64, largest: usize) -> String {
     let rng = &mut Rng::with_seed(seed);
-    let (nx, ny, live) = (rng.usize(largest / 4..largest), rng.usize(largest / 4..largest), rng.bool());
+    let nx = rng.usize(largest / 4..largest);
+    let ny = rng.usize(largest / 4..largest);
+    let live = rng.bool();
     let periodic = pick(rng, &["", "", "'x'", "'y'", "'x', 'y'"]);
     let mut boundaries = vec![format!(
         "{{ on = 'hole', convection = {{ coefficient = 4, ambient = 9 }} }}, {{ name = 'rim', on = 'hole', y = [0.5, 1], {} }}",
@@ -134,10 +136,8 @@ pub fn assert_one_answer(case: &str, ways: &[Way]) {
     };
     let expected = answer(1, &["--threads", "1"], &[("HEATWRIGHT_DEPTH", "1")]);
     for &(ranks, arguments, environment) in ways {
-        let (found, context) = (
-            answer(ranks, arguments, environment),
-            format!("{case}\non {ranks} ranks with {arguments:?} and {environment:?}"),
-        );
+        let found = answer(ranks, arguments, environment);
+        let context = format!("{case}\non {ranks} ranks with {arguments:?} and {environment:?}");
         assert_same_bits(&found.0, &expected.0, &context);
         assert_eq!((&found.1, &found.2), (&expected.1, &expected.2), "{context}");
     }

@@ -62,7 +62,8 @@ impl Textbook {
 
     /// The field, the sweeps done and whether the last one settled.
     fn solve(&self) -> (Array2<f64>, u64, bool) {
-        let (columns, stored) = (self.columns, self.rows - usize::from(self.periodic));
+        let columns = self.columns;
+        let stored = self.rows - usize::from(self.periodic);
         let start = |(j, i): (usize, usize)| match (i, j) {
             (_, 0) if !self.periodic => 0.0,
             _ if !self.periodic && j == stored - 1 => 30.0,
@@ -71,10 +72,12 @@ impl Textbook {
             _ => ((i * 7 + j * 13) % 11) as f64 / 3.0,
         };
         let mut u = Array2::from_shape_fn((stored, columns), |place| self.offset + start(place));
-        let (mut sweeps, mut settled) = (0, false);
+        let mut sweeps = 0;
+        let mut settled = false;
         while !settled && sweeps < self.cap {
             let old = u.clone();
-            (sweeps, settled) = (sweeps + 1, self.tolerance > 0.0);
+            sweeps += 1;
+            settled = self.tolerance > 0.0;
             for j in if self.periodic { 0..stored } else { 1..stored - 1 } {
                 for i in 1..columns - 1 {
                     u[[j, i]] = 0.25
@@ -89,7 +92,8 @@ impl Textbook {
 
     /// Demands that the program stop on the same sweep with the same bits, and returns the ranks' devices.
     pub fn check(&self, ranks: usize, arguments: &[&str], environment: &[(&str, &str)]) -> Vec<String> {
-        let ((field, sweeps, settled), plate) = (self.solve(), Plate::new(&self.case()));
+        let (field, sweeps, settled) = self.solve();
+        let plate = Plate::new(&self.case());
         let outcome = plate.execute(plate.command(ranks, arguments).envs(environment.iter().copied()));
         let outcome = outcome.expect(if settled || self.tolerance == 0.0 { 0 } else { 3 });
         let context = format!("{self:?} on {ranks} ranks with {arguments:?} and {environment:?}");

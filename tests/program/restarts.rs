@@ -11,7 +11,8 @@ const STEPS: &str = "time = { end = 3, step = 0.25 }\noutput.every = 1";
 fn a_run_with_nothing_left_to_do_exits_0_and_changes_nothing() {
     let jacobi = r#"solve = { method = "jacobi", tolerance = 1e-2 }"#;
     for case in [jacobi, "", STEPS, "time = { end = 3, scheme = \"explicit\" }"] {
-        let (plate, twin) = (lopsided(case), lopsided(case));
+        let plate = lopsided(case);
+        let twin = lopsided(case);
         let first = twin.run(1, &[]).expect(0);
         plate.run(1, &["--resume"]).expect(0);
         let again = plate.run(2, &["--resume"]).expect(0);
@@ -24,7 +25,8 @@ fn a_run_with_nothing_left_to_do_exits_0_and_changes_nothing() {
 
 #[test]
 fn a_finished_run_is_taken_further() {
-    let (plate, unbroken) = (lopsided(STEPS), lopsided(STEPS));
+    let plate = lopsided(STEPS);
+    let unbroken = lopsided(STEPS);
     plate.run(1, &[]).expect(0);
     plate.run(1, &["--resume", "--set", "time.end=5", "--walltime", "1ms"]).expect(75);
     assert!(!plate.out().join("result.h5").exists());
@@ -36,10 +38,12 @@ fn a_finished_run_is_taken_further() {
 
 #[test]
 fn multigrid_restarts_from_the_saved_field() {
-    let (plate, unbroken) = (lopsided("output.every = 1"), lopsided(""));
+    let plate = lopsided("output.every = 1");
+    let unbroken = lopsided("");
     let capped = plate.run(2, &["--set", "solve.max_iterations=2"]).expect(3);
     assert_eq!(capped.summary["status"], "not_converged");
-    let (resumed, whole) = (plate.run(3, &["--resume"]).expect(0), unbroken.solve(&[]));
+    let resumed = plate.run(3, &["--resume"]).expect(0);
+    let whole = unbroken.solve(&[]);
     assert_near(resumed.number("probes/P"), whole.number("probes/P"), 1e-6);
     let iterations = resumed.number("iterations") as usize;
     assert!(iterations < whole.number("iterations") as usize + 2, "it started afresh");
@@ -94,7 +98,8 @@ fn another_source_file_is_refused() {
 
 #[test]
 fn a_state_is_another_runs_initial_field() {
-    let (first, second) = (lopsided(ENDLESS), lopsided(ENDLESS));
+    let first = lopsided(ENDLESS);
+    let second = lopsided(ENDLESS);
     sweep_to(&first, 1, 40).expect(0);
     let start = format!(
         "initial.temperature={{ file = {:?}, dataset = \"/temperature\" }}",
@@ -109,7 +114,8 @@ fn a_state_is_another_runs_initial_field() {
 #[test]
 fn a_state_of_format_version_1_resumes() {
     let case = fs::read_to_string("tests/fixtures/format-1.toml").unwrap();
-    let (plate, fixture) = (Plate::new(&case), "tests/fixtures/format-1.h5".as_ref());
+    let plate = Plate::new(&case);
+    let fixture = "tests/fixtures/format-1.h5".as_ref();
     assert_eq!(attribute::<i64>(fixture, "format_version"), 1);
     fs::create_dir(plate.out()).unwrap();
     fs::copy(fixture, plate.out().join("checkpoint.h5")).unwrap();
@@ -117,7 +123,8 @@ fn a_state_of_format_version_1_resumes() {
     let resume =
         |end| plate.run(2, &["--resume", "--set", "initial.temperature=-99", "--set", end]).expect(0);
     assert_same_bits(&resume("time.end=2").field(), &temperatures(fixture), "as saved");
-    let (resumed, unbroken) = (resume("time.end=4"), Plate::new(&case));
+    let resumed = resume("time.end=4");
+    let unbroken = Plate::new(&case);
     assert_eq!(resumed.summary["steps"], 16);
     assert_near(resumed.number("probes/P"), unbroken.solve(&["time.end=4"]).number("probes/P"), 1e-7);
 }

@@ -43,8 +43,8 @@ fn a_huge_coefficient_acts_as_a_fixed_wall() {
             boundary = [{{ name = 'wall', on = ['left', 'right', 'bottom', 'top'], {wall} }}]"
         ))
     };
-    let (fixed, convecting) =
-        (case("temperature = 20"), case("convection = { coefficient = 1e12, ambient = 20 }"));
+    let fixed = case("temperature = 20");
+    let convecting = case("convection = { coefficient = 1e12, ambient = 20 }");
     let outcome = convecting.solve(&[]);
     (outcome.field() - fixed.solve(&[]).field()).for_each(|gap| assert_near(*gap, 0.0, 1e-6));
     assert_near(outcome.number("heat_flow/wall"), -10.0, 1e-6);

@@ -13,7 +13,8 @@ use crate::support::seeded;
 #[test]
 fn two_dozen_kills_leave_the_bits_of_an_unbroken_run() {
     let case = format!("{ENDLESS}\noutput.every = 700");
-    let (plate, unbroken) = (lopsided(&case), lopsided(&case));
+    let plate = lopsided(&case);
+    let unbroken = lopsided(&case);
     let delays = prop::collection::vec(0..30_000_u64, 24).new_tree(&mut TestRunner::new(seeded(1))).unwrap();
     let mut in_mid_write = 0;
     for (round, delay) in delays.current().into_iter().enumerate() {
@@ -38,7 +39,8 @@ fn two_dozen_kills_leave_the_bits_of_an_unbroken_run() {
 
 #[test]
 fn each_signal_to_any_one_rank_saves_a_checkpoint() {
-    let (plate, unbroken) = (lopsided(ENDLESS), lopsided(ENDLESS));
+    let plate = lopsided(ENDLESS);
+    let unbroken = lopsided(ENDLESS);
     for (ranks, victim, kind) in [(3, 2, SIGUSR1), (2, 0, SIGTERM), (3, 1, SIGINT), (1, 0, SIGINT)] {
         let job = Job::under_way(&plate, ranks, &[]);
         signal(job.ranks()[victim], kind);
@@ -63,7 +65,8 @@ fn time_stepping_carries_on_bit_for_bit_after_signals_and_kills() {
     for scheme in ["explicit", "implicit", "backward-euler"] {
         // The frames fall between the steps.
         let case = format!("time = {{ end = 1e9, step = 0.07, scheme = {scheme:?} }}\noutput.every = 1.5");
-        let (plate, unbroken) = (lopsided(&case), lopsided(&case));
+        let plate = lopsided(&case);
+        let unbroken = lopsided(&case);
         for (ranks, kind) in [(3, SIGUSR1), (1, SIGKILL), (2, SIGTERM)] {
             let job = Job::under_way(&plate, ranks, &[]);
             signal(job.ranks()[ranks - 1], kind);

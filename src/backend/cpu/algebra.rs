@@ -115,7 +115,8 @@ impl Algebra for Cpu {
                     for ((x, p), (r, product)) in
                         x.iter_mut().zip(p.row(j)).zip(r.iter_mut().zip(&product[PAD..]))
                     {
-                        (*x, *r) = (alpha.mul_add(*p, *x), (-alpha).mul_add(*product, *r));
+                        *x = alpha.mul_add(*p, *x);
+                        *r = (-alpha).mul_add(*product, *r);
                     }
                     part.sum.add(row_dot(r, r));
                 })

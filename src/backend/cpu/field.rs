@@ -113,14 +113,16 @@ impl Field {
     }
 
     pub fn view_mut(&mut self, rows: &Rows) -> ArrayViewMut2<'_, f64> {
-        let (shape, columns) = ((rows.len(), self.pitch), self.shape.columns.len);
+        let shape = (rows.len(), self.pitch);
+        let columns = self.shape.columns.len;
         let padded = ArrayViewMut2::from_shape(shape, self.padded_rows_mut(rows)).expect("whole rows");
         padded.slice_move(s![.., PAD..PAD + columns])
     }
 
     /// The owned rows in bands of `height`, for threads to write.
     pub fn bands(&mut self, height: usize) -> impl Iterator<Item = Band<'_>> {
-        let (rows, pitch) = (self.shape.rows.clone(), self.pitch);
+        let rows = self.shape.rows.clone();
+        let pitch = self.pitch;
         let chunks = self.padded_rows_mut(&rows).chunks_mut(height * pitch).zip(rows.step_by(height));
         chunks.map(move |(values, first)| Band {
             rows: first..first + (values.len() / pitch) as isize,

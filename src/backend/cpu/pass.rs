@@ -317,7 +317,8 @@ impl<'a> Tile<'a> {
             while !rest.is_empty() {
                 let (part, later) = rest.split_at_mut((columns.len - column).min(rest.len()));
                 part.copy_from_slice(&field.row(j)[column..][..part.len()]);
-                (rest, column) = (later, 0);
+                rest = later;
+                column = 0;
             }
         }
         flat

@@ -32,8 +32,10 @@ impl Vectors for pulp::x86::V3 {
     fn transpose(self, square: &mut [Self::f64s; WIDEST]) {
         let [a, b, c, d, ..]: [std::arch::x86_64::__m256d; WIDEST] = pulp::cast(*square);
         let avx = self.avx;
-        let (ab_even, ab_odd) = (avx._mm256_unpacklo_pd(a, b), avx._mm256_unpackhi_pd(a, b));
-        let (cd_even, cd_odd) = (avx._mm256_unpacklo_pd(c, d), avx._mm256_unpackhi_pd(c, d));
+        let ab_even = avx._mm256_unpacklo_pd(a, b);
+        let ab_odd = avx._mm256_unpackhi_pd(a, b);
+        let cd_even = avx._mm256_unpacklo_pd(c, d);
+        let cd_odd = avx._mm256_unpackhi_pd(c, d);
         square[0] = pulp::cast(avx._mm256_permute2f128_pd::<0x20>(ab_even, cd_even));
         square[1] = pulp::cast(avx._mm256_permute2f128_pd::<0x20>(ab_odd, cd_odd));
         square[2] = pulp::cast(avx._mm256_permute2f128_pd::<0x31>(ab_even, cd_even));
@@ -48,13 +50,16 @@ impl Vectors for pulp::x86::V4 {
         let avx = self.avx512f;
         let mut rows: [std::arch::x86_64::__m512d; WIDEST] = pulp::cast(*square);
         for i in [0, 2, 4, 6] {
-            let (a, b) = (rows[i], rows[i + 1]);
-            (rows[i], rows[i + 1]) = (avx._mm512_unpacklo_pd(a, b), avx._mm512_unpackhi_pd(a, b));
+            let a = rows[i];
+            let b = rows[i + 1];
+            rows[i] = avx._mm512_unpacklo_pd(a, b);
+            rows[i + 1] = avx._mm512_unpackhi_pd(a, b);
         }
         for (i, j) in [(0, 2), (1, 3), (4, 6), (5, 7), (0, 4), (1, 5), (2, 6), (3, 7)] {
-            let (a, b) = (rows[i], rows[j]);
-            (rows[i], rows[j]) =
-                (avx._mm512_shuffle_f64x2::<0x88>(a, b), avx._mm512_shuffle_f64x2::<0xdd>(a, b));
+            let a = rows[i];
+            let b = rows[j];
+            rows[i] = avx._mm512_shuffle_f64x2::<0x88>(a, b);
+            rows[j] = avx._mm512_shuffle_f64x2::<0xdd>(a, b);
         }
         *square = pulp::cast(rows);
     }

@@ -56,7 +56,8 @@ const SYMBOLS: [(&str, Result<Kind, &str>); 21] = [
 /// The tokens of `text`, the last of which is [`Kind::End`].
 pub fn tokens(text: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
     let mut tokens = Vec::new();
-    let (mut rest, mut column) = (text, 1);
+    let mut rest = text;
+    let mut column = 1;
     while let Some(first) = rest.chars().next() {
         let mut length = first.len_utf8();
         if !first.is_whitespace() {

@@ -123,7 +123,8 @@ impl<'a> Parser<'a> {
         while let Kind::Operator(operator) = self.peek().kind
             && precedence(operator) >= weakest
         {
-            let (token, level) = (self.take(), precedence(operator));
+            let token = self.take();
+            let level = precedence(operator);
             if level == COMPARISON && previous == Some(COMPARISON) {
                 return Err(token.error("comparisons do not chain; write a < b && b < c"));
             }

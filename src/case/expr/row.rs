@@ -46,7 +46,8 @@ impl RowValue {
     /// Walks from the root down, so that the largest sub-expressions are the ones lifted out.
     fn plan(ops: &[Op], xs: &[f64], mut tables_left: usize) -> Self {
         let subtrees = subtrees(ops);
-        let (mut uniforms, mut steps) = (Vec::new(), Vec::new());
+        let mut uniforms = Vec::new();
+        let mut steps = Vec::new();
         let mut end = ops.len();
         while let Some(last) = end.checked_sub(1) {
             let start = subtrees[last].start;

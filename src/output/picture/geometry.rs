@@ -180,7 +180,8 @@ fn muted(i: usize) -> Rgb {
 fn mark(Figure { canvas, area }: &mut Figure, name: &str, [x, y]: Point, colour: Rgb) {
     canvas.marker([x, y], colour);
     let text = Text::within(name, SMALL, 200.0);
-    let (left, right) = (x - area.left as f32, area.right() as f32 - x);
+    let left = x - area.left as f32;
+    let right = area.right() as f32 - x;
     let (x, anchor) = if right < text.width + 16.0 && left > right {
         (x - 9.0, Anchor::End)
     } else {

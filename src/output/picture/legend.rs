@@ -83,7 +83,8 @@ impl Legend {
     pub fn draw(&self, Figure { canvas, area }: &mut Figure) {
         for (i, (text, sample)) in self.rows.iter().enumerate() {
             let patch = Area { left: area.right() + GAP, top: area.top + ROW * i, width: SAMPLE, height: 16 };
-            let (start, end) = (patch.at(0.05, 0.5), patch.at(0.95, 0.5));
+            let start = patch.at(0.05, 0.5);
+            let end = patch.at(0.95, 0.5);
             match *sample {
                 Some((Sample::Patch, colour)) => {
                     canvas.fill(patch, |_, _| colour);

@@ -32,7 +32,9 @@ pub struct Raster<T> {
 impl<T> Raster<T> {
     /// Refuses a raster that its values do not fill, or with fewer than `least` along a side.
     fn check(&self, least: usize) -> Result<()> {
-        let (columns, rows, len) = (self.columns, self.rows, self.values.len());
+        let columns = self.columns;
+        let rows = self.rows;
+        let len = self.values.len();
         if columns.min(rows) < least || columns.checked_mul(rows) != Some(len) {
             return Err(Error::Machine(format!("cannot draw {len} values as a {columns} × {rows} picture")));
         }

@@ -48,6 +48,7 @@ pub fn speedup_png(title: &str, curves: &[(String, Vec<(f64, f64)>)]) -> Result<
 fn extent(logarithms: impl Iterator<Item = f64> + Clone) -> [f64; 2] {
     let low = logarithms.clone().reduce(f64::min).unwrap_or(0.0);
     let high = logarithms.reduce(f64::max).unwrap_or(1.0);
-    let (middle, half) = (low.midpoint(high), (0.56 * (high - low)).max(0.4));
+    let middle = low.midpoint(high);
+    let half = (0.56 * (high - low)).max(0.4);
     [middle - half, middle + half]
 }

@@ -58,7 +58,8 @@ impl Backdrop {
         let flat = height < FLAT;
         let (bar, room) = if flat {
             let bar = Axis { name, ticks: ticks::level(scale, width), length: width };
-            let (beside, below) = ([ticks::widest(&bar.ticks) / 2, 0], GAP / 2 + BAR + AXIS_HEIGHT);
+            let beside = [ticks::widest(&bar.ticks) / 2, 0];
+            let below = GAP / 2 + BAR + AXIS_HEIGHT;
             (bar, Room { caption, beside, below })
         } else {
             let bar = Axis { name, ticks: ticks::upright(scale, height), length: height };
@@ -67,7 +68,8 @@ impl Backdrop {
         };
 
         let mut figure = Figure::new(plate.title, &axes, room);
-        let (canvas, plot) = (&mut figure.canvas, figure.area);
+        let canvas = &mut figure.canvas;
+        let plot = figure.area;
         let (area, corners) = if flat {
             let area = Area { top: plot.bottom() + AXIS_HEIGHT + GAP / 2, height: BAR, ..plot };
             bar.draw_below(canvas, area);

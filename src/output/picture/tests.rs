@@ -125,7 +125,8 @@ fn rounding_noise_is_not_drawn() {
 
 #[test]
 fn degenerate_fields_and_plates_are_drawn() {
-    let (nan, inf) = (f64::NAN, f64::INFINITY);
+    let nan = f64::NAN;
+    let inf = f64::INFINITY;
     for values in
         [[0.0; 4], [nan; 4], [inf, -inf, 1.0, 2.0], [f64::MAX, f64::MIN, 0.0, 0.0], [5e-324, 0.0, 0.0, 0.0]]
     {

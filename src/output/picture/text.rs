@@ -69,7 +69,8 @@ impl Text {
         for outline in self.glyphs.iter().filter_map(|glyph| FONT.outline_glyph(glyph.clone())) {
             let corner = outline.px_bounds().min;
             outline.draw(|column, row, coverage| {
-                let (along, down) = (start.round() + corner.x + column as f32, corner.y + row as f32);
+                let along = start.round() + corner.x + column as f32;
+                let down = corner.y + row as f32;
                 let [x, y] = match anchor {
                     Anchor::Upright => [at[0] + down, at[1] - along],
                     _ => [at[0] + along, at[1] + down],

@@ -43,7 +43,8 @@ fn linear(range: [f64; 2], length: usize, room: impl Fn(&[Tick]) -> usize) -> Ve
     if !resolved(range) {
         return start();
     }
-    let (span, largest) = (range[1] - range[0], range[0].abs().max(range[1].abs()));
+    let span = range[1] - range[0];
+    let largest = range[0].abs().max(range[1].abs());
     let power = span.log10().floor() as i32;
     let steps = (power - 1..=power + 1).flat_map(|power| [1, 2, 5].map(|digit| (digit, power)));
     for (digit, power) in steps {

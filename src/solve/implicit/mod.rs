@@ -279,6 +279,10 @@ impl<B: Backend> Solver<B> for Implicit<B> {
     }
 
     fn status(&self, _: &Problem<B>, progress: &Progress) -> Option<Status> {
-        self.failure.or(self.clock.is_over(progress.time).then_some(Status::Finished))
+        if self.failure.is_none() && self.clock.is_over(progress.time) {
+            Some(Status::Finished)
+        } else {
+            self.failure
+        }
     }
 }

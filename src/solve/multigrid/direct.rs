@@ -42,7 +42,8 @@ impl Direct {
     /// From every node's coefficients, row by row.
     fn factorise(columns: Span, rows: Span, matrix: &[Row]) -> Self {
         let turn = |i, j| {
-            let (across, up) = (place(columns, i), place(rows, j));
+            let across = place(columns, i);
+            let up = place(rows, j);
             if columns.len <= rows.len { up * columns.len + across } else { across * rows.len + up }
         };
         let nodes = || (0..rows.len).flat_map(|j| (0..columns.len).map(move |i| (i, j)));
@@ -75,7 +76,8 @@ impl Direct {
 
     /// x ← A⁻¹ b. Every rank gathers all of b and keeps its own rows of x.
     pub fn solve_on<B: Backend>(&self, level: &Level<B>, b: &B::Field, x: &mut B::Field) {
-        let (rows, columns) = (level.shape.rows.clone(), level.shape.columns.len);
+        let rows = level.shape.rows.clone();
+        let columns = level.shape.columns.len;
         let mut owned = vec![0.0; rows.len() * columns];
         level.backend.read(b, rows.clone(), &mut owned);
         let solution = self.solve(&level.comm.concatenate(&owned));

@@ -59,7 +59,9 @@ fn plan(case: &Case) -> (Vec<Coarsening>, bool) {
         Direct::is_cheap(columns, rows) && !(is_often_rebuilt && columns.len.min(rows.len) > NARROW)
     };
 
-    let (mut columns, mut rows, mut steps): (Span, Span, _) = (x.node_span(), y.node_span(), Vec::new());
+    let mut columns = x.node_span();
+    let mut rows = y.node_span();
+    let mut steps = Vec::new();
     loop {
         let halve_x = !lines && columns.len > 1 && (x_strength >= 0.5 || rows.len == 1);
         let halve_y = rows.len > 1 && (x_strength <= 2.0 || !halve_x);
@@ -71,7 +73,8 @@ fn plan(case: &Case) -> (Vec<Coarsening>, bool) {
             y: Halving { fine: rows, halved: halve_y },
         };
         x_strength *= if halve_x { 0.25 } else { 1.0 } * if halve_y { 4.0 } else { 1.0 };
-        (columns, rows) = (step.x.coarse(), step.y.coarse());
+        columns = step.x.coarse();
+        rows = step.y.coarse();
         steps.push(step);
     }
 }
@@ -240,7 +243,8 @@ fn cycle<B: Backend>(
         finish(level, b, &mut work.x);
         return if measure { level.backend.dot(b, &work.x).sum } else { Exact::default() };
     };
-    let (steps, has_rows) = (rung.smoother.weights.len(), !level.shape.rows.is_empty());
+    let steps = rung.smoother.weights.len();
+    let has_rows = !level.shape.rows.is_empty();
     level.exchange(b, (2 * steps - 1).max(steps + 1));
     if has_rows {
         level.backend.descend(rung, b, work, &mut next.b);
