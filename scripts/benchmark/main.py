@@ -185,7 +185,7 @@ def opencl(bench: Bench) -> None:
     """the same GPU through OpenCL and through CUDA (needs an NVIDIA GPU and nvcc)"""
     subprocess.run(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], check=True)
     plate = bench.heatwright("heated-plate", sweeps(16384, 4800))
-    ours = {"CUDA": [*plate, *GPU], "OpenCL": [*plate, *OPENCL]}
+    ours: dict[str, Command] = {"CUDA": [*plate, *GPU], "OpenCL": [*plate, *OPENCL]}
     baseline = bench.baseline("jacobi_cuda", 16384, 4800)
     bench.compare("16384², 4800 sweeps, against jacobi_cuda", baseline, ours, 16384**2)
     for case in ("heated-plate", "chequerboard"):
