@@ -38,6 +38,13 @@ pub struct Coefficients<B: Storage> {
     pub offset: f64,
 }
 
+impl<B: Storage> Coefficients<B> {
+    /// Where a node's five numbers are kept: its links to the east and to the north, its scale, its leak and its load.
+    pub fn each_plane(&self) -> [(&Planes<B>, usize); 5] {
+        [(&self.links, 0), (&self.links, 1), (&self.scale, 0), (&self.leak, 0), (&self.load, 0)]
+    }
+}
+
 /// A node whose surroundings are applied after each sweep. The default is any other node.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Live {

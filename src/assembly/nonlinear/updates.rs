@@ -12,8 +12,7 @@ use crate::problem::Problem;
 #[derive(Clone, Copy)]
 pub enum Update<'a, B: Backend> {
     /// It is a correction, of which this share is taken, for a balance that has the enthalpy's tangent.
-    /// A node goes no further than the heat that this gave it,
-    /// so it never jumps a peak of its capacity.
+    /// A node goes no further than the heat that this gave it, so it never jumps a peak of its capacity.
     CorrectionOfHeat(f64),
     /// It is the heat that each node gains in a second, for this long.
     Step(f64),

@@ -8,7 +8,7 @@ use crate::backend::planes::Planes;
 use crate::backend::sweep::{Coefficients, Rule};
 use crate::grid::{Rows, widen};
 
-/// The coefficients that are read from planes.
+/// The coefficients that are read from planes, in the order of `Coefficients::each_plane`.
 pub const EAST: usize = 0;
 pub const NORTH: usize = 1;
 pub const WEIGHT: usize = 2;
@@ -25,9 +25,7 @@ pub struct LayerPlane<'a> {
 
 impl<'a> LayerPlane<'a> {
     pub fn all(coefficients: &'a Coefficients<Cpu>) -> [Self; READ_LAYERS] {
-        let Coefficients { links, scale, leak, load, .. } = coefficients;
-        [(links, 0), (links, 1), (scale, 0), (leak, 0), (load, 0)]
-            .map(|(planes, plane)| Self { planes, plane })
+        coefficients.each_plane().map(|(planes, plane)| Self { planes, plane })
     }
 
     /// Every node has a number of its own, so that rows are not worth comparing.
@@ -46,7 +44,7 @@ impl<'a> LayerPlane<'a> {
 }
 
 /// One row of a strip. In `conduction` and `load`, a bit stands for a group of vectors.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 pub struct Evenness {
     /// Its links are the same on opposite sides, and all but its load are as in the vectors before and below it.
     pub conduction: u128,

@@ -95,7 +95,7 @@ impl Plan {
 
 /// Room for `len` doubles in whole cache lines. A processor takes a load for dependent on a recent store if their
 /// addresses agree within a page, so no two of the rows that are swept together may start near one another in theirs.
-fn ring_pitch(len: usize) -> usize {
+fn unaliased_pitch(len: usize) -> usize {
     const PAGE: usize = 512;
     const APART: usize = 32;
     let is_clear =
@@ -136,7 +136,7 @@ impl Strip {
         let live: Vec<Vec<LiveNode>> = lines.iter().map(live_nodes).collect();
         Self {
             has_live_nodes: live.iter().any(|nodes| !nodes.is_empty()),
-            pitch: ring_pitch(input.len() + lanes),
+            pitch: unaliased_pitch(input.len() + lanes),
             evenness: EvennessByRow::new(coefficients, &input, lanes),
             mask: mask.collect(),
             live,

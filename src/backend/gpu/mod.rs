@@ -145,8 +145,9 @@ impl Gpu {
 
 /// From the start of a field's memory.
 fn offsets(field: &GpuField, places: &[Place]) -> Vec<i64> {
-    let first = field.shape.stored().start;
-    places.iter().map(|&(i, j)| (j - first) as i64 * field.pitch as i64 + i as i64).collect()
+    let stored = field.shape.stored();
+    assert!(places.iter().all(|(i, j)| *i < field.shape.columns.len && stored.contains(j)));
+    places.iter().map(|&(i, j)| (j - stored.start) as i64 * field.pitch as i64 + i as i64).collect()
 }
 
 impl Storage for Gpu {

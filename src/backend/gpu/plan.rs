@@ -171,8 +171,7 @@ impl Plan {
     }
 
     fn materials(&self, gpu: &Gpu, places: &[Place]) -> Vec<MaterialBits> {
-        let Coefficients { links, scale, leak, load, .. } = &self.coefficients;
-        let values = [(links, 0), (links, 1), (scale, 0), (leak, 0), (load, 0)].map(|(planes, plane)| {
+        let values = self.coefficients.each_plane().map(|(planes, plane)| {
             let offset =
                 |&(i, j): &Place| (plane * planes.packing.len + planes.packing.position(i, j)) as i64;
             gpu.gather_at(&planes.values.memory, &places.iter().map(offset).collect::<Vec<_>>())

@@ -239,10 +239,11 @@ fn cycle<B: Backend>(
     finish: &mut impl FnMut(&Level<B>, &B::Field, &mut B::Field),
     measure: bool,
 ) -> Exact {
-    let ([rung, rungs @ ..], [next, coarser @ ..]) = (rungs, coarser) else {
+    let [rung, rungs @ ..] = rungs else {
         finish(level, b, &mut work.x);
         return if measure { level.backend.dot(b, &work.x).sum } else { Exact::default() };
     };
+    let (next, coarser) = coarser.split_first_mut().expect("each rung leads to a grid");
     let steps = rung.smoother.weights.len();
     let has_rows = !level.shape.rows.is_empty();
     level.exchange(b, (2 * steps - 1).max(steps + 1));

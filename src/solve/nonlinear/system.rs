@@ -101,9 +101,8 @@ impl<B: Backend> System<B> {
         self.fault = None;
         self.is_frozen = gains.iter().any(|gain| gain.is_frozen);
 
-        let is_the_same =
-            setting.follows_on && self.linearisation.has_linear_balance(problem) && gains == self.gains;
-        let keeps_balance = !comm.any(!is_the_same);
+        let may_keep_balance = setting.follows_on && self.linearisation.has_linear_balance(problem);
+        let keeps_balance = may_keep_balance && !comm.any(gains != self.gains);
         self.gains = gains;
         self.is_matrix_new = !(keeps_balance && setting.keeps_links);
         if !keeps_balance {

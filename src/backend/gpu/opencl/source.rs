@@ -6,7 +6,7 @@ use crate::backend::gpu::launches;
 use crate::backend::gpu::module::{Dialect, Module};
 use crate::backend::gpu::shared::{LANES, define};
 
-/// The largest work-group, and the most local memory, that any kernel takes. Every GPU of the last ten years has them.
+/// The largest work-group, and the most local memory, that any kernel takes.
 pub const BLOCK_THREADS: usize = 256;
 pub const BLOCK_BYTES: usize = 32 * 1024;
 

@@ -30,8 +30,8 @@ use crate::process::team::Team;
 
 /// A level with no more nodes than this is solved directly, by every rank.
 const FEW: u64 = 200;
-/// What all the levels take at their peak, for each node of the first.
-const NODE_BYTES: f64 = 450.0;
+/// What all the levels and the slab take at their peak, for each node of the first.
+const NODE_BYTES: f64 = 460.0;
 /// The reciprocal roots of Chebyshev's polynomials on [1/4, 1]: for the first level, where a second sweep does not
 /// pay, and for the others.
 const FIRST_WEIGHTS: &[f64] = &[1.6];
