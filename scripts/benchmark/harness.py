@@ -44,6 +44,10 @@ def median(reports: Sequence[Report], key: str) -> float:
     return statistics.median(float(report[key]) for report in reports)
 
 
+def print_gpu() -> None:
+    subprocess.run(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], check=True)
+
+
 def on_ranks(ranks: int, command: Command) -> Command:
     return ["mpirun", "-n", str(ranks), *command]
 

@@ -1,11 +1,10 @@
 """Multigrid on pictures whose strands are a few cells wide."""
 
-import subprocess
 from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-from harness import Bench, Command, execute, median, on_ranks
+from harness import Bench, Command, execute, median, on_ranks, print_gpu
 from numpy.typing import NDArray
 
 # True in the cells of the better conductor.
@@ -89,6 +88,6 @@ def iterations(bench: Bench) -> None:
 
 def gpu_images(bench: Bench) -> None:
     """multigrid on a picture of blobs, on the GPU (needs a GPU)"""
-    subprocess.run(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], check=True)
+    print_gpu()
     (reports,) = bench.in_turn([solving(bench, blobs(8192), 1e4, "--device", "cuda")])
     print(f"Blobs on 8192²: {median(reports, 'solve_seconds'):.2f} s, {reports[0]['iterations']} iterations")

@@ -10,7 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import Bench, Command, Report, execute, median, on_ranks
+from footprints import gpu_memory, memory
+from harness import Bench, Command, Report, execute, median, on_ranks, print_gpu
 from images import gpu_images, images, iterations
 from parts import gpu_parts, parts
 from transients import gpu_transients, transients
@@ -164,7 +165,7 @@ def devito(bench: Bench) -> None:
 
 def gpu(bench: Bench) -> None:
     """GPU sweeps against jacobi_cuda, and GPU multigrid (needs a GPU and nvcc)"""
-    subprocess.run(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], check=True)
+    print_gpu()
     plate = bench.heatwright("heated-plate", sweeps(16384, 4800))
     ours = {"GPU": [*plate, *GPU], "GPU and 3 CPU ranks": on_ranks(4, ["--bind-to", "none", *plate])}
     ours |= real_plates(bench, 16384, 4800, GPU)
@@ -183,7 +184,7 @@ def gpu(bench: Bench) -> None:
 
 def opencl(bench: Bench) -> None:
     """the same GPU through OpenCL and through CUDA (needs an NVIDIA GPU and nvcc)"""
-    subprocess.run(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], check=True)
+    print_gpu()
     plate = bench.heatwright("heated-plate", sweeps(16384, 4800))
     ours: dict[str, Command] = {"CUDA": [*plate, *GPU], "OpenCL": [*plate, *OPENCL]}
     baseline = bench.baseline("jacobi_cuda", 16384, 4800)
@@ -201,6 +202,7 @@ def main() -> None:
         images,
         iterations,
         parts,
+        memory,
         transients,
         sizes,
         tuning,
@@ -209,7 +211,7 @@ def main() -> None:
         link,
         devito,
     )
-    every = (*on_cpu, gpu, gpu_images, gpu_parts, gpu_transients, opencl)
+    every = (*on_cpu, gpu, gpu_images, gpu_parts, gpu_memory, gpu_transients, opencl)
     suites = {suite.__name__.replace("_", "-"): suite for suite in every}
     listing = "\n".join(f"  {name:15} {suite.__doc__}" for name, suite in suites.items())
     parser = argparse.ArgumentParser(

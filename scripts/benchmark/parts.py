@@ -1,10 +1,9 @@
 """The parts that speed is judged on: a plain plate, and seven that are not."""
 
 import statistics
-import subprocess
 from dataclasses import dataclass
 
-from harness import Bench, Command, Report, median, on_ranks
+from harness import Bench, Command, Report, median, on_ranks, print_gpu
 
 COLD = '{ on = "right", temperature = 0 }'
 
@@ -70,13 +69,17 @@ def print_table(title: str, side: int, reports: dict[str, list[Report]], ratios:
         )
 
 
-def time_sweeps(bench: Bench, side: int, count: int, device: str, textbook: Command) -> None:
+def sweeping_solvers(side: int, count: int) -> dict[str, str]:
+    """The lines of a case that ask for so many sweeps."""
     step = 0.2 * 1000 * 500 / 10 / (side - 1) ** 2
-    solvers = {
+    return {
         "explicit steps": f'time = {{ scheme = "explicit", step = {step!r}, end = {count * step!r} }}',
         "Jacobi sweeps": f'solve = {{ method = "jacobi", tolerance = 1e-30, max_iterations = {count} }}',
     }
-    for title, solver in solvers.items():
+
+
+def time_sweeps(bench: Bench, side: int, count: int, device: str, textbook: Command) -> None:
+    for title, solver in sweeping_solvers(side, count).items():
         commands = runs(bench, side, solver, device)
         baseline, *ours = bench.in_turn([textbook, *commands.values()])
         reports = dict(zip(commands, ours, strict=True))
@@ -121,6 +124,6 @@ def parts(bench: Bench) -> None:
 
 def gpu_parts(bench: Bench) -> None:
     """real parts on the GPU: sweeps against jacobi_cuda, and multigrid (needs a GPU and nvcc)"""
-    subprocess.run(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], check=True)
+    print_gpu()
     time_sweeps(bench, 8193, 4800, "cuda", bench.baseline("jacobi_cuda", 8193, 4800))
     time_multigrid(bench, 8193, "cuda")

@@ -4,10 +4,9 @@ import bisect
 import csv
 import math
 import statistics
-import subprocess
 from collections.abc import Sequence
 
-from harness import Bench, Command, Report, execute, median
+from harness import Bench, Command, Report, execute, median, print_gpu
 
 WALL = """grid = {{ nodes = [{side}, {side}], size = [0.3, 0.3] }}
 material = [{{ conductivity = 1.5, density = 2400, specific_heat = 1000 }}]
@@ -107,6 +106,6 @@ def transients(bench: Bench) -> None:
 
 def gpu_transients(bench: Bench) -> None:
     """implicit steps on the GPU: a conductivity in T, and a long table (needs a GPU)"""
-    subprocess.run(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], check=True)
+    print_gpu()
     time_conductivity(bench, 4097, "cuda")
     time_table(bench, "cuda")

@@ -28,7 +28,7 @@ macro_rules! scalars {
     )*};
 }
 
-scalars!(f64 => "double", i64 => "i64", u64 => "u64", u32 => "unsigned");
+scalars!(f64 => "double", i64 => "i64", u64 => "u64", u32 => "unsigned", u8 => "unsigned char");
 
 /// The offsets of the pointers in a `T` that lies at `offset`.
 pub fn pointers_from<T: Mirrored>(offset: usize) -> Vec<usize> {

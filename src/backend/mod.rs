@@ -7,6 +7,7 @@ pub mod cpu;
 pub mod gpu;
 pub mod matrix;
 mod mirror;
+pub mod network;
 pub mod packing;
 pub mod planes;
 pub mod sweep;
@@ -16,6 +17,7 @@ mod tests;
 use std::ops::DerefMut;
 
 use self::matrix::{Matrix, Rung, Workspace};
+use self::network::Networks;
 use self::packing::Packing;
 use self::planes::{Destination, Evaluation, Planes, Runs};
 use self::sweep::{Coefficients, Pass, Tally};
@@ -49,10 +51,10 @@ pub struct Reduction {
     pub max: u64,
 }
 
-/// A device that can do all four jobs.
-pub trait Backend: Assembly + Sweeping + Algebra {}
+/// A device that can do every job.
+pub trait Backend: Assembly + Sweeping + Algebra + Networks {}
 
-impl<B: Assembly + Sweeping + Algebra> Backend for B {}
+impl<B: Assembly + Sweeping + Algebra + Networks> Backend for B {}
 
 /// Memory on a device, and the ways in and out of it.
 pub trait Storage: Sized + 'static {

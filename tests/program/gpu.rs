@@ -110,8 +110,8 @@ impl Driver {
     }
 
     fn strands_have_one_answer(self) {
-        for cells in [SERPENTINE, SPECKLE] {
-            self.check(&stranded(cells, "", ""), 0);
+        for (turn, cells, periodic) in [(0, SERPENTINE, ""), (1, SPECKLE, ""), (0, SPECKLE, "'y'")] {
+            self.check(&stranded(cells, periodic, ""), turn);
         }
     }
 

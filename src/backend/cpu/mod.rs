@@ -12,6 +12,7 @@ mod plan;
 mod program;
 mod relax;
 mod rows;
+mod sparse;
 mod sweeping;
 mod tiling;
 pub mod vectors;

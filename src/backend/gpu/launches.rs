@@ -1,6 +1,9 @@
 //! The one parameter of each kernel, which gives the kernel its name.
 
-use super::shared::{Coefficients, Halving, Layout, MAX_DEPTH, Matrix, Packed, Pass, Pointer, Totals};
+use super::shared::{
+    Coefficients, Compressed, Filling, Halving, Layout, MAX_DEPTH, Matrix, Network, Packed, Pass, Pointer,
+    Selection, Totals,
+};
 use crate::backend::mirror::{Mirrored, mirrored};
 use crate::backend::sweep::Site;
 use crate::formula::MAX_PARAMETERS;
@@ -76,16 +79,19 @@ mirrored! {
 }
 
 launches! {
+    /// Offsets count values, each of `size` bytes.
     Gather {
-        from: Pointer<f64>,
+        from: Pointer<u8>,
         offsets: Pointer<i64>,
-        values: Pointer<f64>,
+        values: Pointer<u8>,
+        size: i64,
         count: i64,
     }
     Scatter {
-        to: Pointer<f64>,
+        to: Pointer<u8>,
         offsets: Pointer<i64>,
-        values: Pointer<f64>,
+        values: Pointer<u8>,
+        size: i64,
         count: i64,
     }
     Spread {
@@ -246,5 +252,124 @@ launches! {
         bases: Packed,
         correction: Pointer<f64>,
         u: Pointer<f64>,
+    }
+
+    /// The sum of each run of `RUN_LENGTH` counts.
+    SumRuns {
+        counts: Pointer<u32>,
+        len: i64,
+        sums: Pointer<u64>,
+    }
+    /// Replaces each count with the sum of those before it, given that sum for the first of each run.
+    StartRuns {
+        counts: Pointer<u32>,
+        len: i64,
+        starts: Pointer<u64>,
+    }
+    CountKept {
+        fates: Pointer<u8>,
+        owned: i64,
+        counts: Pointer<u32>,
+    }
+    /// The `numbers` are the starts of those counts beforehand.
+    Enumerate {
+        fates: Pointer<u8>,
+        owned: i64,
+        known: i64,
+        numbers: Pointer<u32>,
+        members: Pointer<u32>,
+    }
+    MarkFree {
+        layout: Layout,
+        diagonal: Packed,
+        known: i64,
+        fates: Pointer<u8>,
+    }
+    Connect {
+        filling: Filling,
+        layout: Layout,
+        matrix: Matrix,
+        can_repeat: i64,
+        members: Pointer<u32>,
+        numbers: Pointer<u32>,
+        leaks: Pointer<f64>,
+    }
+    ListFree {
+        layout: Layout,
+        numbers: Pointer<u32>,
+        field: Pointer<f64>,
+        list: Pointer<f64>,
+        len: i64,
+    }
+    UnlistFree {
+        layout: Layout,
+        numbers: Pointer<u32>,
+        field: Pointer<f64>,
+        list: Pointer<f64>,
+        len: i64,
+    }
+    Arrange {
+        network: Network,
+    }
+    /// It works out A x if it has no b, starts from zero if it has no x, and smooths if it has a weight.
+    Relax {
+        network: Network,
+        has_b: i64,
+        has_x: i64,
+        has_weight: i64,
+        b: Pointer<f64>,
+        x: Pointer<f64>,
+        weight: f64,
+        out: Pointer<f64>,
+    }
+    Multiply {
+        matrix: Compressed,
+        rows: i64,
+        is_added: i64,
+        x: Pointer<f64>,
+        y: Pointer<f64>,
+    }
+    SumRows {
+        matrix: Compressed,
+        rows: i64,
+        sums: Pointer<f64>,
+    }
+    Turns {
+        network: Network,
+        offsets: Pointer<u32>,
+        first_row: i64,
+        columns: i64,
+        turns: Pointer<u64>,
+    }
+    DecideFirst {
+        selection: Selection,
+    }
+    ReviewDropped {
+        selection: Selection,
+    }
+    DecideSecond {
+        selection: Selection,
+    }
+    ListInterpolation {
+        filling: Filling,
+        network: Network,
+        numbers: Pointer<u32>,
+    }
+    ListRestriction {
+        filling: Filling,
+        network: Network,
+        members: Pointer<u32>,
+        interpolation: Compressed,
+    }
+    /// Its `workers` take the rows in turn. Each has two sets of sums, with `room` for so many nodes.
+    ListCoarseLinks {
+        filling: Filling,
+        network: Network,
+        interpolation: Compressed,
+        restriction: Compressed,
+        workers: i64,
+        room: i64,
+        nodes: Pointer<u32>,
+        values: Pointer<f64>,
     }
 }

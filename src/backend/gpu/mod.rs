@@ -15,8 +15,10 @@ mod formula;
 mod launches;
 mod module;
 mod opencl;
+mod picking;
 mod plan;
 mod shared;
+mod sparse;
 mod sweeping;
 mod tiles;
 mod unevenness;
@@ -31,7 +33,7 @@ use self::data::{Array, GpuField, Index};
 pub use self::driver::{Api, Profile, Uuid};
 use self::driver::{Blocks, Driver, Memory, Queue};
 use self::extent::Extent;
-use self::launches::{Gather, Launch, Scatter};
+use self::launches::{Gather, Launch};
 use self::module::Module;
 pub use self::opencl::visible as opencl_devices;
 pub use self::shared::MAX_DEPTH;
@@ -47,6 +49,8 @@ pub struct Gpu {
     tally: Memory,
     totals: Memory,
     alarm: Memory,
+    /// What a kernel of the sparse levels has to report.
+    flags: Memory,
     scratch: RefCell<Memory>,
     card: Card,
 }
@@ -63,6 +67,7 @@ impl Gpu {
             tally: card.allocate(size_of::<Tally>()),
             totals: card.allocate(size_of::<Totals>()),
             alarm: card.allocate(size_of::<u64>()),
+            flags: card.allocate(size_of::<u32>()),
             scratch: RefCell::default(),
             card,
         };
@@ -85,14 +90,6 @@ impl Gpu {
         self.card.free_bytes()
     }
 
-    /// At least `bytes` for one verb's use.
-    fn scratch(&self, bytes: usize) -> std::cell::Ref<'_, Memory> {
-        if self.scratch.borrow().bytes < bytes {
-            self.scratch.replace(self.card.allocate(bytes));
-        }
-        self.scratch.borrow()
-    }
-
     /// Launches a kernel of `EACH_NODE`.
     ///
     /// # Safety
@@ -109,37 +106,6 @@ impl Gpu {
         self.card.read(counters, Extent::flat(&value), &mut value);
         self.card.zero(counters, 0..counters.bytes);
         self.health().ok().map(|()| value[0])
-    }
-
-    /// The doubles at some places in an allocation.
-    fn gather_at(&self, from: &Memory, offsets: &[i64]) -> Vec<f64> {
-        let mut values = vec![0.0; offsets.len()];
-        let scratch = self.scratch(2 * size_of_val(offsets));
-        if !self.can_reach(from, offsets) {
-            return values;
-        }
-        self.card.write(Queue::Main, &scratch, Extent::flat(offsets), offsets);
-        let gather = Gather {
-            from: from.pointer(),
-            offsets: scratch.pointer(),
-            values: scratch.pointer().offset(offsets.len() as isize),
-            count: offsets.len() as i64,
-        };
-        // SAFETY: each offset is within reach, and the scratch has room for them all and their values.
-        unsafe {
-            self.card.launch(Queue::Main, &Module::Basic, Blocks::covering(offsets.len(), THREADS), gather)
-        };
-        let extent = Extent { start: size_of_val(offsets), ..Extent::flat(&values) };
-        self.card.read(&scratch, extent, &mut values);
-        values
-    }
-
-    /// False after a failure. Otherwise it panics unless the memory has a double at each offset.
-    fn can_reach(&self, memory: &Memory, offsets: &[i64]) -> bool {
-        let doubles = 0..(memory.bytes / size_of::<f64>()) as i64;
-        let is_healthy = self.health().is_ok();
-        assert!(!is_healthy || offsets.iter().all(|offset| doubles.contains(offset)));
-        is_healthy
     }
 }
 
@@ -189,24 +155,7 @@ impl Storage for Gpu {
     }
 
     fn scatter(&self, field: &mut GpuField, places: &[Place], values: &[f64]) {
-        assert_eq!(places.len(), values.len());
-        let offsets = offsets(field, places);
-        let words = [&offsets[..], bytemuck::cast_slice(values)].concat();
-        let scratch = self.scratch(size_of_val(&words[..]));
-        if !self.can_reach(&field.memory, &offsets) {
-            return;
-        }
-        self.card.write(Queue::Main, &scratch, Extent::flat(&words), &words);
-        let scatter = Scatter {
-            to: field.memory.pointer(),
-            offsets: scratch.pointer(),
-            values: scratch.pointer().offset(places.len() as isize),
-            count: places.len() as i64,
-        };
-        // SAFETY: each offset is within reach, and the scratch holds them all and their values.
-        unsafe {
-            self.card.launch(Queue::Main, &Module::Basic, Blocks::covering(places.len(), THREADS), scatter)
-        };
+        self.scatter_at(&field.memory, &offsets(field, places), values);
     }
 
     fn clear(&self, field: &mut GpuField) {

@@ -29,6 +29,7 @@ pub enum Module {
     Formula(Rc<Code>),
     Basic,
     Algebra,
+    Sparse,
 }
 
 /// The source that each driver has of its own.
@@ -73,6 +74,16 @@ impl Module {
                 include_str!("kernels/operator.c"),
                 include_str!("kernels/algebra.c"),
                 include_str!("kernels/cycle.c"),
+            ]
+            .concat(),
+            Self::Sparse => [
+                include_str!("kernels/operator.c"),
+                include_str!("kernels/sparse/rows.c"),
+                include_str!("kernels/sparse/grid.c"),
+                include_str!("kernels/sparse/network.c"),
+                include_str!("kernels/sparse/selection.c"),
+                include_str!("kernels/sparse/transfer.c"),
+                include_str!("kernels/sparse/galerkin.c"),
             ]
             .concat(),
         }

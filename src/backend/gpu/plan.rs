@@ -171,7 +171,7 @@ impl Plan {
     }
 
     fn materials(&self, gpu: &Gpu, places: &[Place]) -> Vec<MaterialBits> {
-        let values = self.coefficients.each_plane().map(|(planes, plane)| {
+        let values: [Vec<f64>; 5] = self.coefficients.each_plane().map(|(planes, plane)| {
             let offset =
                 |&(i, j): &Place| (plane * planes.packing.len + planes.packing.position(i, j)) as i64;
             gpu.gather_at(&planes.values.memory, &places.iter().map(offset).collect::<Vec<_>>())

@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::backend::matrix::{INVERSE, LEAK, ROUNDING};
 use crate::backend::mirror::{Mirrored, mirrored};
+use crate::backend::network::{ABSENT, DROPPED, KEPT, MOST_STRAY, OPEN, RESCUED, STRONG};
 use crate::backend::packing::{Entry, GAP, SEGMENT};
 use crate::backend::sweep::{FROZEN, NOT_FINITE, STABLE, Site, Tally, UNSTABLE};
 use crate::grid::Rows;
@@ -22,6 +23,14 @@ pub const MAX_DEPTH: usize = 12;
 pub const WARP_ROWS: usize = 5;
 /// The rows that `FindUneven` judges together.
 pub const JUDGED_ROWS: usize = 4;
+
+/// The counts that one thread adds up when they become starts.
+pub const RUN_LENGTH: usize = 256;
+
+/// What can go wrong with a row of a sparse matrix: it names a node beyond the matrix's width, or its sums do not fit
+/// their scratch space.
+pub const TOO_WIDE: u32 = 1;
+pub const NO_ROOM: u32 = 2;
 
 /// What may be uneven, and what a streaming kernel may read node by node.
 pub const UNEVEN_CONDUCTION: u32 = 1;
@@ -132,6 +141,41 @@ mirrored! {
         pub is_counted: i64,
         pub tally: Pointer<Tally>,
     }
+
+    /// A sparse matrix. Row k has the nodes and values from `starts[k]` to before `starts[k + 1]`.
+    pub struct Compressed {
+        pub starts: Pointer<u32>,
+        pub nodes: Pointer<u32>,
+        pub values: Pointer<f64>,
+    }
+
+    /// A sparse matrix that a kernel makes, in two launches: the first only `is_counting`, and leaves the length of
+    /// each row in `starts`.
+    pub struct Filling {
+        pub matrix: Compressed,
+        pub rows: i64,
+        pub width: i64,
+        pub is_counting: i64,
+        pub faults: Pointer<u32>,
+    }
+
+    /// A `Network`, with the counts of its nodes.
+    pub struct Network {
+        pub links: Compressed,
+        pub leaks: Pointer<f64>,
+        pub strong: Pointer<u32>,
+        pub inverses: Pointer<f64>,
+        pub owned: i64,
+        pub known: i64,
+    }
+
+    /// A `Network` whose fates are being decided.
+    pub struct Selection {
+        pub network: Network,
+        pub turns: Pointer<u64>,
+        pub fates: Pointer<u8>,
+        pub is_any_open: Pointer<u32>,
+    }
 }
 
 /// A constant, in C.
@@ -149,7 +193,8 @@ pub fn constants() -> String {
     [
         defined!(LANES, BAND, MAX_DEPTH, WARP_ROWS, JUDGED_ROWS, SEGMENT, GAP, DIGITS, LEAK, INVERSE),
         defined!(UNEVEN_CONDUCTION, UNEVEN_LOAD, UNEVEN_LEAK, HAS_LIVE_NODES, UNSTABLE, NOT_FINITE),
-        defined!(ROUNDING, STABLE, FROZEN),
+        defined!(ROUNDING, STABLE, FROZEN, RUN_LENGTH, TOO_WIDE, NO_ROOM),
+        defined!(STRONG, MOST_STRAY, OPEN, DROPPED, KEPT, RESCUED, ABSENT),
     ]
     .concat()
 }
@@ -168,6 +213,10 @@ pub fn definitions() -> String {
         Tile::definition(),
         Coefficients::definition(),
         Pass::definition(),
+        Compressed::definition(),
+        Filling::definition(),
+        Network::definition(),
+        Selection::definition(),
     ]
     .concat()
 }

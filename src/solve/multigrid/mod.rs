@@ -94,10 +94,10 @@ struct Coarse<B: Backend> {
 }
 
 /// A way down that leaves the grids at the last one which halving serves.
-struct Detour {
+struct Detour<B: Backend> {
     /// The rungs above that grid.
     depth: usize,
-    sparse: Sparse,
+    sparse: Sparse<B>,
 }
 
 pub struct Multigrid<B: Backend> {
@@ -111,7 +111,7 @@ pub struct Multigrid<B: Backend> {
     direct: Option<Direct>,
     /// Whether the rungs have been searched for tears. If any were found, there is a detour.
     is_examined: bool,
-    detour: Option<Detour>,
+    detour: Option<Detour<B>>,
     takes_detour: bool,
 }
 
@@ -188,7 +188,7 @@ impl<B: Backend> Multigrid<B> {
         self.takes_detour = false;
     }
 
-    fn find_detour(&mut self, finest: &Level<B>) -> Result<Option<Detour>> {
+    fn find_detour(&mut self, finest: &Level<B>) -> Result<Option<Detour<B>>> {
         let mut finer = finest;
         for (depth, (rung, coarse)) in self.rungs.iter().zip(&mut self.coarse).enumerate() {
             if tears::count(&self.team, rung, &coarse.level, &mut coarse.b)? > FEW_TEARS {
@@ -210,7 +210,7 @@ impl<B: Backend> Multigrid<B> {
         let mut detour = if self.takes_detour { self.detour.as_mut() } else { None };
         let depth = detour.as_ref().map_or(self.rungs.len(), |detour| detour.depth);
         let mut finish = |level: &Level<B>, b: &B::Field, x: &mut B::Field| match &mut detour {
-            Some(detour) => detour.sparse.solve_on(&self.team, level, b, x),
+            Some(detour) => detour.sparse.solve_on(level, b, x),
             None => direct.solve_on(level, b, x),
         };
         let product =

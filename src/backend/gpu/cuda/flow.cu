@@ -11,13 +11,13 @@ constexpr bool LEAKY = UNEVEN & UNEVEN_LEAK;
 // The rows in flight.
 constexpr int AHEAD = 4;
 // The rows of coefficients kept: those in flight, one for each level, and the one below the last.
-constexpr int KEPT = AHEAD + DEPTH + 1;
+constexpr int SLOTS = AHEAD + DEPTH + 1;
 constexpr int EAST = 0, NORTH = 1, SCALE = 2, LOAD = 3 * PATCHY, PLANES = LOAD + LOADED;
 
 INLINE double part(double2 both, int k) { return k ? both.y : both.x; }
 
 extern "C" __global__ void __launch_bounds__(LANES, 8) run_Flow(const Flow a) {
-    __shared__ double2 temperatures[AHEAD][LANES], leaks[LEAKY ? AHEAD : 1][LANES], ring[KEPT][PLANES][LANES];
+    __shared__ double2 temperatures[AHEAD][LANES], leaks[LEAKY ? AHEAD : 1][LANES], ring[SLOTS][PLANES][LANES];
     const Pass &pass = a.pass;
     const Coefficients &c = a.coefficients;
     const Tile tile = pass.tiles[blockIdx.x];
@@ -55,8 +55,8 @@ extern "C" __global__ void __launch_bounds__(LANES, 8) run_Flow(const Flow a) {
     Count count = {};
     // Takes in row n, which is in a slot, and moves each level on by a row.
     auto step = [&](unsigned n, unsigned slot) {
-        auto before = [&](unsigned rows) { return min(slot - rows, slot - rows + KEPT); };
-        fetch_row(n + AHEAD - 1, before(KEPT - (AHEAD - 1)));
+        auto before = [&](unsigned rows) { return min(slot - rows, slot - rows + SLOTS); };
+        fetch_row(n + AHEAD - 1, before(SLOTS - (AHEAD - 1)));
         auto held = [&](int behind, int plane) { return ring[before(behind)][plane][lane]; };
         auto links = [&](int behind, int k, double first_west) {
             const double2 east = held(behind, EAST);
@@ -112,7 +112,7 @@ extern "C" __global__ void __launch_bounds__(LANES, 8) run_Flow(const Flow a) {
     for (int n = 0; n < AHEAD - 1; n++) fetch_row(n, n);
     // Unrolled further, the loop would not fit the instruction cache.
 #pragma unroll 4
-    for (unsigned n = 0, slot = 0; n < rows; n++, slot = slot + 1 == KEPT ? 0 : slot + 1) step(n, slot);
+    for (unsigned n = 0, slot = 0; n < rows; n++, slot = slot + 1 == SLOTS ? 0 : slot + 1) step(n, slot);
     if (pass.is_counted) {
         const Tally tally = warp_tally(nullptr, count);
         if (lane == 0) report(pass.tally, tally);

@@ -73,7 +73,8 @@ mod tests {
         let tape = Tape::default();
         let x = tape.read(1, 2, (-1, 1)) * tape.parameter(2.0) + tape.lookup(0, tape.column() - tape.row());
         let formula = tape.finish_where(x.is_below(1.0), math::power(math::sin(x), x));
-        let mut modules = vec![Module::Basic, Module::Algebra, Module::Formula(Rc::new(formula.code))];
+        let mut modules =
+            vec![Module::Basic, Module::Algebra, Module::Sparse, Module::Formula(Rc::new(formula.code))];
         for rule in [Rule::Jacobi, Rule::Euler] {
             let is_euler = rule == Rule::Euler;
             modules.extend([true, false].map(|is_bare| Module::Stream { rule, depth: 12, is_bare }));

@@ -2,12 +2,14 @@
 
 KERNEL(Gather) {
     const i64 k = thread_number();
-    if (k < a->count) a->values[k] = a->from[a->offsets[k]];
+    if (k >= a->count) return;
+    for (int byte = 0; byte < a->size; byte++) a->values[k * a->size + byte] = a->from[a->offsets[k] * a->size + byte];
 }
 
 KERNEL(Scatter) {
     const i64 k = thread_number();
-    if (k < a->count) a->to[a->offsets[k]] = a->values[k];
+    if (k >= a->count) return;
+    for (int byte = 0; byte < a->size; byte++) a->to[a->offsets[k] * a->size + byte] = a->values[k * a->size + byte];
 }
 
 KERNEL(Spread) {

@@ -1,56 +1,47 @@
 //! The rows of a sparse matrix, in blocks that threads make and use side by side.
 
 use super::pool::Pool;
+use crate::backend::network::Nonzero;
 use crate::error::Result;
 use crate::process::team::Team;
 
 /// The rows in a block.
 pub const BLOCK: usize = 1 << 12;
 
-/// A number that goes with a node: a link to it, or a weight for it.
-#[derive(Clone, Copy, Default)]
-#[repr(C, packed(4))]
-pub struct Entry {
-    pub node: u32,
-    pub value: f64,
-}
-
-impl Entry {
-    pub fn node(self) -> usize {
-        self.node as usize
-    }
-}
-
 struct Block {
     /// Where each row starts, and then where the last one ends.
     starts: Vec<u32>,
-    entries: Vec<Entry>,
+    entries: Vec<Nonzero>,
 }
 
 impl Block {
-    fn rows(&self) -> impl Iterator<Item = &[Entry]> {
+    fn rows(&self) -> impl Iterator<Item = &[Nonzero]> {
         self.starts.windows(2).map(|ends| &self.entries[ends[0] as usize..ends[1] as usize])
     }
 }
 
-/// The order of a row's entries never depends on how the nodes are numbered, so neither does a sum along it.
 pub struct SparseRows {
     blocks: Vec<Block>,
+    /// The rows that it was built with.
+    pub owned: usize,
+    /// Every node that a row names is below this.
+    pub width: usize,
 }
 
 impl SparseRows {
     /// `fill` appends one row's entries. It works in a scratch space, of which each thread makes one.
     pub fn build<S: Send>(
         team: &Team,
-        rows: usize,
+        owned: usize,
+        width: usize,
         new_scratch: impl Fn() -> S + Sync,
-        fill: impl Fn(usize, &mut S, &mut Vec<Entry>) + Sync,
+        fill: impl Fn(usize, &mut S, &mut Vec<Nonzero>) + Sync,
     ) -> Result<Self> {
         let pool = Pool::new(|| (new_scratch(), Vec::new()));
-        let blocks = team.map((0..rows).step_by(BLOCK), |first| {
+        let blocks = team.map((0..owned).step_by(BLOCK), |first| {
             team.keep_going()?;
             pool.lend(|(scratch, entries)| {
-                let rows = first..rows.min(first + BLOCK);
+                let rows = first..owned.min(first + BLOCK);
                 let mut starts = Vec::with_capacity(rows.len() + 1);
                 starts.push(0);
                 entries.clear();
@@ -61,17 +52,18 @@ impl SparseRows {
                 Ok(Block { starts, entries: entries.clone() })
             })
         });
-        Ok(Self { blocks: blocks.into_iter().collect::<Result<_>>()? })
+        Ok(Self { blocks: blocks.into_iter().collect::<Result<_>>()?, owned, width })
     }
 
     #[inline(always)]
-    pub fn row(&self, row: usize) -> &[Entry] {
+    pub fn row(&self, row: usize) -> &[Nonzero] {
         let block = &self.blocks[row / BLOCK];
         let ends = &block.starts[row % BLOCK..][..2];
         &block.entries[ends[0] as usize..ends[1] as usize]
     }
 
-    pub fn push(&mut self, row: impl Iterator<Item = Entry>) {
+    pub fn push(&mut self, row: &[Nonzero]) {
+        self.width = row.iter().fold(self.width, |width, nonzero| width.max(nonzero.node() + 1));
         if self.blocks.last().is_none_or(|block| block.starts.len() > BLOCK) {
             self.blocks.push(Block { starts: vec![0], entries: Vec::new() });
         }
@@ -85,7 +77,7 @@ impl SparseRows {
         &self,
         team: &Team,
         values: &mut [T],
-        change: impl Fn(usize, &[Entry], &mut T) + Sync,
+        change: impl Fn(usize, &[Nonzero], &mut T) + Sync,
     ) {
         team.map(self.blocks.iter().zip(values.chunks_mut(BLOCK)).enumerate(), |(index, (block, values))| {
             for (offset, (row, value)) in block.rows().zip(values).enumerate() {
@@ -95,7 +87,7 @@ impl SparseRows {
     }
 
     /// Moves to the front of each row the entries that reach its `threshold`, and gives how many they are.
-    pub fn bring_forward(&mut self, team: &Team, threshold: impl Fn(&[Entry]) -> f64 + Sync) -> Vec<u32> {
+    pub fn bring_forward(&mut self, team: &Team, threshold: impl Fn(&[Nonzero]) -> f64 + Sync) -> Vec<u32> {
         let counts = team.map(&mut self.blocks, |Block { starts, entries }| {
             let arrange = |ends: &[u32]| {
                 let row = &mut entries[ends[0] as usize..ends[1] as usize];
@@ -117,6 +109,6 @@ impl SparseRows {
 
 /// Σ value · x over a row.
 #[inline(always)]
-pub fn weighted_sum(row: &[Entry], x: &[f64]) -> f64 {
+pub fn weighted_sum(row: &[Nonzero], x: &[f64]) -> f64 {
     row.iter().fold(0.0, |sum, entry| sum + entry.value * x[entry.node()])
 }

@@ -1,0 +1,69 @@
+//! The links of the next level's operator, Pᵀ A P.
+
+use super::rows::SparseRows;
+use crate::backend::cpu::Cpu;
+use crate::backend::network::{Equations, Nonzero, Transfers};
+use crate::error::Result;
+use crate::process::team::Team;
+
+/// Sums for a few nodes out of many, which come out in the order in which they were begun.
+struct Sums {
+    values: Vec<f64>,
+    is_begun: Vec<bool>,
+    /// Its first `count` are the nodes that are begun.
+    order: Vec<u32>,
+    count: usize,
+}
+
+impl Sums {
+    fn new(nodes: usize) -> Self {
+        Self { values: vec![0.0; nodes], is_begun: vec![false; nodes], order: vec![0; nodes + 1], count: 0 }
+    }
+
+    /// Adds a multiple of a row. It has no branch but the loop's.
+    #[inline(always)]
+    fn add(&mut self, factor: f64, row: &[Nonzero]) {
+        let mut count = self.count;
+        for entry in row {
+            self.order[count] = entry.node;
+            count += usize::from(!self.is_begun[entry.node()]);
+            self.is_begun[entry.node()] = true;
+            self.values[entry.node()] += factor * entry.value;
+        }
+        self.count = count;
+    }
+
+    #[inline(always)]
+    fn drain(&mut self, mut take: impl FnMut(Nonzero)) {
+        for &node in &self.order[..self.count] {
+            self.is_begun[node as usize] = false;
+            take(Nonzero { node, value: std::mem::take(&mut self.values[node as usize]) });
+        }
+        self.count = 0;
+    }
+}
+
+pub fn coarse_links(team: &Team, fine: &Equations<Cpu>, transfers: &Transfers<Cpu>) -> Result<SparseRows> {
+    let Transfers { interpolation, restriction } = transfers;
+    let new_sums = || (Sums::new(fine.links.width), Sums::new(interpolation.width));
+    SparseRows::build(
+        team,
+        restriction.owned,
+        interpolation.width,
+        new_sums,
+        |node, (drawn, linked), links| {
+            for weight in restriction.row(node) {
+                let row = fine.links.row(weight.node());
+                let diagonal = row.iter().fold(fine.leaks[weight.node()], |sum, link| sum + link.value);
+                drawn.add(weight.value, row);
+                drawn.add(weight.value, &[Nonzero { node: weight.node, value: -diagonal }]);
+            }
+            drawn.drain(|heat| linked.add(heat.value, interpolation.row(heat.node())));
+            linked.drain(|link| {
+                if link.node() != node {
+                    links.push(link);
+                }
+            });
+        },
+    )
+}

@@ -1,0 +1,49 @@
+//! The links of Pᵀ A P, whose rows are summed in scratch space of a size that is found by trial.
+
+use super::list::List;
+use super::rows::{Lengths, SparseRows};
+use crate::backend::gpu::Gpu;
+use crate::backend::gpu::launches::ListCoarseLinks;
+use crate::backend::gpu::shared::Filling;
+use crate::backend::network::{Network, Transfers};
+use crate::error::Result;
+
+/// The threads that keep a multiprocessor busy.
+const WORKERS: usize = 1024;
+/// The nodes that a worker's sums have room for at first.
+const FIRST_ROOM: usize = 32;
+/// With more room than this there are fewer workers, so that the scratch space grows no further.
+const AMPLE_ROOM: usize = 128;
+
+pub fn coarse_links(gpu: &Gpu, network: &Network<Gpu>, transfers: &Transfers<Gpu>) -> Result<SparseRows> {
+    let Transfers { interpolation, restriction } = transfers;
+    let rows = restriction.owned;
+    assert!(restriction.own_width <= network.equations.census.known);
+    let most_workers = gpu.profile().multiprocessors * WORKERS;
+    let mut room = FIRST_ROOM;
+    loop {
+        let workers = rows.min(most_workers * AMPLE_ROOM / room.max(AMPLE_ROOM)).max(1);
+        let len = 2 * room * workers;
+        let nodes = List::zeros(gpu, len);
+        let values = List::zeros(gpu, len);
+        let launch = |filling: Filling| {
+            let parameter = ListCoarseLinks {
+                filling,
+                network: network.with_ghosts(),
+                interpolation: interpolation.first(network.equations.links.width),
+                restriction: restriction.first(rows),
+                workers: workers as i64,
+                room: room as i64,
+                nodes: nodes.first(len),
+                values: values.first(len),
+            };
+            // SAFETY: each matrix has a row for every node that the one before names, and no worker outgrows its room.
+            unsafe { gpu.each_of(workers, parameter) };
+        };
+        let lengths = Lengths::count(gpu, rows, interpolation.width, launch);
+        if !lengths.lacks_room {
+            return lengths.fill(gpu, launch);
+        }
+        room *= 2;
+    }
+}
