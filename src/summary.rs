@@ -102,7 +102,7 @@ pub(crate) struct Temperatures {
 
 /// The temperatures of a region or a boundary.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub(crate) struct Measures {
+pub(crate) struct TemperatureSpread {
     pub min: f64,
     pub max: f64,
     /// Weighted by volume or by area.
@@ -111,7 +111,7 @@ pub(crate) struct Measures {
     pub max_at: [f64; 2],
 }
 
-impl Measures {
+impl TemperatureSpread {
     pub const UNKNOWN: Self =
         Self { min: f64::NAN, max: f64::NAN, mean: f64::NAN, min_at: [f64::NAN; 2], max_at: [f64::NAN; 2] };
 }
@@ -119,14 +119,14 @@ impl Measures {
 #[derive(Clone, Copy, Debug, Serialize)]
 pub(crate) struct RegionMeasures {
     #[serde(flatten)]
-    pub temperatures: Measures,
+    pub temperatures: TemperatureSpread,
     pub power: f64,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub(crate) struct BoundaryMeasures {
     #[serde(flatten)]
-    pub temperatures: Measures,
+    pub temperatures: TemperatureSpread,
     pub area: f64,
 }
 

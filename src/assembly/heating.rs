@@ -3,7 +3,7 @@
 //! Those that stay as they are, or only swell and fade together, are one plane with a factor for each sweep.
 //! Any others get a plane for each sweep, where they are not zero.
 
-use super::sources::{Sources, all_sources};
+use super::sources::Sources;
 use super::{at_nodes, spread};
 use crate::backend::Backend;
 use crate::backend::planes::{Destination, Evaluation, Planes};
@@ -17,7 +17,8 @@ use crate::problem::Problem;
 /// Moving sources on more than this share of the plate take shallower passes, to spare memory.
 const WIDESPREAD: f64 = 0.25;
 /// The sweeps in a pass with moving sources, and with widespread ones.
-const DEPTHS: [usize; 2] = [12, 4];
+const MOVING_DEPTH: usize = 12;
+const WIDESPREAD_DEPTH: usize = 4;
 
 pub struct Heating<B: Backend> {
     /// The unit of conductance.
@@ -34,7 +35,7 @@ pub struct Heating<B: Backend> {
 fn factorised(case: &Case) -> Option<(Value, Vec<(usize, Distribution)>)> {
     let mut amplitude = None;
     let mut shapes = Vec::new();
-    for (part, source) in all_sources(case).filter(|(_, source)| source.constant() != Some(0.0)) {
+    for (part, source) in case.cloned_sources().filter(|(_, source)| source.constant() != Some(0.0)) {
         let Distribution::Value(value) = source else { return None };
         let factors = value.factors()?;
         if *amplitude.get_or_insert(factors.in_time.clone()) != factors.in_time {
@@ -52,13 +53,13 @@ impl<B: Backend> Heating<B> {
         let mut heating =
             Self { unit, standing: Vec::new(), amplitude: None, travelling: None, moving: None };
         if case.varying_sources().next().is_none() {
-            heating.standing = all_sources(case).collect();
+            heating.standing = case.cloned_sources().collect();
         } else if let Some((amplitude, shapes)) = factorised(case) {
             heating.standing = shapes;
             heating.amplitude = Some(amplitude);
         } else {
-            let varies = |source: &Distribution| matches!(source, Distribution::Value(value) if value.varies_in_time());
-            let (varying, standing): (Vec<_>, _) = all_sources(case).partition(|(_, source)| varies(source));
+            let (varying, standing): (Vec<_>, _) =
+                case.cloned_sources().partition(|(_, source)| source.varies_in_time());
             heating.standing = standing;
             heating.travelling = Some(Sources::new(problem, varying)?);
         }
@@ -87,7 +88,7 @@ impl<B: Backend> Heating<B> {
         };
         let share =
             case.sources().map(uneven_cells).sum::<usize>() as f64 / Block::whole(&case.grid).area() as f64;
-        DEPTHS[usize::from(share > WIDESPREAD)]
+        if share > WIDESPREAD { WIDESPREAD_DEPTH } else { MOVING_DEPTH }
     }
 
     /// The one plane, with one of `surface` added at each node of the surface.

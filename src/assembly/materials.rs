@@ -41,7 +41,9 @@ fn cell_by_cell<B: Backend>(
         for ((j, line), row) in operator.cells.lines(rows.clone()).zip(values.chunks_exact_mut(columns.len)) {
             for (run, cell) in line.runs() {
                 let Some(material) = cell.material() else { continue };
-                run.for_each(|i| row[i] = properties.weight(material, property, law, (i as isize, j)));
+                for i in run {
+                    row[i] = properties.weight(material, property, law, (i as isize, j));
+                }
             }
         }
         values

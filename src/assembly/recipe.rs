@@ -5,7 +5,7 @@ use crate::case::{Distribution, Value};
 use crate::error::Result;
 use crate::formula::{Formula, MAX_PARAMETERS, Tape, Term};
 use crate::grid::Grid;
-use crate::operator::gauss_point;
+use crate::operator::{GaussPoint, gauss_point};
 use crate::problem::Problem;
 
 /// A longer formula would take a GPU longer to compile than the host takes to evaluate it.
@@ -61,7 +61,8 @@ pub fn tables<B: Backend>(problem: &Problem<B>) -> Result<[B::Array; 2]> {
     let table = |axis: usize, cells: &mut dyn Iterator<Item = usize>| {
         let point = |cell: usize, k: usize| {
             if grid.is_cut() {
-                gauss_point(grid, axis, cell, k).into()
+                let GaussPoint { position, weight } = gauss_point(grid, axis, cell, k);
+                [position, weight]
             } else {
                 [grid.axes()[axis].centre(cell), 1.0]
             }

@@ -1,6 +1,6 @@
 //! The sources as the right-hand side of a linear solve.
 
-use super::sources::{Sources, all_sources};
+use super::sources::Sources;
 use crate::backend::Backend;
 use crate::backend::planes::Planes;
 use crate::case::Case;
@@ -13,11 +13,11 @@ pub struct SourceField<B: Backend> {
     /// Kept only if they vary in time.
     device: Option<(Sources<B>, Planes<B>)>,
     /// What the sources were known by when the field was last filled.
-    state: Option<Vec<f64>>,
+    signature: Option<Vec<f64>>,
 }
 
 /// A source that is the same everywhere is known by its one value, and any other only by the time.
-fn state(case: &Case, t: f64) -> Vec<f64> {
+fn signature(case: &Case, t: f64) -> Vec<f64> {
     let sources = case.varying_sources();
     sources
         .map(|value| if value.varies_in_space() { t } else { value.at(0.0, 0.0, t).unwrap_or(f64::NAN) })
@@ -26,13 +26,13 @@ fn state(case: &Case, t: f64) -> Vec<f64> {
 
 impl<B: Backend> SourceField<B> {
     pub fn new() -> Self {
-        Self { device: None, state: None }
+        Self { device: None, signature: None }
     }
 
     /// Sets the field, halo included, to that of time `t`. In a case without sources it is left as it is.
     pub fn fill(&mut self, problem: &Problem<B>, field: &mut B::Field, t: f64) -> Result<()> {
-        let state = Some(state(&problem.case, t));
-        if !problem.case.has_sources() || self.state == state {
+        let signature = Some(signature(&problem.case, t));
+        if !problem.case.has_sources() || self.signature == signature {
             return Ok(());
         }
         let (sources, heat) = Sources::check(problem, self.evaluate(problem, t), [t])?;
@@ -40,14 +40,14 @@ impl<B: Backend> SourceField<B> {
         if problem.case.varying_sources().next().is_some() {
             self.device = Some((sources, heat));
         }
-        self.state = state;
+        self.signature = signature;
         Ok(())
     }
 
     fn evaluate(&mut self, problem: &Problem<B>, t: f64) -> Result<(Sources<B>, Planes<B>)> {
         let (mut sources, heat) = match self.device.take() {
             Some((sources, heat)) => (sources, Some(heat)),
-            None => (Sources::new(problem, all_sources(&problem.case))?, None),
+            None => (Sources::new(problem, problem.case.cloned_sources())?, None),
         };
         let is_new = sources.cover(problem, t, t)?;
         sources.paint(problem, t)?;

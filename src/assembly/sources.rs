@@ -9,11 +9,11 @@ use super::recipe::{Moment, Recipe, formula, tables};
 use super::{outline, spread};
 use crate::backend::Backend;
 use crate::backend::planes::{Destination, Evaluation, Planes};
-use crate::case::{Case, Distribution, Interval};
+use crate::case::{Distribution, Interval};
 use crate::error::{Error, Result};
 use crate::formula::{Formula, Tape, Term};
 use crate::grid::{Grid, Place, Rows, blocks};
-use crate::operator::{Block, CELLS, Cover, Heaters, IrregularNode, negligible};
+use crate::operator::{Block, CELLS, Cover, Heaters, Operator, negligible};
 use crate::pattern::outline::{Dependence, Outline};
 use crate::pattern::{Line, Pattern};
 use crate::problem::Problem;
@@ -51,11 +51,6 @@ pub struct Sources<B: Backend> {
     loose: Planes<B>,
 }
 
-/// Each source of a case, with its part.
-pub fn all_sources(case: &Case) -> impl Iterator<Item = (usize, Distribution)> {
-    case.sources().map(|(part, source)| (part, source.clone()))
-}
-
 /// Marks the `blocks` on some rows of cells, or with a `rim` of 1 on the nodes around them.
 fn marks(grid: &Grid, blocks: &[&Block], rows: Rows, rim: isize) -> Pattern<bool> {
     let columns = grid.x.node_span();
@@ -78,6 +73,22 @@ fn marks(grid: &Grid, blocks: &[&Block], rows: Rows, rim: isize) -> Pattern<bool
     Pattern::keyed(columns, rows, crossing, line)
 }
 
+/// The nodes that points heat, and those with a share of a cut cell whose cover has an owner, in row-major order.
+fn loose_nodes(operator: &Operator, heaters: &Heaters, owner_of_cover: &[usize]) -> Vec<Place> {
+    let mut places = Vec::new();
+    for node in &operator.irregular {
+        if node.shares.iter().any(|share| owner_of_cover[share.cell.cover as usize] > 0) {
+            places.push(node.place);
+        }
+    }
+    for (i, row) in heaters.under_points() {
+        places.extend(operator.copies_of(row, &operator.nodes.rows()).map(|j| (i, j)));
+    }
+    places.sort_unstable_by_key(|&(i, j)| (j, i));
+    places.dedup();
+    places
+}
+
 impl<B: Backend> Sources<B> {
     pub fn new(
         problem: &Problem<B>,
@@ -90,30 +101,19 @@ impl<B: Backend> Sources<B> {
             |cover: &Cover| cover.heaters(case).filter(|&part| heaters.on_cells(part).is_some()).collect();
         let owner_of_cover: Vec<usize> =
             operator.covers.iter().map(|cover| stacks.insert_full(stack(cover)).0).collect();
-        let patch = |parts: &Vec<usize>| Patch {
-            recipe: Recipe::of(&case.grid, parts.iter().filter_map(|&part| heaters.on_cells(part))),
-            whole: parts
-                .iter()
-                .map(|&part| operator.block(part))
-                .min_by_key(|block| block.area())
-                .cloned()
-                .unwrap_or_default(),
-            block: Block::default(),
+        let patch = |parts: &Vec<usize>| {
+            let smallest = parts.iter().map(|&part| operator.block(part)).min_by_key(|block| block.area());
+            Patch {
+                recipe: Recipe::of(&case.grid, parts.iter().filter_map(|&part| heaters.on_cells(part))),
+                whole: smallest.cloned().unwrap_or_default(),
+                block: Block::default(),
+            }
         };
         let owners = operator
             .cells
             .map(team, |cell| if cell.is_body() { owner_of_cover[cell.cover as usize] } else { 0 });
 
-        let is_heated = |node: &&IrregularNode| {
-            node.shares.iter().any(|share| owner_of_cover[share.cell.cover as usize] > 0)
-        };
-        let mut loose_nodes: Vec<Place> =
-            operator.irregular.iter().filter(is_heated).map(|node| node.place).collect();
-        for (i, row) in heaters.under_points() {
-            loose_nodes.extend(operator.copies_of(row, &operator.nodes.rows()).map(|j| (i, j)));
-        }
-        loose_nodes.sort_unstable_by_key(|&(i, j)| (j, i));
-        loose_nodes.dedup();
+        let loose_nodes = loose_nodes(operator, &heaters, &owner_of_cover);
         Ok(Self {
             patches: stacks.iter().skip(1).map(patch).collect(),
             owners: spread(problem, &owners, |&owner| owner as f64)?,
@@ -316,13 +316,16 @@ impl<B: Backend> Sources<B> {
             return problem.comm.agree(painted);
         }
         let operator = &problem.operator;
-        let search = |t: f64| {
-            let mut blocks = blocks(&operator.nodes.rows(), operator.nodes.columns.len);
-            blocks.try_for_each(|rows| operator.source_rows(&operator.heaters, &rows, t).map(drop))
+        let search = || {
+            problem.backend.health()?;
+            for t in times {
+                for rows in blocks(&operator.nodes.rows(), operator.nodes.columns.len) {
+                    operator.source_rows(&operator.heaters, &rows, t)?;
+                }
+            }
+            Err(Error::Input("a source is not finite; check the size of its factors".into()))
         };
-        let found = problem.backend.health().and_then(|()| times.into_iter().try_for_each(search));
-        let vague = || Error::Input("a source is not finite; check the size of its factors".into());
-        problem.comm.agree(Err(found.err().unwrap_or_else(vague)))
+        problem.comm.agree(search())
     }
 }
 

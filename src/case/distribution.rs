@@ -35,6 +35,10 @@ impl Distribution {
         }
     }
 
+    pub fn varies_in_time(&self) -> bool {
+        matches!(self, Self::Value(value) if value.varies_in_time())
+    }
+
     /// The value, if it is the same everywhere and always.
     pub fn constant(&self) -> Option<f64> {
         match self {

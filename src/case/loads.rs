@@ -16,6 +16,11 @@ impl Case {
         parts.filter_map(|part| Some((part, self.source(part)?)))
     }
 
+    /// Copies of those, for what outlives the case's borrow.
+    pub(crate) fn cloned_sources(&self) -> impl Iterator<Item = (usize, Distribution)> {
+        self.sources().map(|(part, source)| (part, source.clone()))
+    }
+
     /// Each part that has a *reaction*, which is a source that depends on the temperature.
     pub(crate) fn reactions(&self) -> impl Iterator<Item = (usize, &Value)> {
         (0..self.parts().count()).filter_map(|part| Some((part, self.reaction(part)?)))

@@ -237,6 +237,25 @@ impl Case {
         self.time.as_ref().map_or(0.0, |time| time.start)
     }
 
+    /// The clock's last value.
+    pub(crate) fn end(&self) -> f64 {
+        self.time.as_ref().map_or(0.0, |time| time.end)
+    }
+
+    /// What to call it in what people read: its title, or else its name.
+    pub(crate) fn heading(&self) -> &str {
+        if self.title.is_empty() { &self.name } else { &self.title }
+    }
+
+    /// Whether its states hold the highest temperature that each node has had.
+    pub(crate) fn keeps_peak(&self) -> bool {
+        self.time.is_some() && self.output.fields.contains(&Extra::Peak)
+    }
+
+    pub(crate) fn is_explicit(&self) -> bool {
+        self.time.as_ref().is_some_and(|time| time.scheme == Scheme::Explicit)
+    }
+
     /// Whether its implicit steps choose their own length.
     pub(crate) fn is_adaptive(&self) -> bool {
         self.time.as_ref().is_some_and(|time| time.step.is_none() && time.scheme != Scheme::Explicit)

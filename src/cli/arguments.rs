@@ -1,5 +1,6 @@
 //! The command line, as typed.
 
+use std::num::ParseFloatError;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -37,9 +38,9 @@ pub enum Command {
         #[command(flatten)]
         file: CaseFile,
         #[command(flatten)]
-        folder: Folder,
+        folder: OutFolder,
         /// Draw only this part of the plate
-        #[arg(long, value_name = "X0,X1,Y0,Y1", value_parser = window, allow_hyphen_values = true)]
+        #[arg(long, value_name = "X0,X1,Y0,Y1", value_parser = parse_window, allow_hyphen_values = true)]
         window: Option<[[f64; 2]; 2]>,
     },
     /// Solve a case on finer and finer grids, and tell how far its probes and heat flows are from their limits
@@ -64,7 +65,7 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         field: Option<String>,
         /// Draw only this part of the plate
-        #[arg(long, value_name = "X0,X1,Y0,Y1", value_parser = window, allow_hyphen_values = true)]
+        #[arg(long, value_name = "X0,X1,Y0,Y1", value_parser = parse_window, allow_hyphen_values = true)]
         window: Option<[[f64; 2]; 2]>,
     },
     /// Measure this machine's CPU and GPU rates, and draw the speed-up curve
@@ -84,7 +85,7 @@ pub struct CaseFile {
 }
 
 #[derive(Args)]
-pub struct Folder {
+pub struct OutFolder {
     /// The folder to write [default: outputs/<case file's stem>]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -117,7 +118,7 @@ pub struct Run {
     #[command(flatten)]
     pub file: CaseFile,
     #[command(flatten)]
-    folder: Folder,
+    folder: OutFolder,
     /// Replace the run that is in the folder
     #[arg(long)]
     overwrite: bool,
@@ -131,13 +132,13 @@ pub struct Run {
     hardware: Hardware,
     /// Each rank's share of the rows; auto is equal on like devices, and by speed on unlike ones
     #[arg(long, value_name = "auto|W,W,..", default_value = "auto", value_parser = parse_weights, allow_hyphen_values = true)]
-    weights: Weights,
+    weights: WeightsChoice,
     /// Save a checkpoint and stop before this much time has passed
     #[arg(long, value_name = "90s|30m|2h|HH:MM:SS", value_parser = parse_duration)]
     walltime: Option<Duration>,
     /// Which ranks write the temperatures
     #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
-    writers: Writers,
+    writers: WritersChoice,
     /// Print the summary as JSON
     #[arg(long)]
     pub json: bool,
@@ -171,7 +172,7 @@ enum DeviceName {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Writers {
+enum WritersChoice {
     /// Each host writes its own rows, if all share the folder
     Auto,
     /// The first rank writes all the rows
@@ -180,12 +181,22 @@ enum Writers {
 }
 
 #[derive(Clone)]
-struct Weights(Option<Vec<f64>>);
+struct WeightsChoice {
+    given: Option<Vec<f64>>,
+}
 
-fn parse_weights(text: &str) -> Result<Weights, String> {
-    let numbers = || text.split(',').map(|weight| weight.trim().parse()).collect::<Result<_, _>>();
-    let weights = (!text.eq_ignore_ascii_case("auto")).then(numbers).transpose();
-    weights.map(Weights).map_err(|_| "give auto, or a number for each rank, such as 3,1,1".into())
+fn parse_numbers(text: &str) -> Result<Vec<f64>, ParseFloatError> {
+    text.split(',').map(|number| number.trim().parse()).collect()
+}
+
+fn parse_weights(text: &str) -> Result<WeightsChoice, &'static str> {
+    if text.eq_ignore_ascii_case("auto") {
+        return Ok(WeightsChoice { given: None });
+    }
+    match parse_numbers(text) {
+        Ok(weights) => Ok(WeightsChoice { given: Some(weights) }),
+        Err(_) => Err("give auto, or a number for each rank, such as 3,1,1"),
+    }
 }
 
 impl Command {
@@ -226,17 +237,16 @@ impl Run {
             overwrite,
             resume,
             no_files,
-            weights: self.weights.0.clone(),
+            weights: self.weights.given.clone(),
             walltime,
-            one_writer: self.writers == Writers::One,
+            one_writer: self.writers == WritersChoice::One,
             ..self.hardware.options()
         }
     }
 }
 
-fn window(text: &str) -> Result<[[f64; 2]; 2], &'static str> {
-    let numbers: Result<Vec<f64>, _> = text.split(',').map(|number| number.trim().parse()).collect();
-    match numbers.as_deref() {
+fn parse_window(text: &str) -> Result<[[f64; 2]; 2], &'static str> {
+    match parse_numbers(text).as_deref() {
         Ok(&[left, right, bottom, top]) if left < right && bottom < top => Ok([[left, right], [bottom, top]]),
         _ => Err("it must be four numbers, X0,X1,Y0,Y1, with X0 < X1 and Y0 < Y1"),
     }

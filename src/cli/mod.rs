@@ -4,6 +4,7 @@ mod arguments;
 mod progress;
 mod text;
 
+use std::ffi::c_int;
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
@@ -13,6 +14,8 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use clap::{CommandFactory, FromArgMatches};
+use clap_complete::Shell;
+use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1, SIGXFSZ};
 
 use self::arguments::{Arguments, Bench, CaseFile, Command, Run, Study};
@@ -21,87 +24,106 @@ use crate::case::Case;
 use crate::comm::{self, Comm};
 use crate::error::{Context, Error, Result};
 use crate::output::picture::speedup_png;
-use crate::output::{Request, plot, write_whole};
-use crate::run::{self, Job, out_folder};
+use crate::output::{Request, plot, write_into};
+use crate::run::{self, Job, Options, Rates, out_folder};
 use crate::summary::{Status, Summary};
 
 /// Does what the process's arguments ask, as the `heatwright` program does, and returns its exit code.
 pub fn command_line() -> ExitCode {
     let started = Instant::now();
-    let (major, minor, release) = hdf5::library_version();
-    let version =
-        format!("{}\nMPI: {}\nHDF5: {major}.{minor}.{release}", env!("CARGO_PKG_VERSION"), comm::library());
-    let parsed = Arguments::command()
-        .version(version)
-        .try_get_matches()
-        .and_then(|matches| Arguments::from_arg_matches(&matches));
     progress::start_log();
-    let prints_json = parsed.as_ref().is_ok_and(|arguments| arguments.command.prints_json());
-    let outcome = match parsed {
-        Ok(arguments) => execute(arguments.command, started),
-        Err(usage) => {
-            // A launcher may end a job when one rank fails. Joining it lets the first rank speak before that.
-            // `--help` and `--version` do not fail, and so work even where MPI cannot start.
-            let _job = usage.use_stderr().then(Comm::world);
-            if comm::is_first_rank() {
-                let _ = usage.print();
-                if usage.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
-                    let _ = print(&failure(true, &usage));
-                }
-            }
-            return ExitCode::from(usage.exit_code() as u8);
-        }
+    let command = match parse_arguments() {
+        Ok(arguments) => arguments.command,
+        Err(usage) => return explain_usage(&usage),
     };
-    if let Some(error) = outcome.as_ref().err().filter(|_| comm::is_first_rank()) {
+    let prints_json = command.prints_json();
+    let outcome = execute(command, started);
+    if let Err(error) = &outcome
+        && comm::is_first_rank()
+    {
         let _ = writeln!(std::io::stderr(), "error: {error}");
         if prints_json {
-            let _ = print(&failure(matches!(error, Error::Input(_)), error));
+            let status = if matches!(error, Error::Input(_)) { "refused" } else { "failed" };
+            print_failure(status, error);
         }
     }
-    ExitCode::from(match outcome {
+    ExitCode::from(exit_code(&outcome))
+}
+
+fn exit_code(outcome: &Result<Status>) -> u8 {
+    match outcome {
         Ok(Status::Converged | Status::Finished) => 0,
         Err(Error::Machine(_)) => 1,
         Err(Error::Input(_)) => 2,
         Ok(Status::NotConverged | Status::Diverged) => 3,
         Ok(Status::Interrupted) | Err(Error::Interrupted) => 75,
-    })
+    }
+}
+
+fn parse_arguments() -> Result<Arguments, clap::Error> {
+    let own = env!("CARGO_PKG_VERSION");
+    let (major, minor, release) = hdf5::library_version();
+    let version = format!("{own}\nMPI: {}\nHDF5: {major}.{minor}.{release}", comm::library());
+    let matches = Arguments::command().version(version).try_get_matches()?;
+    Arguments::from_arg_matches(&matches)
+}
+
+/// Prints the help, the version, or what is wrong with the arguments.
+fn explain_usage(usage: &clap::Error) -> ExitCode {
+    let is_refusal = usage.use_stderr();
+    // A launcher may end a job when one rank fails. Joining it lets the first rank speak before that.
+    // `--help` and `--version` do not fail, and so work even where MPI cannot start.
+    let _job = if is_refusal { Some(Comm::world()) } else { None };
+    if comm::is_first_rank() {
+        let _ = usage.print();
+        if is_refusal && std::env::args_os().any(|argument| argument == "--json") {
+            print_failure("refused", usage);
+        }
+    }
+    ExitCode::from(usage.exit_code() as u8)
 }
 
 /// What `--json` prints in place of a result.
-fn failure(is_refusal: bool, error: &dyn std::fmt::Display) -> String {
-    let status = if is_refusal { "refused" } else { "failed" };
-    format!("{:#}\n", serde_json::json!({ "status": status, "error": error.to_string() }))
+fn print_failure(status: &str, error: &dyn std::fmt::Display) {
+    let _ = print_json(&serde_json::json!({ "status": status, "error": error.to_string() }));
+}
+
+/// Has a `signal` set a `flag`, and do nothing else.
+fn catch(signal: c_int, flag: Arc<AtomicBool>) -> Result<()> {
+    signal_hook::flag::register(signal, flag).or_machine(|| "cannot catch signals".into())?;
+    Ok(())
 }
 
 fn execute(command: Command, started: Instant) -> Result<Status> {
-    let stop = Arc::new(AtomicBool::new(false));
-    let catch =
-        |signal, flag| signal_hook::flag::register(signal, flag).or_machine(|| "cannot catch signals".into());
     // With its signal caught, a write past the file size limit fails like any other.
     catch(SIGXFSZ, Arc::default())?;
+    let stop = Arc::new(AtomicBool::new(false));
     if let Command::Run(_) = command {
-        [SIGINT, SIGTERM, SIGUSR1]
-            .into_iter()
-            .try_for_each(|signal| catch(signal, stop.clone()).map(drop))?;
+        for signal in [SIGINT, SIGTERM, SIGUSR1] {
+            catch(signal, stop.clone())?;
+        }
     }
-    let comm = &Rc::new(Comm::world()?);
+    let comm = Rc::new(Comm::world()?);
+    let job = |options: Options| Job { options, comm: comm.clone(), started, stop: stop.clone() };
     match command {
-        Command::Run(arguments) => return solve(&arguments, comm, started, &stop),
-        Command::Conductivity(study) => return conductivity(&study, comm, started),
+        Command::Run(arguments) => return solve(&job(arguments.options()), &arguments),
+        Command::Converge { study, levels } => {
+            return converge(&job(study.hardware.options()), &study, levels);
+        }
+        Command::Conductivity(study) => return conductivity(&job(study.hardware.options()), &study),
         Command::Check { file, folder, window } => {
             comm.on_root(|| check(&file, folder.out.as_deref(), window))?
         }
-        Command::Converge { study, levels } => return converge(&study, levels, comm, started),
         Command::Plot { source, out, field, window } => {
             let request = Request { field: field.as_deref(), window };
             comm.on_root(|| print(&format!("{}\n", plot(&source, out.as_deref(), request)?.display())))?
         }
-        Command::Bench(arguments) => bench(&arguments, comm)?,
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command().version(""), "heatwright", &mut script);
-            comm.on_root(|| print(&String::from_utf8_lossy(&script)))?;
+        Command::Bench(arguments) => {
+            let sides: Vec<usize> = arguments.sizes.iter().map(|&side| side as usize).collect();
+            let ranks = run::bench(&comm, &arguments.hardware.options(), &sides)?;
+            comm.on_root(|| report_rates(&arguments, &ranks))?
         }
+        Command::Completions { shell } => comm.on_root(|| print_completions(shell))?,
     }
     Ok(Status::Finished)
 }
@@ -114,70 +136,76 @@ fn print(text: &str) -> Result<()> {
     }
 }
 
-fn run_with_meter(job: &Job, case: &Case) -> Result<Summary> {
-    let mut meter = job.comm.is_root().then(|| Meter::new(case));
-    job.run(case, &mut |progress, nodes| {
-        if let Some(meter) = &mut meter {
-            meter.show(progress, nodes);
-        }
-    })
+fn print_json(result: &impl Serialize) -> Result<()> {
+    let json = serde_json::to_string_pretty(result).expect("plain data serialises");
+    print(&format!("{json}\n"))
 }
 
-fn solve(arguments: &Run, comm: &Rc<Comm>, started: Instant, stop: &Arc<AtomicBool>) -> Result<Status> {
-    let case = &comm.agree(arguments.file.load())?;
-    let job = Job { options: arguments.options(), comm: comm.clone(), started, stop: stop.clone() };
-    let options = &job.options;
-    let summary = run_with_meter(&job, case)?;
-    let folder = (!options.no_files).then(|| out_folder(case, options.out.as_deref()));
-    comm.on_root(|| {
-        print(&if arguments.json {
-            summary.to_json() + "\n"
-        } else {
-            text::summary(case, &summary, folder.as_deref())
-        })
-    })?;
+/// Has the root print a `result`: as JSON, or else `in_words`.
+fn report(
+    comm: &Comm,
+    result: &impl Serialize,
+    as_json: bool,
+    in_words: impl FnOnce() -> String,
+) -> Result<()> {
+    comm.on_root(|| if as_json { print_json(result) } else { print(&in_words()) })
+}
+
+fn run_with_meter(job: &Job, case: &Case) -> Result<Summary> {
+    if !job.comm.is_root() {
+        return job.run(case, &mut |_, _| ());
+    }
+    let mut meter = Meter::new(case);
+    job.run(case, &mut |progress, nodes| meter.show(progress, nodes))
+}
+
+fn solve(job: &Job, arguments: &Run) -> Result<Status> {
+    let Job { options, comm, .. } = job;
+    let case = comm.agree(arguments.file.load())?;
+    let summary = run_with_meter(job, &case)?;
+    let folder = if options.no_files { None } else { Some(out_folder(&case, options.out.as_deref())) };
+    report(comm, &summary, arguments.json, || text::summary(&case, &summary, folder.as_deref()))?;
     Ok(summary.status)
 }
 
-fn converge(study: &Study, levels: u32, comm: &Rc<Comm>, started: Instant) -> Result<Status> {
-    let case = comm.agree(study.file.load())?;
-    let job = Job { options: study.hardware.options(), comm: comm.clone(), started, stop: Arc::default() };
-    let found = run::converge(&job, &case, levels, &run_with_meter)?;
-    comm.on_root(|| {
-        print(&if study.json { found.to_json() + "\n" } else { text::convergence(&case, &found) })
-    })?;
+fn converge(job: &Job, study: &Study, levels: u32) -> Result<Status> {
+    let case = job.comm.agree(study.file.load())?;
+    let found = run::converge(job, &case, levels, &run_with_meter)?;
+    report(&job.comm, &found, study.json, || text::convergence(&case, &found))?;
     Ok(found.status)
 }
 
-fn conductivity(study: &Study, comm: &Rc<Comm>, started: Instant) -> Result<Status> {
-    let case = comm.agree(study.file.load())?;
-    let job = Job { options: study.hardware.options(), comm: comm.clone(), started, stop: Arc::default() };
-    let found = run::conductivity(&job, &case)?;
-    comm.on_root(|| {
-        print(&if study.json { found.to_json() + "\n" } else { text::conductivity(&case, &found) })
-    })?;
+fn conductivity(job: &Job, study: &Study) -> Result<Status> {
+    let case = job.comm.agree(study.file.load())?;
+    let found = run::conductivity(job, &case)?;
+    report(&job.comm, &found, study.json, || text::conductivity(&case, &found))?;
     Ok(found.status)
 }
 
 fn check(file: &CaseFile, out: Option<&Path>, window: Option<[[f64; 2]; 2]>) -> Result<()> {
     let case = file.load()?;
     let checked = run::check(&case, out, window)?;
-    checked.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    for warning in &checked.warnings {
+        tracing::warn!("{warning}");
+    }
     print(&text::checked(&case, &checked))
 }
 
-fn bench(arguments: &Bench, comm: &Comm) -> Result<()> {
-    let sides: Vec<usize> = arguments.sizes.iter().map(|&side| side as usize).collect();
-    let ranks = run::bench(comm, &arguments.hardware.options(), &sides)?;
-    comm.on_root(|| {
-        let json = || format!("{:#}\n", serde_json::json!({ "ranks": ranks }));
-        print(&if arguments.json { json() } else { text::rates(&ranks) })?;
-        let path = arguments.out.join("speedup.png");
-        let png = speedup_png(&format!("Jacobi sweeps on {}", ranks[0].host), &ranks[0].speedups())?;
-        std::fs::create_dir_all(&arguments.out)
-            .or_machine(|| format!("cannot make the folder {}", arguments.out.display()))?;
-        write_whole(&path, |file| file.write_all(&png))?;
-        tracing::info!("the speed-up curve is in {}", path.display());
-        Ok(())
-    })
+/// Prints every rank's rates, and draws the first one's.
+fn report_rates(arguments: &Bench, ranks: &[Rates]) -> Result<()> {
+    if arguments.json {
+        print_json(&serde_json::json!({ "ranks": ranks }))?;
+    } else {
+        print(&ranks.iter().map(text::rates).collect::<String>())?;
+    }
+    let png = speedup_png(&format!("Jacobi sweeps on {}", ranks[0].host), &ranks[0].speedups())?;
+    let path = write_into(&arguments.out, "speedup.png", &png)?;
+    tracing::info!("the speed-up curve is in {}", path.display());
+    Ok(())
+}
+
+fn print_completions(shell: Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command().version(""), "heatwright", &mut script);
+    print(&String::from_utf8_lossy(&script))
 }

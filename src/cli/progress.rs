@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
@@ -12,6 +12,8 @@ use tracing_subscriber::registry::LookupSpan;
 use super::text::number;
 use crate::case::Case;
 use crate::solve::{Kind, Progress};
+
+const BAR_STEPS: u64 = 1000;
 
 /// Log lines as people read them: "warning: ...", or just the words.
 struct Plain;
@@ -42,92 +44,105 @@ pub fn start_log() {
     let _ = tracing_subscriber::fmt().event_format(Plain).with_writer(std::io::stderr).try_init();
 }
 
-/// One look at the progress: when, the iteration, and the distance still to go.
+/// One look at the progress.
 #[derive(Clone, Copy)]
-struct Mark(Instant, u64, f64);
+struct Mark {
+    when: Instant,
+    iteration: u64,
+    /// Still to go.
+    distance: f64,
+}
+
+/// The looks that an estimate rests on.
+struct Marks {
+    began: Instant,
+    /// Rates are measured from this.
+    from: Mark,
+    /// It takes that place next.
+    next: Mark,
+}
 
 pub struct Meter<'a> {
     case: &'a Case,
     bar: Option<ProgressBar>,
-    first: Option<Mark>,
-    /// The mark that rates are measured from, and the one that takes its place next.
-    recent: Option<[Mark; 2]>,
+    marks: Option<Marks>,
     shown: Instant,
+}
+
+fn bar_on_terminal() -> Option<ProgressBar> {
+    if !std::io::stderr().is_terminal() {
+        return None;
+    }
+    let style = ProgressStyle::with_template("{bar:24} {wide_msg}").expect("a valid template");
+    Some(ProgressBar::new(BAR_STEPS).with_style(style).with_finish(ProgressFinish::AndClear))
+}
+
+fn in_words(progress: &Progress) -> String {
+    let count = progress.iteration;
+    match progress.kind {
+        Kind::Explicit | Kind::Implicit => format!("step {count}, t = {} s", number(progress.time)),
+        Kind::Jacobi => format!("sweep {count}, change {:.3e}", progress.change.unwrap_or(f64::NAN)),
+        Kind::Multigrid => {
+            format!("iteration {count}, residual {:.3e}", progress.residual.unwrap_or(f64::NAN))
+        }
+    }
 }
 
 impl<'a> Meter<'a> {
     pub fn new(case: &'a Case) -> Self {
-        let style = ProgressStyle::with_template("{bar:24} {wide_msg}").expect("a valid template");
-        let bar = std::io::stderr().is_terminal().then(|| {
-            ProgressBar::new(1000).with_style(style).with_finish(indicatif::ProgressFinish::AndClear)
-        });
-        Self { case, bar, first: None, recent: None, shown: Instant::now() }
+        Self { case, bar: bar_on_terminal(), marks: None, shown: Instant::now() }
     }
 
-    /// Something that falls about evenly to zero as the run goes on, and the run's state in words.
-    fn distance(&self, progress: &Progress) -> (f64, String) {
-        let solve = self.case.solve;
-        let count = progress.iteration;
-        let change = progress.change.unwrap_or(f64::NAN);
-        let residual = progress.residual.unwrap_or(f64::NAN);
-        match (&self.case.time, progress.kind) {
-            (Some(time), _) => {
-                (time.end - progress.time, format!("step {count}, t = {} s", number(progress.time)))
-            }
-            (_, Kind::Jacobi) => {
-                let left = if solve.tolerance > 0.0 {
-                    (change / solve.tolerance).ln()
-                } else {
-                    solve.max_iterations as f64 - progress.count() as f64
-                };
-                (left, format!("sweep {count}, change {change:.3e}"))
-            }
-            _ => (
-                (residual / solve.relative_tolerance.max(1e-16)).ln(),
-                format!("iteration {count}, residual {residual:.3e}"),
-            ),
-        }
+    /// Lines grow sparser as the run grows longer.
+    fn is_due(&self, now: Instant) -> bool {
+        let Some(marks) = &self.marks else { return true };
+        let interval = if self.bar.is_some() {
+            Duration::from_millis(100)
+        } else {
+            ((now - marks.began) / 2).clamp(Duration::from_secs(5), Duration::from_secs(600))
+        };
+        now - self.shown >= interval
     }
 
     pub fn show(&mut self, progress: &Progress, free_nodes: u64) {
         let now = Instant::now();
-        let started = self.first.map_or(now, |first| first.0);
-        // Lines grow sparser as the run grows longer.
-        let interval = if self.bar.is_some() {
-            Duration::from_millis(100)
-        } else {
-            ((now - started) / 2).clamp(Duration::from_secs(5), Duration::from_secs(600))
-        };
-        if self.first.is_some() && now - self.shown < interval {
+        if !self.is_due(now) {
             return;
         }
-        let (distance, words) = self.distance(progress);
-        let mark = Mark(now, progress.iteration, distance);
-        let Some([from, next]) = self.recent else {
-            self.first = distance.is_finite().then_some(mark);
-            self.recent = self.first.map(|mark| [mark; 2]);
+        let distance = progress.distance(&self.case.solve, self.case.end());
+        let mark = Mark { when: now, iteration: progress.iteration, distance };
+        let Some(marks) = &mut self.marks else {
+            if distance.is_finite() {
+                self.marks = Some(Marks { began: now, from: mark, next: mark });
+            }
             return;
         };
-        if now - next.0 > (now - started) / 8 {
-            self.recent = Some([next, mark]);
+        let from = marks.from;
+        let spent = now - marks.began;
+        if now - marks.next.when > spent / 8 {
+            marks.from = std::mem::replace(&mut marks.next, mark);
         }
-        let seconds = (now - from.0).as_secs_f64();
-        let rate = (mark.1 - from.1) as f64 * free_nodes as f64 / seconds;
-        let cap = if progress.kind == Kind::Jacobi {
-            self.case.solve.max_iterations.saturating_sub(progress.count()) as f64 * free_nodes as f64 / rate
-        } else {
-            f64::INFINITY
-        };
-        let left = (seconds * distance.max(0.0) / (from.2 - distance).max(0.0)).min(cap);
-        let estimate = Duration::try_from_secs_f64(left)
-            .map(|left| format!(", about {} left", HumanDuration(left)))
-            .unwrap_or_default();
-        let line = format!("{words}, {:.3} G updates/s{estimate}", rate / 1e9);
+
+        let seconds = (now - from.when).as_secs_f64();
+        let iteration_rate = (mark.iteration - from.iteration) as f64 / seconds;
+        let mut left = seconds * distance.max(0.0) / (from.distance - distance).max(0.0);
+        if progress.kind == Kind::Jacobi {
+            let allowed = self.case.solve.max_iterations.saturating_sub(progress.count());
+            left = left.min(allowed as f64 / iteration_rate);
+        }
+        let mut line =
+            format!("{}, {:.3} G updates/s", in_words(progress), iteration_rate * free_nodes as f64 / 1e9);
+        if let Ok(left) = Duration::try_from_secs_f64(left) {
+            line += &format!(", about {} left", HumanDuration(left));
+        }
+        self.draw(line, spent.as_secs_f64() / (spent.as_secs_f64() + left));
         self.shown = now;
+    }
+
+    fn draw(&self, line: String, share_done: f64) {
         match &self.bar {
             Some(bar) => {
-                let spent = (now - started).as_secs_f64();
-                bar.set_position((1000.0 * spent / (spent + left)) as u64);
+                bar.set_position((BAR_STEPS as f64 * share_done) as u64);
                 bar.set_message(line);
             }
             None => tracing::info!("{line}"),

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use crate::case::{Case, Probe, Target};
+use crate::grid::Axis;
 use crate::memory::in_words;
 use crate::run::{Bounds, Checked, Conductivity, Convergence, Limit, Rates};
 use crate::solve::Kind;
-use crate::summary::{Status, Summary};
+use crate::summary::{Rank, Seconds, Status, Summary, Temperatures};
 
 /// Six significant digits, without needless zeros.
 pub fn number(value: f64) -> String {
@@ -22,19 +23,33 @@ fn counted(count: u64, what: &str) -> String {
     format!("{count} {what}{}", if count == 1 { "" } else { "s" })
 }
 
-/// A heading over labelled lines. Users' words cannot steer the terminal.
-fn table(heading: &str, lines: &[(String, String)]) -> String {
-    let width = lines.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0).min(32);
-    let lines = lines.iter().map(|(label, value)| format!("  {label:width$}  {value}"));
-    [heading.to_owned()]
-        .into_iter()
-        .chain(lines)
-        .map(|line| line.replace(char::is_control, " ") + "\n")
-        .collect()
+/// Labelled lines.
+#[derive(Default)]
+struct Listing {
+    lines: Vec<LabelledLine>,
 }
 
-fn title(case: &Case) -> &str {
-    if case.title.is_empty() { &case.name } else { &case.title }
+struct LabelledLine {
+    label: String,
+    value: String,
+}
+
+impl Listing {
+    fn add(&mut self, label: impl Into<String>, value: impl Into<String>) {
+        self.lines.push(LabelledLine { label: label.into(), value: value.into() });
+    }
+
+    /// Users' words cannot steer the terminal.
+    fn under(self, heading: &str) -> String {
+        let widest = self.lines.iter().map(|line| line.label.chars().count()).max();
+        let width = widest.unwrap_or(0).min(32);
+        let tamed = |line: &str| line.replace(char::is_control, " ") + "\n";
+        let mut text = tamed(heading);
+        for LabelledLine { label, value } in self.lines {
+            text += &tamed(&format!("  {label:width$}  {value}"));
+        }
+        text
+    }
 }
 
 fn energy_unit(case: &Case) -> String {
@@ -50,98 +65,113 @@ fn probe_unit(case: &Case, probe: &Probe) -> String {
 }
 
 pub fn summary(case: &Case, summary: &Summary, folder: Option<&Path>) -> String {
-    let unit = case.unit.symbol();
-    let Summary { temperature, seconds, ranks, .. } = summary;
-    if summary.status == Status::Interrupted && temperature.mean.is_nan() {
-        let advice = ("to continue".into(), "run the same command again".into());
-        return table(&format!("{}: interrupted during the set-up", title(case)), &[advice]);
+    let mut listing = Listing::default();
+    let is_interrupted = summary.status == Status::Interrupted;
+    if is_interrupted && summary.temperature.mean.is_nan() {
+        listing.add("to continue", "run the same command again");
+        return listing.under(&format!("{}: interrupted during the set-up", case.heading()));
     }
-    let flow_unit = case.grid.body.flow_unit();
-    let work = match (summary.steps.zip(summary.time), Kind::of(case)) {
-        (Some((steps, time)), _) => format!("{}, at t = {} s", counted(steps, "step"), number(time)),
-        (_, Kind::Jacobi) => counted(summary.iterations, "sweep"),
-        _ => counted(summary.iterations, "iteration"),
-    };
-    let mut lines = Vec::new();
-    let mut line =
-        |label: &str, value: Option<String>| lines.extend(value.map(|value| (label.to_owned(), value)));
-    line("last change", summary.change.map(|change| format!("{} {unit}", number(change))));
-    line("residual", summary.residual.map(|residual| format!("{residual:.2e}")));
-    line(
-        "error bound",
-        summary.error_bound.map(|bound| {
-            if bound.is_finite() {
-                format!("{} {unit} from the grid's exact solution", number(bound))
-            } else {
-                "none could be verified".into()
-            }
-        }),
-    );
-    line(
-        "temperature",
-        Some(format!(
-            "{} to {} {unit}, mean {}",
-            number(temperature.min),
-            number(temperature.max),
-            number(temperature.mean)
-        )),
-    );
-    for (probe, value) in case.probes.iter().zip(summary.probes.values()) {
-        line(
-            &format!("probe {}", probe.name),
-            Some(format!("{} {}", number(*value), probe_unit(case, probe))),
-        );
+    list_accuracy(&mut listing, case, summary);
+    list_temperatures(&mut listing, case, summary);
+    list_heat(&mut listing, case, summary);
+    list_timings(&mut listing, case, summary);
+    if let Some(folder) = folder {
+        listing.add("files", folder.display().to_string());
+        if is_interrupted {
+            listing.add("to continue", "run the same command with --resume, and without --overwrite");
+        }
     }
-    let hottest = summary.regions.iter().filter(|(_, region)| region.temperatures.max.is_finite());
-    let hottest = hottest.max_by(|a, b| a.1.temperatures.max.total_cmp(&b.1.temperatures.max));
-    line(
-        "hottest region",
-        hottest.map(|(name, region)| format!("{name}, at up to {} {unit}", number(region.temperatures.max))),
-    );
-    summary.heat_flow.iter().for_each(|(name, flow)| {
-        line(&format!("heat in by {name}"), Some(format!("{} {flow_unit}", number(*flow))))
-    });
-    line(
-        "heat from sources",
-        (summary.heat_source != 0.0).then(|| format!("{} {flow_unit}", number(summary.heat_source))),
-    );
-    let stored = summary.energy.as_ref().map(|energy| energy.stored).filter(|stored| stored.is_finite());
-    line("heat stored", stored.map(|stored| format!("{} {}", number(stored), energy_unit(case))));
-    line("heat imbalance", summary.heat_imbalance.map(|imbalance| format!("{imbalance:.1e}")));
-    let gpus = ranks.iter().filter(|rank| rank.gpu.is_some()).count() as u64;
-    let threads = ranks.iter().filter(|rank| rank.gpu.is_none()).map(|rank| rank.threads as u64).sum();
-    let devices = [(gpus, "GPU rank"), (threads, "CPU thread")]
-        .into_iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, what)| counted(count, what));
-    let rate = if Kind::of(case).sweeps() {
-        format!(", {:.2} G updates/s", summary.updates_per_second / 1e9)
+    let status = summary.status.name().replace('_', " ");
+    listing.under(&format!("{}: {status} after {}", case.heading(), work_done(case, summary)))
+}
+
+fn work_done(case: &Case, summary: &Summary) -> String {
+    if let Some(steps) = summary.steps
+        && let Some(time) = summary.time
+    {
+        format!("{}, at t = {} s", counted(steps, "step"), number(time))
+    } else if Kind::of(case) == Kind::Jacobi {
+        counted(summary.iterations, "sweep")
     } else {
-        String::new()
-    };
-    line(
-        "solved in",
-        Some(format!(
-            "{:.3} s{rate}, on {} ({})",
-            summary.solve_seconds,
-            counted(ranks.len() as u64, "rank"),
-            devices.collect::<Vec<_>>().join(", ")
-        )),
+        counted(summary.iterations, "iteration")
+    }
+}
+
+fn list_accuracy(listing: &mut Listing, case: &Case, summary: &Summary) {
+    let unit = case.unit.symbol();
+    if let Some(change) = summary.change {
+        listing.add("last change", format!("{} {unit}", number(change)));
+    }
+    if let Some(residual) = summary.residual {
+        listing.add("residual", format!("{residual:.2e}"));
+    }
+    match summary.error_bound {
+        Some(bound) if bound.is_finite() => {
+            listing.add("error bound", format!("{} {unit} from the grid's exact solution", number(bound)));
+        }
+        Some(_) => listing.add("error bound", "none could be verified"),
+        None => {}
+    }
+}
+
+fn list_temperatures(listing: &mut Listing, case: &Case, summary: &Summary) {
+    let unit = case.unit.symbol();
+    let Temperatures { min, max, mean } = summary.temperature;
+    listing.add("temperature", format!("{} to {} {unit}, mean {}", number(min), number(max), number(mean)));
+    for (probe, &value) in case.probes.iter().zip(summary.probes.values()) {
+        listing
+            .add(format!("probe {}", probe.name), format!("{} {}", number(value), probe_unit(case, probe)));
+    }
+    let peaks = summary.regions.iter().map(|(name, region)| (name, region.temperatures.max));
+    let known = peaks.filter(|(_, peak)| peak.is_finite());
+    if let Some((name, peak)) = known.max_by(|(_, a), (_, b)| a.total_cmp(b)) {
+        listing.add("hottest region", format!("{name}, at up to {} {unit}", number(peak)));
+    }
+}
+
+fn list_heat(listing: &mut Listing, case: &Case, summary: &Summary) {
+    let unit = case.grid.body.flow_unit();
+    for (name, &flow) in &summary.heat_flow {
+        listing.add(format!("heat in by {name}"), format!("{} {unit}", number(flow)));
+    }
+    if summary.heat_source != 0.0 {
+        listing.add("heat from sources", format!("{} {unit}", number(summary.heat_source)));
+    }
+    if let Some(energy) = &summary.energy
+        && energy.stored.is_finite()
+    {
+        listing.add("heat stored", format!("{} {}", number(energy.stored), energy_unit(case)));
+    }
+    if let Some(imbalance) = summary.heat_imbalance {
+        listing.add("heat imbalance", format!("{imbalance:.1e}"));
+    }
+}
+
+fn list_timings(listing: &mut Listing, case: &Case, summary: &Summary) {
+    let mut speed = format!("{:.3} s", summary.solve_seconds);
+    if Kind::of(case).sweeps() {
+        speed += &format!(", {:.2} G updates/s", summary.updates_per_second / 1e9);
+    }
+    let ranks = counted(summary.ranks.len() as u64, "rank");
+    listing.add("solved in", format!("{speed}, on {ranks} ({})", devices(&summary.ranks)));
+    let Seconds { sweeping, waiting, reducing, writing, .. } = summary.seconds;
+    listing.add(
+        "seconds",
+        format!("sweeping {sweeping:.3}, waiting for halos {waiting:.3}, reducing {reducing:.3}, writing {writing:.3}"),
     );
-    let spent = [
-        ("sweeping", seconds.sweeping),
-        ("waiting for halos", seconds.waiting),
-        ("reducing", seconds.reducing),
-        ("writing", seconds.writing),
-    ];
-    line("seconds", Some(spent.map(|(what, seconds)| format!("{what} {seconds:.3}")).join(", ")));
-    line("files", folder.map(|folder| folder.display().to_string()));
-    line(
-        "to continue",
-        (summary.status == Status::Interrupted && folder.is_some())
-            .then(|| "run the same command with --resume, and without --overwrite".into()),
-    );
-    table(&format!("{}: {} after {work}", title(case), summary.status.name().replace('_', " ")), &lines)
+}
+
+fn devices(ranks: &[Rank]) -> String {
+    let gpus = ranks.iter().filter(|rank| rank.gpu.is_some()).count();
+    let threads: usize = ranks.iter().filter(|rank| rank.gpu.is_none()).map(|rank| rank.threads).sum();
+    let mut devices = Vec::new();
+    if gpus > 0 {
+        devices.push(counted(gpus as u64, "GPU rank"));
+    }
+    if threads > 0 {
+        devices.push(counted(threads as u64, "CPU thread"));
+    }
+    devices.join(", ")
 }
 
 pub fn convergence(case: &Case, found: &Convergence) -> String {
@@ -158,14 +188,15 @@ pub fn convergence(case: &Case, found: &Convergence) -> String {
         format!("{values} ± {error:.1e} {unit}{trend}")
     };
     let grids: Vec<String> = found.nodes.iter().map(|[x, y]| format!("{x} × {y}")).collect();
-    let mut lines = vec![("nodes".to_owned(), grids.join(", "))];
+    let mut listing = Listing::default();
+    listing.add("nodes", grids.join(", "));
     for (probe, limit) in case.probes.iter().zip(found.probes.values()) {
-        lines.push((format!("probe {}", probe.name), in_words(limit, &probe_unit(case, probe))));
+        listing.add(format!("probe {}", probe.name), in_words(limit, &probe_unit(case, probe)));
     }
     for (name, limit) in &found.heat_flow {
-        lines.push((format!("heat in by {name}"), in_words(limit, case.grid.body.flow_unit())));
+        listing.add(format!("heat in by {name}"), in_words(limit, case.grid.body.flow_unit()));
     }
-    table(&format!("{}: on {} grids", title(case), grids.len()), &lines)
+    listing.under(&format!("{}: on {} grids", case.heading(), grids.len()))
 }
 
 pub fn conductivity(case: &Case, found: &Conductivity) -> String {
@@ -180,73 +211,54 @@ pub fn conductivity(case: &Case, found: &Conductivity) -> String {
             format!("{} W/(m K), and surely from {} to {}", number(value), number(lower), number(upper))
         }
     };
-    let mut lines = vec![("along x".into(), in_words(&found.x)), ("along y".into(), in_words(&found.y))];
+    let mut listing = Listing::default();
+    listing.add("along x", in_words(&found.x));
+    listing.add("along y", in_words(&found.y));
     for (name, share) in &found.fractions {
-        lines.push((name.clone(), format!("{:.2}% of the area", 100.0 * share)));
+        listing.add(name, format!("{:.2}% of the area", 100.0 * share));
     }
-    lines.push(("solved in".into(), format!("{:.3} s", found.solve_seconds)));
-    table(&format!("{}: the effective conductivity", title(case)), &lines)
+    listing.add("solved in", format!("{:.3} s", found.solve_seconds));
+    listing.under(&format!("{}: the effective conductivity", case.heading()))
+}
+
+fn spacing(axis: &Axis) -> String {
+    let [least, most] = axis.widths().map(number);
+    if least == most { least } else { format!("({least} to {most})") }
 }
 
 pub fn checked(case: &Case, checked: &Checked) -> String {
     let [x, y] = case.grid.axes();
-    let [across, up] = [x, y].map(|axis| match axis.widths().map(number) {
-        [least, most] if least == most => least,
-        [least, most] => format!("({least} to {most})"),
-    });
-    let lines = [
-        (
-            "grid",
-            Some(format!(
-                "{} × {} nodes ({} free), {across} × {up} m apart",
-                x.nodes, y.nodes, checked.free_nodes
-            )),
-        ),
-        ("image", case.image.as_ref().map(|image| image.describe(12))),
-        (
-            "unnamed",
-            case.image.as_ref().map(|_| {
-                let share = 100.0 * case.unnamed_share();
-                format!("no region names {share:.1}% of the pixels, which are {:?}", case.materials[0].name)
-            }),
-        ),
-        (
-            "memory",
-            Some(format!(
-                "{} on CPUs, or {} on GPUs, shared among the ranks",
-                in_words(checked.memory[0]),
-                in_words(checked.memory[1])
-            )),
-        ),
-        (
-            "stable step",
-            checked.stable_step.map(|limit| format!("{limit:.12e} s at most, for the explicit scheme")),
-        ),
-        ("geometry", Some(checked.picture.display().to_string())),
-    ];
-    let lines: Vec<_> =
-        lines.into_iter().filter_map(|(label, value)| Some((label.to_owned(), value?))).collect();
-    table(&format!("{}: the case is valid", title(case)), &lines)
+    let mut listing = Listing::default();
+    let nodes = format!("{} × {} nodes ({} free)", x.nodes, y.nodes, checked.free_nodes);
+    listing.add("grid", format!("{nodes}, {} × {} m apart", spacing(x), spacing(y)));
+    if let Some(image) = &case.image {
+        let share = 100.0 * case.unnamed_share();
+        let first = &case.materials[0].name;
+        listing.add("image", image.describe(12));
+        listing.add("unnamed", format!("no region names {share:.1}% of the pixels, which are {first:?}"));
+    }
+    let on_cpus = in_words(checked.cpu_bytes);
+    let on_gpus = in_words(checked.gpu_bytes);
+    listing.add("memory", format!("{on_cpus} on CPUs, or {on_gpus} on GPUs, shared among the ranks"));
+    if let Some(limit) = checked.stable_step {
+        listing.add("stable step", format!("{limit:.12e} s at most, for the explicit scheme"));
+    }
+    listing.add("geometry", checked.picture.display().to_string());
+    listing.under(&format!("{}: the case is valid", case.heading()))
 }
 
-pub fn rates(ranks: &[Rates]) -> String {
-    let rank = |rates: &Rates| {
-        let cell = |rate: Option<f64>| rate.map_or("-".into(), |rate| format!("{:.2}", rate / 1e9));
-        let row =
-            |label: String, [one, all, gpu]: [String; 3]| (label, format!("{one:>9} {all:>10} {gpu:>9}"));
-        let sizes = rates.sizes.iter().map(|size| {
-            row(format!("{}²", size.nodes[0]), [size.one_core, size.all_cores, size.gpu].map(cell))
-        });
-        let lines: Vec<_> = [row("nodes".into(), ["one core", "all cores", "GPU"].map(String::from))]
-            .into_iter()
-            .chain(sizes)
-            .collect();
-        let devices = format!(
-            "{}, {}",
-            counted(rates.threads as u64, "thread"),
-            rates.gpu.as_deref().unwrap_or("no GPU")
+pub fn rates(rates: &Rates) -> String {
+    let cell = |rate: Option<f64>| rate.map_or("-".into(), |rate| format!("{:.2}", rate / 1e9));
+    let row = |one: &str, all: &str, gpu: &str| format!("{one:>9} {all:>10} {gpu:>9}");
+    let mut listing = Listing::default();
+    listing.add("nodes", row("one core", "all cores", "GPU"));
+    for size in &rates.sizes {
+        listing.add(
+            format!("{}²", size.nodes[0]),
+            row(&cell(size.one_core), &cell(size.all_cores), &cell(size.gpu)),
         );
-        table(&format!("rank {} on {} ({devices}): Jacobi, G updates/s", rates.rank, rates.host), &lines)
-    };
-    ranks.iter().map(rank).collect()
+    }
+    let threads = counted(rates.threads as u64, "thread");
+    let gpu = rates.gpu.as_deref().unwrap_or("no GPU");
+    listing.under(&format!("rank {} on {} ({threads}, {gpu}): Jacobi, G updates/s", rates.rank, rates.host))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::message::{Arrival, Message, Post};
+use super::message::{Arrival, Mail, Message};
 use super::world::Requests;
 use super::{Comm, timed};
 
@@ -31,6 +31,20 @@ impl<'a> Transit<'a, '_> {
 }
 
 impl Comm {
+    /// Sends some values, and gives those that arrive in some `rooms`, in their order.
+    pub fn trade(&self, sends: &[Message<Vec<f64>>], mut rooms: Vec<Message<Vec<f64>>>) -> Vec<Vec<f64>> {
+        let mut arrived = vec![Vec::new(); rooms.len()];
+        let sends = sends.iter().map(|sent| Message { peer: sent.peer, tag: sent.tag, data: &sent.data[..] });
+        let receives =
+            rooms.iter_mut().map(|room| Message { peer: room.peer, tag: room.tag, data: &mut room.data[..] });
+        self.exchange(sends.collect(), receives.collect(), |transit| {
+            while let Some((index, values)) = transit.next_arrival() {
+                arrived[index] = values.to_vec();
+            }
+        });
+        arrived
+    }
+
     /// Posts every Isend and Irecv, runs `meanwhile`, and waits for whatever is left.
     /// It involves only the peers named.
     ///
@@ -62,7 +76,7 @@ impl Comm {
             timed(&self.waiting, || transit.requests.wait());
         };
         match &self.world {
-            Some(world) => world.post(Post { sends, receives, sends_first: even }, attend),
+            Some(world) => world.post(Mail { sends, receives, sends_first: even }, attend),
             None => attend(Requests::default()),
         }
     }

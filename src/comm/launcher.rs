@@ -18,7 +18,7 @@ const OTHERS: [(&str, Option<&str>); 7] = [
 
 /// A job that may have several ranks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Launch {
+pub struct Membership {
     pub rank: i32,
     /// Some launchers do not tell.
     pub size: Option<i32>,
@@ -36,7 +36,7 @@ enum Kinship {
 }
 
 /// `None` for a process alone.
-pub fn detect() -> Option<Launch> {
+pub fn detect() -> Option<Membership> {
     let number = |name: &str| std::env::var(name).ok()?.parse().ok();
     judge(number, kinship(number))
 }
@@ -71,20 +71,20 @@ fn is_script(task: i32) -> bool {
     shares_group || !input.starts_with("/dev/pts")
 }
 
-fn judge(number: impl Fn(&str) -> Option<i32>, kinship: Kinship) -> Option<Launch> {
-    let launch = |rank: &str, size: Option<&str>| Launch {
+fn judge(number: impl Fn(&str) -> Option<i32>, kinship: Kinship) -> Option<Membership> {
+    let launch = |rank: &str, size: Option<&str>| Membership {
         rank: number(rank).unwrap_or(0),
         size: size.and_then(&number),
         by_hydra: false,
     };
     let is_set = |name: &str| number(name).is_some();
-    let is_shared = |launch: &Launch| launch.size.is_none_or(|size| size > 1);
+    let is_shared = |launch: &Membership| launch.size.is_none_or(|size| size > 1);
     let last = if kinship == Kinship::Itself && is_set(SLURM_SIZE) {
         launch("SLURM_PROCID", Some(SLURM_SIZE))
     } else if is_set(OPEN_MPI_SIZE) {
         launch("OMPI_COMM_WORLD_RANK", Some(OPEN_MPI_SIZE))
     } else if is_set("HYDI_CONTROL_FD") || is_set("MPI_LOCALNRANKS") {
-        Launch { by_hydra: true, ..launch("PMI_RANK", Some("PMI_SIZE")) }
+        Membership { by_hydra: true, ..launch("PMI_RANK", Some("PMI_SIZE")) }
     } else if kinship == Kinship::Typed {
         return None;
     } else {
@@ -101,7 +101,7 @@ fn judge(number: impl Fn(&str) -> Option<i32>, kinship: Kinship) -> Option<Launc
         }
         return launches.into_iter().find(is_shared);
     };
-    is_shared(&last).then_some(last)
+    if is_shared(&last) { Some(last) } else { None }
 }
 
 #[cfg(test)]

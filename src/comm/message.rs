@@ -12,7 +12,7 @@ pub type Arrival<'a> = (usize, &'a [f64]);
 
 /// The messages of one exchange, in the order in which they are posted.
 #[cfg_attr(not(feature = "mpi"), expect(dead_code, reason = "only MPI posts them"))]
-pub struct Post<'a> {
+pub struct Mail<'a> {
     pub sends: Vec<Message<&'a [f64]>>,
     /// Each with its index.
     pub receives: Vec<(usize, Message<&'a mut [f64]>)>,
@@ -21,7 +21,7 @@ pub struct Post<'a> {
 
 /// How the ranks' values become one.
 #[derive(Clone, Copy)]
-pub enum Reduction {
+pub enum Combination {
     Sum,
     Max,
 }
@@ -29,7 +29,7 @@ pub enum Reduction {
 /// An intracommunicator that belongs to the program around us.
 #[cfg(feature = "python")]
 #[cfg_attr(not(feature = "mpi"), expect(dead_code, reason = "only MPI can use it"))]
-pub struct Borrowed {
+pub struct HostCommunicator {
     /// As Fortran knows it, which is the one form that is a plain number in every MPI.
     pub handle: i32,
     /// What `MPI_Get_library_version` tells that program.

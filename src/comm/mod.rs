@@ -18,10 +18,10 @@ use serde::de::DeserializeOwned;
 pub use self::launcher::is_first_rank;
 #[cfg(feature = "python")]
 pub use self::launcher::is_launched;
+use self::message::Combination;
 #[cfg(feature = "python")]
-pub use self::message::Borrowed;
+pub use self::message::HostCommunicator;
 pub use self::message::Message;
-use self::message::Reduction;
 use self::world::World;
 pub use self::world::library;
 use crate::error::Result;
@@ -60,7 +60,7 @@ impl Comm {
 
     /// The ranks of a communicator that the program around us has made.
     #[cfg(feature = "python")]
-    pub fn borrow(borrowed: &Borrowed) -> Result<Self> {
+    pub fn borrow(borrowed: &HostCommunicator) -> Result<Self> {
         World::of_host(borrowed).map(Self::over)
     }
 
@@ -91,21 +91,21 @@ impl Comm {
         self.world.as_ref().is_none_or(World::allows_threads)
     }
 
-    fn reduce(&self, values: &mut [i64], reduction: Reduction) {
+    fn reduce(&self, values: &mut [i64], combination: Combination) {
         if let Some(world) = &self.world {
-            timed(&self.reducing, || world.reduce(values, reduction));
+            timed(&self.reducing, || world.reduce(values, combination));
         }
     }
 
     pub fn count(&self, mine: u64) -> u64 {
         let mut total = [mine.cast_signed()];
-        self.reduce(&mut total, Reduction::Sum);
+        self.reduce(&mut total, Combination::Sum);
         total[0].cast_unsigned()
     }
 
     pub fn sums(&self, mine: &[Exact]) -> Vec<f64> {
         let mut digits: Vec<_> = mine.iter().map(|sum| sum.0).collect();
-        self.reduce(digits.as_flattened_mut(), Reduction::Sum);
+        self.reduce(digits.as_flattened_mut(), Combination::Sum);
         digits.into_iter().map(|digits| Exact(digits).value()).collect()
     }
 
@@ -119,7 +119,7 @@ impl Comm {
         let flip = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
         let mut keys =
             mine.map(|value| flip(if value.is_nan() { f64::NAN.abs() } else { value }.to_bits() as i64));
-        self.reduce(&mut keys, Reduction::Max);
+        self.reduce(&mut keys, Combination::Max);
         keys.map(|key| f64::from_bits(flip(key) as u64))
     }
 
@@ -133,6 +133,13 @@ impl Comm {
 
     pub fn any(&self, mine: bool) -> bool {
         self.count(mine.into()) > 0
+    }
+
+    /// For each of some conditions, whether it holds on any rank.
+    pub fn any_of<const N: usize>(&self, mine: [bool; N]) -> [bool; N] {
+        let mut flags = mine.map(i64::from);
+        self.reduce(&mut flags, Combination::Max);
+        flags.map(|flag| flag > 0)
     }
 
     /// Every rank's values, one after the other. For small amounts.
@@ -158,7 +165,8 @@ impl Comm {
         if !self.any(mine.is_err()) {
             return mine;
         }
-        self.gather(&mine.as_ref().err().cloned()).into_iter().flatten().next().map_or(mine, Err)
+        let errors = self.gather(&mine.err());
+        Err(errors.into_iter().flatten().next().expect("some rank has failed"))
     }
 
     /// Every rank's value, by rank, or else the lowest failing rank's error.
@@ -168,7 +176,7 @@ impl Comm {
 
     /// Does `work` on the root alone and tells every rank how it went.
     pub fn on_root<T: Serialize + DeserializeOwned>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let mine = self.is_root().then(work);
+        let mine = if self.is_root() { Some(work()) } else { None };
         self.gather(&mine).swap_remove(0).expect("the root did the work")
     }
 

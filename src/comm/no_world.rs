@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::launcher;
 #[cfg(feature = "python")]
-use super::message::Borrowed;
-use super::message::{Arrival, Post, Reduction};
+use super::message::HostCommunicator;
+use super::message::{Arrival, Combination, Mail};
 use crate::error::{Error, Result};
 
 pub fn library() -> String {
@@ -33,7 +33,7 @@ impl World {
     }
 
     #[cfg(feature = "python")]
-    pub fn of_host(_: &Borrowed) -> Result<Self> {
+    pub fn of_host(_: &HostCommunicator) -> Result<Self> {
         Err(Error::Machine(
             "this heatwright was built without MPI, so it cannot use a communicator of several ranks; \
              build it with the Cargo feature `mpi`"
@@ -60,7 +60,7 @@ impl World {
 
     pub fn leave(self) {}
 
-    pub fn reduce(&self, _: &mut [i64], _: Reduction) {}
+    pub fn reduce(&self, _: &mut [i64], _: Combination) {}
 
     pub fn concatenate(&self, _: &[u8]) -> Vec<u8> {
         match *self {}
@@ -70,7 +70,7 @@ impl World {
 
     pub fn receive_from(&self, _: usize, _: &mut [f64]) {}
 
-    pub fn post<'a>(&self, _: Post<'a>, _: impl FnOnce(Requests<'a, '_>)) {}
+    pub fn post<'a>(&self, _: Mail<'a>, _: impl FnOnce(Requests<'a, '_>)) {}
 }
 
 /// There are never any.

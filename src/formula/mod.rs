@@ -174,10 +174,14 @@ impl Tape {
     fn needed_for(&self, outputs: &[Term], guard: Option<Term>) -> Formula {
         let recorded = self.steps.borrow();
         let mut is_needed = vec![false; recorded.len()];
-        outputs.iter().chain(&guard).for_each(|term| is_needed[term.id] = true);
+        for term in outputs.iter().chain(&guard) {
+            is_needed[term.id] = true;
+        }
         for id in (0..recorded.len()).rev() {
             if is_needed[id] {
-                recorded[id].operands().into_iter().for_each(|operand| is_needed[operand] = true);
+                for operand in recorded[id].operands() {
+                    is_needed[operand] = true;
+                }
             }
         }
         let mut names = vec![0; recorded.len()];

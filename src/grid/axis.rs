@@ -143,6 +143,11 @@ impl Axis {
         }
     }
 
+    /// Of every node.
+    pub fn positions(&self) -> Vec<f64> {
+        (0..self.nodes).map(|i| self.node(i)).collect()
+    }
+
     /// The position of the last node.
     pub fn end(&self) -> f64 {
         self.node(self.cells())
@@ -184,8 +189,9 @@ impl Axis {
     pub fn cells_within(&self, bounds: Option<[f64; 2]>) -> Range<usize> {
         let Some([low, high]) = bounds else { return 0..self.cells() };
         let index = |cells: f64| (cells.max(0.0) as usize).min(self.cells());
-        index((self.in_cells(low) - 0.5 - SAME_PLACE).ceil())
-            ..index((self.in_cells(high) + 0.5 + SAME_PLACE).floor())
+        let start = index((self.in_cells(low) - 0.5 - SAME_PLACE).ceil());
+        let end = index((self.in_cells(high) + 0.5 + SAME_PLACE).floor());
+        start..end
     }
 
     /// The cells that reach into `bounds`.

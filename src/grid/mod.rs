@@ -42,6 +42,9 @@ pub type Place = (usize, isize);
 /// A position, as [x, y].
 pub type Point = [f64; 2];
 
+/// Its two ends.
+pub type LineSegment = [Point; 2];
+
 /// Positions closer than this share of a cell are the same position.
 pub const SAME_PLACE: f64 = 1e-6;
 
@@ -110,6 +113,11 @@ impl Body {
         }
     }
 
+    /// That of a sheet, and 1 for any other body.
+    pub fn thickness(self) -> f64 {
+        if let Self::Sheet(thickness) = self { thickness } else { 1.0 }
+    }
+
     /// The unit of its heat flows.
     pub fn flow_unit(self) -> &'static str {
         if self == Self::Prism { "W/m" } else { "W" }
@@ -129,8 +137,10 @@ impl Span {
         let len = self.len as isize;
         if (0..len).contains(&i) {
             Some(i as usize)
+        } else if self.periodic {
+            Some(i.rem_euclid(len) as usize)
         } else {
-            self.periodic.then(|| i.rem_euclid(len) as usize)
+            None
         }
     }
 

@@ -62,14 +62,14 @@ impl Partition {
     pub fn halo(&self, rank: usize, depth: usize) -> Vec<HaloPart> {
         let slab = self.rows(rank);
         let depth = depth as isize;
-        let mut pieces = Vec::new();
+        let mut parts = Vec::new();
         for side in [slab.start - depth..slab.start, slab.end..slab.end + depth] {
             let mut side = self.span.clip(side);
             while !side.is_empty() {
                 let row = side.start.rem_euclid(self.span.len as isize);
                 let owner = self.cuts.partition_point(|&cut| cut <= row) - 1;
                 let count = (self.cuts[owner + 1] - row).min(side.end - side.start);
-                pieces.push(HaloPart {
+                parts.push(HaloPart {
                     owner,
                     wanted: side.start..side.start + count,
                     owned: row..row + count,
@@ -77,7 +77,7 @@ impl Partition {
                 side.start += count;
             }
         }
-        pieces
+        parts
     }
 }
 

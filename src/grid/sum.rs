@@ -65,8 +65,17 @@ impl Exact {
         }
     }
 
+    /// Adds each row of some `values`, which is first summed as plain numbers.
+    pub fn add_rows(&mut self, values: &[f64], width: usize) {
+        for row in values.chunks_exact(width) {
+            self.add(row.iter().sum());
+        }
+    }
+
     pub fn merge(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(digit, more)| *digit += more);
+        for (digit, more) in self.0.iter_mut().zip(other.0) {
+            *digit += more;
+        }
     }
 
     /// The sum to within an ulp, or NaN if any term was not finite.
@@ -94,7 +103,9 @@ impl Exact {
 impl FromIterator<f64> for Exact {
     fn from_iter<I: IntoIterator<Item = f64>>(terms: I) -> Self {
         let mut sum = Self::default();
-        terms.into_iter().for_each(|term| sum.add(term));
+        for term in terms {
+            sum.add(term);
+        }
         sum
     }
 }

@@ -22,21 +22,22 @@ impl Halving {
         Span { len: if self.halved { self.fine.len.div_ceil(2) } else { self.fine.len }, ..self.fine }
     }
 
-    /// `index` as whole periods of `span` and a remainder.
-    fn periods(index: isize, span: Span) -> (isize, isize) {
-        let len = span.len as isize;
-        if span.periodic { (index.div_euclid(len), index.rem_euclid(len)) } else { (0, index) }
+    /// The whole periods of a `span` that lie before an `index`.
+    fn periods(index: isize, span: Span) -> isize {
+        if span.periodic { index.div_euclid(span.len as isize) } else { 0 }
     }
 
     /// The fine node under a coarse one.
     pub fn child(&self, coarse: isize) -> isize {
-        let (periods, rest) = Self::periods(coarse, self.coarse());
+        let periods = Self::periods(coarse, self.coarse());
+        let rest = coarse - periods * self.coarse().len as isize;
         periods * self.fine.len as isize + (rest << u8::from(self.halved))
     }
 
     /// The coarse node at a fine one, or else just before it.
     pub fn parent(&self, fine: isize) -> isize {
-        let (periods, rest) = Self::periods(fine, self.fine);
+        let periods = Self::periods(fine, self.fine);
+        let rest = fine - periods * self.fine.len as isize;
         periods * self.coarse().len as isize + (rest >> u8::from(self.halved))
     }
 

@@ -117,8 +117,9 @@ impl<B: Sweeping> Level<B> {
     fn split(&self, sweeps: usize, halo: &[Rows]) -> (Rows, Vec<Rows>) {
         let slab = self.shape.rows.clone();
         let depth = |has_halo: bool| if has_halo { sweeps as isize } else { 0 };
-        let interior = slab.start + depth(halo.iter().any(|rows| rows.start < slab.start))
-            ..slab.end - depth(halo.iter().any(|rows| rows.end > slab.end));
+        let below = depth(halo.iter().any(|rows| rows.start < slab.start));
+        let above = depth(halo.iter().any(|rows| rows.end > slab.end));
+        let interior = slab.start + below..slab.end - above;
         if interior.is_empty() {
             return (slab.start..slab.start, vec![slab]);
         }
@@ -143,7 +144,9 @@ impl<B: Sweeping> Level<B> {
         let mut route = RefMut::map(self.routes.borrow_mut(), |routes| {
             routes.entry(depth).or_insert_with(|| self.route(depth, self.shape.columns.len))
         });
-        route.sends.iter_mut().for_each(|send| self.backend.read(field, send.rows.clone(), &mut send.buffer));
+        for send in &mut route.sends {
+            self.backend.read(field, send.rows.clone(), &mut send.buffer);
+        }
         route
     }
 
@@ -152,18 +155,18 @@ impl<B: Sweeping> Level<B> {
         let me = self.comm.rank;
         let mut route = Route { sends: Vec::new(), receives: Vec::new() };
         for &listener in &self.listeners {
-            for (tag, piece) in self.partition.halo(listener, depth).into_iter().enumerate() {
+            for (tag, part) in self.partition.halo(listener, depth).into_iter().enumerate() {
                 let parcel = |peer, rows: Rows| Parcel {
                     peer,
                     tag,
                     buffer: self.backend.buffer(rows.len() * width),
                     rows,
                 };
-                if piece.owner == me {
-                    route.sends.push(parcel(listener, piece.owned));
+                if part.owner == me {
+                    route.sends.push(parcel(listener, part.owned));
                 }
                 if listener == me {
-                    route.receives.push(parcel(piece.owner, piece.wanted));
+                    route.receives.push(parcel(part.owner, part.wanted));
                 }
             }
         }

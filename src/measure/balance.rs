@@ -2,13 +2,13 @@
 
 use crate::backend::Backend;
 use crate::backend::matrix::ROUNDING;
-use crate::case::{Case, Distribution, Scheme, Value, Wall};
+use crate::case::{Case, Distribution, Value, Wall};
 use crate::error::Result;
 use crate::grid::sum::Exact;
 use crate::grid::{Place, Rows, blocks};
 use crate::operator::{Heaters, Operator, SurfaceNode, Terms, group_terms, groups};
 use crate::problem::Problem;
-use crate::solve::{Breaks, account_of};
+use crate::solve::{Breaks, account_of, heaters_by_account};
 
 /// Heat into the solid.
 pub struct Balance {
@@ -31,13 +31,14 @@ impl Balance {
 }
 
 /// Sums of heat, with all that comes in and all that goes out kept apart as well.
-struct Sums {
+struct HeatSums {
     accounts: Vec<Exact>,
-    directions: [Exact; 2],
+    gained: Exact,
+    lost: Exact,
     rounding: Exact,
 }
 
-impl Sums {
+impl HeatSums {
     fn enter(&mut self, account: usize, heat: f64) {
         self.accounts[account].add(heat);
         self.turn_over(heat);
@@ -52,7 +53,11 @@ impl Sums {
     }
 
     fn turn_over(&mut self, heat: f64) {
-        self.directions[usize::from(heat < 0.0)].add(heat.abs());
+        if heat < 0.0 {
+            self.lost.add(-heat);
+        } else {
+            self.gained.add(heat.abs());
+        }
     }
 }
 
@@ -60,15 +65,17 @@ pub fn balance<B: Backend>(problem: &Problem<B>, u: &mut B::Field, t: f64) -> Re
     let Problem { case, comm, operator, level, .. } = problem;
     let boundaries = case.boundaries.len();
     let columns = level.shape.columns.len;
-    let mut sums = Sums {
+    let mut sums = HeatSums {
         accounts: vec![Exact::default(); boundaries + 1],
-        directions: Default::default(),
+        gained: Exact::default(),
+        lost: Exact::default(),
         rounding: Exact::default(),
     };
     level.exchange(u, 1);
     let surface = operator.owned_surface();
     let mut nodes = surface.iter().zip(problem.around(u, surface.iter().map(|at| at.place))).peekable();
-    let accounts = comm.agree(accounts(operator))?;
+    let sources: Vec<_> = case.cloned_sources().collect();
+    let accounts = comm.agree(heaters_by_account(operator, &sources))?;
     comm.agree(blocks(&operator.rows, columns).try_for_each(|rows| {
         let mut sources = enter_sources(&mut sums, operator, &accounts, &rows, t)?;
         enter_reactions(&mut sums, problem, u, &rows, t, &mut sources)?;
@@ -79,7 +86,8 @@ pub fn balance<B: Backend>(problem: &Problem<B>, u: &mut B::Field, t: f64) -> Re
         Ok(())
     }))?;
     let mut flows = comm.sums(&sums.accounts);
-    let [gained, lost] = sums.directions.map(|sum| comm.sum(sum));
+    let gained = comm.sum(sums.gained);
+    let lost = comm.sum(sums.lost);
     let source = flows.pop().unwrap_or_default();
     Ok(Balance {
         flows,
@@ -90,20 +98,9 @@ pub fn balance<B: Backend>(problem: &Problem<B>, u: &mut B::Field, t: f64) -> Re
     })
 }
 
-/// The sources by account.
-fn accounts(operator: &Operator) -> Result<Vec<(usize, Heaters)>> {
-    let case = &*operator.case;
-    let account = |part: usize| account_of(case, part);
-    let sources: Vec<_> = case.sources().map(|(part, source)| (part, source.clone())).collect();
-    let heaters = |sources: &[(usize, _)]| {
-        Ok((account(sources[0].0), Heaters::new(&operator.drawing, sources.to_vec())?))
-    };
-    sources.chunk_by(|a, b| account(a.0) == account(b.0)).map(heaters).collect()
-}
-
 /// Enters the sources of some rows, and gives each node's. That is empty if the case has none.
 fn enter_sources(
-    sums: &mut Sums,
+    sums: &mut HeatSums,
     operator: &Operator,
     accounts: &[(usize, Heaters)],
     rows: &Rows,
@@ -126,7 +123,7 @@ fn enter_sources(
 
 /// Enters the reactions of some rows, and adds them to each node's `sources`.
 fn enter_reactions<B: Backend>(
-    sums: &mut Sums,
+    sums: &mut HeatSums,
     problem: &Problem<B>,
     u: &B::Field,
     rows: &Rows,
@@ -138,9 +135,8 @@ fn enter_reactions<B: Backend>(
         let mut temperatures = vec![0.0; rows.len() * level.shape.columns.len];
         backend.read(u, rows.clone(), &mut temperatures);
         sources.resize(temperatures.len(), 0.0);
-        for (source, heat) in
-            sources.iter_mut().zip(reaction_rows(operator, (part, reaction), rows, &temperatures, t)?)
-        {
+        let heats = reaction_rows(operator, part, reaction, rows, &temperatures, t)?;
+        for (source, heat) in sources.iter_mut().zip(heats) {
             sums.enter(account_of(case, part), heat);
             *source += heat;
         }
@@ -151,24 +147,27 @@ fn enter_reactions<B: Backend>(
 /// What a part's reaction gives each node of some rows, at their `temperatures`.
 fn reaction_rows(
     operator: &Operator,
-    (part, reaction): (usize, &Value),
+    part: usize,
+    reaction: &Value,
     rows: &Rows,
     temperatures: &[f64],
     t: f64,
 ) -> Result<Vec<f64>> {
     let places = rows.clone().flat_map(|j| (0..operator.nodes.columns.len).map(move |i| (i, j)));
-    let heat =
-        |((i, j), &temperature): (Place, &f64)| match operator.heated_volume(part, (i, j)) {
-            0.0 => Ok(0.0),
-            volume => Ok(volume
-                * reaction.at_temperature(operator.case.grid.position((i as isize, j)), t, temperature)?),
-        };
+    let heat = |((i, j), &temperature): (Place, &f64)| {
+        let volume = operator.heated_volume(part, (i, j));
+        if volume == 0.0 {
+            return Ok(0.0);
+        }
+        let position = operator.case.grid.position((i as isize, j));
+        Ok(volume * reaction.at_temperature(position, t, temperature)?)
+    };
     places.zip(temperatures).map(heat).collect()
 }
 
 /// Enters the heat that crosses the surface at one node.
 fn enter_node(
-    sums: &mut Sums,
+    sums: &mut HeatSums,
     operator: &Operator,
     at: &SurfaceNode,
     around: [f64; 5],
@@ -182,19 +181,19 @@ fn enter_node(
     for group in groups(&at.facets) {
         group_terms(case, group, t, Some(around[0]), |facet, terms| faces.push((facet.boundary, terms)))?;
     }
-    let gained: f64 = faces.iter().map(|(_, face)| face.gain(around[0], offset).0).sum();
-    let leak: f64 = faces.iter().map(|(_, face)| face.gain(around[0], offset).1).sum();
+    let gained: f64 = faces.iter().map(|(_, face)| face.gain(around[0], offset)).sum();
+    let leak: f64 = faces.iter().map(|(_, face)| face.slope(around[0], offset)).sum();
     // Behind a huge coefficient the node is as good as fixed, and coefficient × difference is mostly rounding.
     // What ballast takes in is no heat of the plate's either.
-    let is_lagging =
-        at.volume.ballast > 0.0 && case.time.as_ref().is_some_and(|time| time.scheme == Scheme::Explicit);
+    let is_lagging = at.volume.ballast > 0.0 && case.is_explicit();
     let is_pinned = at.fixed.is_none() && leak > 0.0 && (leak > 1e8 * volume.conduction() || is_lagging);
     let mut missing = volume.conducted(around) - source - gained;
     if is_pinned || at.fixed.is_some() {
         missing += storing(operator, at, t)?;
     }
     for (boundary, face) in faces {
-        let (gain, share) = face.gain(around[0], offset);
+        let gain = face.gain(around[0], offset);
+        let share = face.slope(around[0], offset);
         let gain = if is_pinned { gain + missing * (share / leak) } else { gain };
         sums.enter_face(boundary, gain, face.parts(around[0], offset));
     }
@@ -211,9 +210,10 @@ fn enter_node(
 fn storing(operator: &Operator, at: &SurfaceNode, t: f64) -> Result<f64> {
     let case = &*operator.case;
     let varies = |boundary: usize| case.boundaries[boundary].condition.varies_in_time();
-    let Some(time) = case.time.as_ref().filter(|time| t > time.start && at.boundaries().any(varies)) else {
+    let Some(time) = &case.time else { return Ok(0.0) };
+    if t <= time.start || !at.boundaries().any(varies) {
         return Ok(0.0);
-    };
+    }
     let heat = |t: f64| {
         let dictated = match at.temperature(case, t)? {
             Some(fixed) => fixed,
@@ -221,11 +221,13 @@ fn storing(operator: &Operator, at: &SurfaceNode, t: f64) -> Result<f64> {
         };
         Result::<_>::Ok(operator.heat_at(at.place, dictated))
     };
-    let earlier = t - (1e-7 * (t - time.start)).max(1e-12 * t.abs());
+    let mut earlier = t - (1e-7 * (t - time.start)).max(1e-12 * t.abs());
     let values = at.boundaries().flat_map(|boundary| case.boundaries[boundary].condition.values());
-    let earlier =
-        Breaks::among(case, values).first_between(earlier, t).map_or(earlier, |corner| 0.5 * (corner + t));
-    Ok((heat(t)? - heat(earlier.max(time.start))?) / (t - earlier.max(time.start)))
+    if let Some(corner) = Breaks::among(case, values).first_between(earlier, t) {
+        earlier = 0.5 * (corner + t);
+    }
+    earlier = earlier.max(time.start);
+    Ok((heat(t)? - heat(earlier)?) / (t - earlier))
 }
 
 /// What each of some regions' own source gives at time `t`, or what enters through one that is held.
@@ -266,18 +268,15 @@ fn uneven_power<B: Backend>(
     let mut total = Exact::default();
     if let Some(reaction) = source.in_temperature() {
         for (rows, temperatures) in problem.read_blocks(u, 0) {
-            reaction_rows(operator, (region, reaction), &rows, &temperatures, t)?
-                .into_iter()
-                .for_each(|heat| total.add(heat));
+            for heat in reaction_rows(operator, region, reaction, &rows, &temperatures, t)? {
+                total.add(heat);
+            }
         }
         return Ok(total);
     }
     let heaters = Heaters::new(&operator.drawing, [(region, source.clone())])?;
     for rows in blocks(&operator.heated_rows(&heaters, t), width) {
-        operator
-            .source_rows(&heaters, &rows, t)?
-            .chunks_exact(width)
-            .for_each(|row| total.add(row.iter().sum()));
+        total.add_rows(&operator.source_rows(&heaters, &rows, t)?, width);
     }
     Ok(total)
 }
@@ -285,7 +284,7 @@ fn uneven_power<B: Backend>(
 /// Whether no two neighbours in the solid differ by more than `accuracy`, and no surface is that far from
 /// the temperature at which it would exchange nothing. Halos must be up to date.
 pub fn is_still<B: Backend>(problem: &Problem<B>, u: &B::Field, accuracy: f64) -> Result<bool> {
-    let Problem { case, comm, operator, backend, level, .. } = problem;
+    let Problem { case, comm, operator, level, .. } = problem;
     let columns = level.shape.columns.len;
     let mut still = true;
     for (rows, values) in problem.read_blocks(u, 1) {
@@ -300,12 +299,13 @@ pub fn is_still<B: Backend>(problem: &Problem<B>, u: &B::Field, accuracy: f64) -
         }
     }
     let surface = operator.owned_surface();
-    let temperatures = backend.gather(u, &surface.iter().map(|at| at.place).collect::<Vec<_>>());
+    let temperatures = problem.on_surface(u, surface);
     let terms =
         surface.iter().zip(&temperatures).map(|(at, &temperature)| at.terms_at(case, 0.0, temperature));
     let terms = comm.agree(terms.collect::<Result<Vec<_>>>())?;
     for (terms, temperature) in terms.iter().zip(temperatures) {
-        let (gain, slope) = terms.gain(temperature, case.unit.offset());
+        let gain = terms.gain(temperature, case.unit.offset());
+        let slope = terms.slope(temperature, case.unit.offset());
         still &= gain.abs() <= slope * accuracy;
     }
     Ok(!comm.any(!still))

@@ -5,7 +5,7 @@ use crate::grid::Place;
 use crate::operator::{CELLS, Cell, Geometry, Operator, total_terms};
 
 /// A row of cells, with the temperatures of the nodes below it and then of those above.
-struct Strip<'a> {
+struct CellRow<'a> {
     operator: &'a Operator,
     j: isize,
     temperatures: &'a [f64],
@@ -16,12 +16,12 @@ struct Strip<'a> {
 
 /// Along an `axis`, in W/m², for each cell of row `j`. `temperatures` are those of its two rows of nodes.
 pub fn flux_row(operator: &Operator, axis: usize, j: isize, temperatures: &[f64], t: f64, flux: &mut [f64]) {
-    let strip = Strip { operator, j, temperatures, axis, t };
+    let cells = CellRow { operator, j, temperatures, axis, t };
     for (run, cell) in operator.cells.line(j).into_iter().flat_map(|line| line.runs()) {
         for i in run {
             flux[i] = match cell.material() {
-                Some(material) => strip.in_whole_cell(i, material),
-                None if *cell == Cell::CUT => strip.in_cut_cell(i),
+                Some(material) => cells.in_whole_cell(i, material),
+                None if *cell == Cell::CUT => cells.in_cut_cell(i),
                 None if cell.is_body() => 0.0,
                 None => f64::NAN,
             };
@@ -29,7 +29,7 @@ pub fn flux_row(operator: &Operator, axis: usize, j: isize, temperatures: &[f64]
     }
 }
 
-impl Strip<'_> {
+impl CellRow<'_> {
     /// The first and the last node of a cell's lower or upper `side` along the axis.
     fn ends(&self, i: usize, side: usize) -> [Place; 2] {
         [0, 1].map(|end| {
@@ -115,7 +115,7 @@ impl Strip<'_> {
             let at = &row[row.binary_search_by_key(&i, |at| at.place.0).ok()?];
             let facet = at.facets.iter().find(|facet| facet.resistance > 0.0 && at.fixed.is_none())?;
             let own = self.temperature((i, j));
-            let (gain, _) = total_terms(case, std::slice::from_ref(facet), self.t, Some(own))
+            let gain = total_terms(case, std::slice::from_ref(facet), self.t, Some(own))
                 .ok()?
                 .gain(own, case.unit.offset());
             Some(-gain / facet.area * facet.normal[self.axis])

@@ -9,6 +9,6 @@ mod range;
 
 pub use self::balance::{Balance, balance, is_still, powers};
 pub use self::flux::flux_row;
-pub use self::parts::measured_parts;
+pub use self::parts::{PartMeasures, measured_parts};
 pub use self::probes::{Probes, part_measures};
 pub use self::range::temperatures;

@@ -1,5 +1,6 @@
 //! The least, the greatest and the mean temperature of each named region and each boundary.
 
+use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashMap;
 
 use super::range::wall_temperatures;
@@ -7,54 +8,87 @@ use crate::backend::Backend;
 use crate::case::Case;
 use crate::comm::Comm;
 use crate::grid::sum::Exact;
-use crate::grid::{Body, Place, Point, Rows, overlap};
+use crate::grid::{Place, Point, Rows, overlap};
 use crate::operator::{Cell, Cover, Flux, Operator, SurfaceNode, dominant};
 use crate::problem::Problem;
-use crate::summary::Measures;
+use crate::summary::TemperatureSpread;
 
 /// The shares of a cell within which a node, and the foot of a wall, lie in a region.
 const AT_NODE: f64 = 1e-4;
 const AT_WALL: f64 = 0.05;
 
-/// The least value seen, then its y and its x. The lowest place wins a tie, and then the leftmost.
-#[derive(Clone, Copy)]
-struct Least([f64; 3]);
+/// What is measured of a part.
+pub struct PartMeasures {
+    pub temperatures: TemperatureSpread,
+    /// A region's is its volume.
+    pub area: f64,
+}
+
+/// The least value seen, and where. The lowest place wins a tie, and then the leftmost.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Pod, Zeroable)]
+#[repr(C)]
+struct Least {
+    value: f64,
+    y: f64,
+    x: f64,
+}
 
 impl Default for Least {
     fn default() -> Self {
-        Self([f64::INFINITY; 3])
+        Self { value: f64::INFINITY, y: f64::INFINITY, x: f64::INFINITY }
     }
 }
 
 impl Least {
     fn merge(&mut self, other: Self) {
-        if other.0 < self.0 {
+        if other < *self {
             *self = other;
         }
     }
 }
 
-/// Of the temperatures, and of their negatives.
-#[derive(Clone, Copy, Default)]
-struct Extremes([Least; 2]);
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+struct Extremes {
+    coldest: Least,
+    /// Of the temperatures' negatives.
+    hottest: Least,
+}
 
 impl Extremes {
     fn may_take(&self, temperature: f64) -> bool {
-        temperature <= self.0[0].0[0] || -temperature <= self.0[1].0[0]
+        temperature <= self.coldest.value || -temperature <= self.hottest.value
     }
 
     fn see(&mut self, temperature: f64, [x, y]: Point) {
-        self.merge(Self([temperature, -temperature].map(|value| Least([value, y, x]))));
+        self.coldest.merge(Least { value: temperature, y, x });
+        self.hottest.merge(Least { value: -temperature, y, x });
     }
 
     fn merge(&mut self, other: Self) {
-        self.0[0].merge(other.0[0]);
-        self.0[1].merge(other.0[1]);
+        self.coldest.merge(other.coldest);
+        self.hottest.merge(other.hottest);
+    }
+
+    fn with_mean(self, mean: f64) -> TemperatureSpread {
+        let Self { coldest, hottest } = self;
+        if !mean.is_finite() || !coldest.value.is_finite() {
+            return TemperatureSpread::UNKNOWN;
+        }
+        let min = coldest.value;
+        let max = 0.0 - hottest.value;
+        TemperatureSpread {
+            min,
+            max,
+            mean: mean.clamp(min, max),
+            min_at: [coldest.x, coldest.y],
+            max_at: [hottest.x, hottest.y],
+        }
     }
 }
 
 #[derive(Clone, Default)]
-struct Tally {
+struct PartSums {
     extremes: Extremes,
     /// Of the nodes that have any of it. They stand in for a part that is too thin to hold a node.
     nearby: Extremes,
@@ -65,7 +99,7 @@ struct Tally {
     area: Exact,
 }
 
-impl Tally {
+impl PartSums {
     fn weigh(&mut self, temperature: f64, size: f64) {
         self.moment.add(size * temperature);
         self.size.add(size);
@@ -81,16 +115,16 @@ impl Tally {
 }
 
 /// Takes the measures of some parts in the rows that it is shown.
-struct Surveyor<'a> {
+struct Thermometer<'a> {
     operator: &'a Operator,
     /// For each cover, the parts on it that are wanted. A boundary on both faces of a sheet comes twice.
     on_covers: &'a [Vec<usize>],
     is_wanted: &'a [bool],
     t: f64,
-    tallies: FxHashMap<usize, Tally>,
+    by_part: FxHashMap<usize, PartSums>,
 }
 
-impl Surveyor<'_> {
+impl Thermometer<'_> {
     /// Whether an irregular node has the temperature of a part, of whose `cell` it has some.
     fn speaks_for(operator: &Operator, part: usize, cell: Cell, position: Point) -> bool {
         let drawing = &operator.drawing;
@@ -102,27 +136,27 @@ impl Surveyor<'_> {
 
     /// The regions, and the boundaries on a sheet's faces.
     fn add_row(&mut self, j: isize, row: &[f64]) {
-        let Self { operator, on_covers, tallies, .. } = self;
+        let Self { operator, on_covers, by_part, .. } = self;
         let case = &*operator.case;
-        let thickness = if let Body::Sheet(thickness) = case.grid.body { thickness } else { 1.0 };
+        let thickness = case.grid.body.thickness();
         let has_irregular = !operator.irregular_in(&(j..j + 1)).is_empty();
         operator.for_each_portion(j, |columns, cell, volume| {
             for &part in &on_covers[cell.cover as usize] {
-                let tally = tallies.entry(part).or_default();
+                let sums = by_part.entry(part).or_default();
                 let size = if case.boundary_of(part).is_some() { volume / thickness } else { volume };
-                tally.moment.add(size * row[columns.clone()].iter().sum::<f64>());
-                tally.size.add(size * columns.len() as f64);
-                tally.area.add(size * columns.len() as f64);
+                sums.moment.add(size * row[columns.clone()].iter().sum::<f64>());
+                sums.size.add(size * columns.len() as f64);
+                sums.area.add(size * columns.len() as f64);
                 for (i, &temperature) in columns.clone().zip(&row[columns.clone()]) {
-                    if !tally.extremes.may_take(temperature) {
+                    if !sums.extremes.may_take(temperature) {
                         continue;
                     }
                     let position = case.grid.position((i as isize, j));
                     let is_regular = !has_irregular || operator.irregular_at((i, j)).is_none();
                     if is_regular || Self::speaks_for(operator, part, cell, position) {
-                        tally.extremes.see(temperature, position);
+                        sums.extremes.see(temperature, position);
                     } else {
-                        tally.nearby.see(temperature, position);
+                        sums.nearby.see(temperature, position);
                     }
                 }
             }
@@ -132,9 +166,9 @@ impl Surveyor<'_> {
     fn add_wall(&mut self, boundary: usize, temperature: f64, position: Point, area: f64) {
         let part = self.operator.case.regions.len() + boundary;
         if self.is_wanted[part] {
-            let tally = self.tallies.entry(part).or_default();
-            tally.extremes.see(temperature, position);
-            tally.weigh(temperature, area);
+            let sums = self.by_part.entry(part).or_default();
+            sums.extremes.see(temperature, position);
+            sums.weigh(temperature, area);
         }
     }
 
@@ -150,16 +184,17 @@ impl Surveyor<'_> {
         for (group, wall) in wall_temperatures(case, at, around, self.t) {
             for facet in group.iter().filter(|facet| facet.flux != Flux::Nowhere) {
                 if !case.boundaries[facet.boundary].is_fixed() {
-                    let tally = self.tallies.entry(case.regions.len() + facet.boundary).or_default();
-                    tally.extremes.see(wall.bounded, facet.position);
-                    tally.weigh(wall.extrapolated, facet.area);
+                    let sums = self.by_part.entry(case.regions.len() + facet.boundary).or_default();
+                    sums.extremes.see(wall.bounded, facet.position);
+                    sums.weigh(wall.extrapolated, facet.area);
                 }
             }
-            let Some(node) = operator.irregular_at(at.place).filter(|_| group[0].resistance != 0.0) else {
+            if group[0].resistance == 0.0 {
                 continue;
-            };
+            }
+            let Some(node) = operator.irregular_at(at.place) else { continue };
             for &part in node.matter.iter().flat_map(|(cell, _)| &self.on_covers[cell.cover as usize]) {
-                let extremes = &mut self.tallies.entry(part).or_default().extremes;
+                let extremes = &mut self.by_part.entry(part).or_default().extremes;
                 if extremes.may_take(wall.bounded)
                     && operator.drawing.part_near(part, group[0].position, AT_WALL).is_some()
                 {
@@ -173,12 +208,12 @@ impl Surveyor<'_> {
     fn add_drawn_walls(&mut self) {
         let operator = self.operator;
         let case = &*operator.case;
-        for piece in &operator.walls {
-            self.tallies.entry(case.regions.len() + piece.boundary).or_default().area.add(piece.area);
-            let boundary = &case.boundaries[piece.boundary];
+        for wall in &operator.walls {
+            self.by_part.entry(case.regions.len() + wall.boundary).or_default().area.add(wall.area);
+            let boundary = &case.boundaries[wall.boundary];
             if boundary.is_fixed() {
-                let temperature = boundary.condition.values()[0].unchecked(piece.position, self.t);
-                self.add_wall(piece.boundary, temperature, piece.position, piece.area);
+                let temperature = boundary.condition.values()[0].unchecked(wall.position, self.t);
+                self.add_wall(wall.boundary, temperature, wall.position, wall.area);
             }
         }
     }
@@ -207,36 +242,40 @@ pub fn measured_parts(case: &Case) -> Vec<usize> {
         .collect()
 }
 
-/// Of each of some `parts`, in the field `u` of time `t`, with each one's area or volume. Halos must be up to date.
+/// Of each of some `parts`, in the field `u` of time `t`. Halos must be up to date.
 pub fn measures<B: Backend>(
     problem: &Problem<B>,
     u: &B::Field,
     t: f64,
     parts: &[usize],
-) -> Vec<(Measures, f64)> {
+) -> Vec<PartMeasures> {
     let Problem { case, comm, operator, .. } = problem;
     let mut is_wanted = vec![false; case.parts().count()];
-    parts.iter().for_each(|&part| is_wanted[part] = true);
+    for &part in parts {
+        is_wanted[part] = true;
+    }
     let on_cover = |cover: &Cover| {
         let on_faces = cover.faces.iter().flatten().map(|boundary| case.regions.len() + boundary);
         cover.regions.iter().copied().chain(on_faces).filter(|&part| is_wanted[part]).collect()
     };
     let on_covers: Vec<Vec<usize>> = operator.covers.iter().map(on_cover).collect();
-    let surveyor = || Surveyor {
+    let thermometer = || Thermometer {
         operator,
         on_covers: &on_covers,
         is_wanted: &is_wanted,
         t,
-        tallies: FxHashMap::default(),
+        by_part: FxHashMap::default(),
     };
 
     let width = operator.nodes.columns.len;
     let mut found = problem.map_blocks(u, &rows_of(operator, parts), 0, |rows, values| {
-        let mut surveyor = surveyor();
-        rows.clone().zip(values.chunks_exact(width)).for_each(|(j, row)| surveyor.add_row(j, row));
-        surveyor.tallies
+        let mut thermometer = thermometer();
+        for (j, row) in rows.clone().zip(values.chunks_exact(width)) {
+            thermometer.add_row(j, row);
+        }
+        thermometer.by_part
     });
-    let mut on_walls = surveyor();
+    let mut on_walls = thermometer();
     let has_wall = |at: &&SurfaceNode| {
         at.facets.iter().chain(at.fixed.as_deref()).any(|facet| facet.flux != Flux::Nowhere)
     };
@@ -246,49 +285,33 @@ pub fn measures<B: Backend>(
         on_walls.add_walls(at, around);
     }
     on_walls.add_drawn_walls();
-    found.push(on_walls.tallies);
+    found.push(on_walls.by_part);
 
-    let mut totals: FxHashMap<usize, Tally> = FxHashMap::default();
-    for (part, tally) in found.iter().flatten() {
-        totals.entry(*part).or_default().merge(tally);
+    let mut totals: FxHashMap<usize, PartSums> = FxHashMap::default();
+    for (part, sums) in found.iter().flatten() {
+        totals.entry(*part).or_default().merge(sums);
     }
-    let tallies: Vec<Tally> =
+    let by_part: Vec<PartSums> =
         parts.iter().map(|part| totals.get(part).cloned().unwrap_or_default()).collect();
-    over_ranks(tallies, comm)
+    over_ranks(by_part, comm)
 }
 
-fn over_ranks(tallies: Vec<Tally>, comm: &Comm) -> Vec<(Measures, f64)> {
-    let count = tallies.len();
-    let seen: Vec<[[[f64; 3]; 2]; 2]> = tallies
-        .iter()
-        .map(|tally| [tally.extremes, tally.nearby].map(|extremes| extremes.0.map(|least| least.0)))
-        .collect();
+fn over_ranks(by_part: Vec<PartSums>, comm: &Comm) -> Vec<PartMeasures> {
+    let count = by_part.len();
+    let seen: Vec<[Extremes; 2]> = by_part.iter().map(|sums| [sums.extremes, sums.nearby]).collect();
     let seen = comm.concatenate(&seen);
-    let sums: Vec<Exact> =
-        tallies.into_iter().flat_map(|tally| [tally.moment, tally.size, tally.area]).collect();
-    let measure = |(index, &[moment, size, area]): (usize, &[f64; 3])| {
-        let [mut extremes, mut nearby] = [Extremes::default(); 2];
-        for [own, near] in seen.iter().skip(index).step_by(count) {
-            extremes.merge(Extremes(own.map(Least)));
-            nearby.merge(Extremes(near.map(Least)));
+    let exact: Vec<Exact> =
+        by_part.into_iter().flat_map(|sums| [sums.moment, sums.size, sums.area]).collect();
+    let mut measures = Vec::new();
+    for (index, &[moment, size, area]) in comm.sums(&exact).as_chunks().0.iter().enumerate() {
+        let mut extremes = Extremes::default();
+        let mut nearby = Extremes::default();
+        for &[own, near] in seen.iter().skip(index).step_by(count) {
+            extremes.merge(own);
+            nearby.merge(near);
         }
-        let [Least(least), Least(most)] = if extremes.0[0].0[0].is_finite() { extremes.0 } else { nearby.0 };
-        let mean = moment / size;
-        if !mean.is_finite() || !least[0].is_finite() {
-            return (Measures::UNKNOWN, area);
-        }
-        let min = least[0];
-        let max = 0.0 - most[0];
-        (
-            Measures {
-                min,
-                max,
-                mean: mean.clamp(min, max),
-                min_at: [least[2], least[1]],
-                max_at: [most[2], most[1]],
-            },
-            area,
-        )
-    };
-    comm.sums(&sums).as_chunks().0.iter().enumerate().map(measure).collect()
+        let telling = if extremes.coldest.value.is_finite() { extremes } else { nearby };
+        measures.push(PartMeasures { temperatures: telling.with_mean(moment / size), area });
+    }
+    measures
 }

@@ -3,20 +3,20 @@
 use std::sync::Arc;
 
 use super::balance::balance;
-use super::parts::measures;
+use super::parts::{PartMeasures, measures};
 use crate::backend::Backend;
 use crate::case::{Case, Statistic, Target};
 use crate::error::Result;
 use crate::grid::Place;
 use crate::grid::sum::Exact;
-use crate::operator::{Drawing, Reading};
+use crate::operator::{Drawing, PointWeights};
 use crate::problem::Problem;
 use crate::solve::{Accountant, Breaks, Progress};
-use crate::summary::Measures;
+use crate::summary::TemperatureSpread;
 
 pub struct Probes {
     /// For each probe. Only one at a point has any terms.
-    readings: Vec<Reading>,
+    readings: Vec<PointWeights>,
     breaks: Breaks,
     /// Made when an energy is first read.
     accountant: Option<Accountant>,
@@ -28,7 +28,8 @@ impl Probes {
         let mut readings = Vec::new();
         if !case.probes.is_empty() {
             let drawing = Drawing::new(Arc::new(case.clone()));
-            readings = case.probes.iter().map(|probe| Reading::of(&drawing, probe)).collect::<Result<_>>()?;
+            readings =
+                case.probes.iter().map(|probe| PointWeights::of(&drawing, probe)).collect::<Result<_>>()?;
         }
         Ok(Self { readings, breaks: Breaks::of(case), accountant: None })
     }
@@ -60,7 +61,7 @@ impl Probes {
         let value = |(target, at_point): (Target, f64)| match target {
             Target::Point(_) => at_point,
             Target::Statistic { take, .. } => {
-                let (measures, _) = of_parts.next().expect("each has been measured");
+                let measures = of_parts.next().expect("each has been measured").temperatures;
                 match take {
                     Statistic::Min => measures.min,
                     Statistic::Max => measures.max,
@@ -87,32 +88,38 @@ impl Probes {
     }
 }
 
-/// Of each of some `parts` with the loads of time `t`, with each one's area or volume. A point has those of its place.
+/// Of each of some `parts` with the loads of time `t`. A point has those of its place.
 pub fn part_measures<B: Backend>(
     problem: &Problem<B>,
     u: &mut B::Field,
     t: f64,
     parts: &[usize],
-) -> Vec<(Measures, f64)> {
+) -> Vec<PartMeasures> {
     let Problem { case, operator, level, .. } = problem;
     if parts.is_empty() {
         return Vec::new();
     }
     level.exchange(u, 1);
     let mut found = measures(problem, u, t, parts);
-    for (&part, (measures, _)) in parts.iter().zip(&mut found) {
+    for (&part, measures) in parts.iter().zip(&mut found) {
         if let Some(point) = case.regions.get(part).and_then(|region| region.point)
-            && let Some(reading) = Reading::at(&operator.drawing, point)
+            && let Some(reading) = PointWeights::at(&operator.drawing, point)
         {
             let value = read_points(problem, u, t, &[reading])[0];
-            *measures = Measures { min: value, max: value, mean: value, min_at: point, max_at: point };
+            measures.temperatures =
+                TemperatureSpread { min: value, max: value, mean: value, min_at: point, max_at: point };
         }
     }
     found
 }
 
 /// In the field `u`, with the loads of time `t`.
-fn read_points<B: Backend>(problem: &Problem<B>, u: &B::Field, t: f64, readings: &[Reading]) -> Vec<f64> {
+fn read_points<B: Backend>(
+    problem: &Problem<B>,
+    u: &B::Field,
+    t: f64,
+    readings: &[PointWeights],
+) -> Vec<f64> {
     let Problem { case, comm, operator, backend, .. } = problem;
     let mut sums = vec![Exact::default(); readings.len()];
     let mut places: Vec<Place> = Vec::new();
@@ -122,9 +129,11 @@ fn read_points<B: Backend>(problem: &Problem<B>, u: &B::Field, t: f64, readings:
             places.push(place);
             weights.push((index, weight));
         }
-        for &(boundary, point, weight) in reading.walls.iter().filter(|_| comm.is_root()) {
-            let temperature = case.boundaries[boundary].condition.values()[0];
-            sums[index].add(weight * temperature.unchecked(point, t));
+        if comm.is_root() {
+            for &(boundary, point, weight) in &reading.walls {
+                let temperature = case.boundaries[boundary].condition.values()[0];
+                sums[index].add(weight * temperature.unchecked(point, t));
+            }
         }
     }
     for ((index, weight), value) in weights.into_iter().zip(backend.gather(u, &places)) {

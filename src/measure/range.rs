@@ -8,7 +8,7 @@ use crate::operator::{Facet, Geometry, Node, Operator, SurfaceNode, groups, tota
 use crate::problem::Problem;
 use crate::summary::Temperatures;
 
-struct Tally {
+struct RangeSums {
     min: f64,
     max: f64,
     /// Of temperature × volume.
@@ -16,7 +16,7 @@ struct Tally {
     volume: Exact,
 }
 
-impl Tally {
+impl RangeSums {
     #[inline]
     fn see(&mut self, temperature: f64) {
         if temperature < self.min {
@@ -81,7 +81,7 @@ pub fn wall_temperatures<'a>(
         if case.boundaries[first.boundary].is_fixed() {
             return first.surroundings(case, t);
         }
-        let (gain, _) = total_terms(case, group, t, Some(u))?.gain(u, case.unit.offset());
+        let gain = total_terms(case, group, t, Some(u))?.gain(u, case.unit.offset());
         Ok(u + gain / first.area * first.resistance_at(case, t, Some(u))?)
     };
     groups(&at.facets).map(move |group| {
@@ -97,7 +97,7 @@ pub fn wall_temperatures<'a>(
 pub fn temperatures<B: Backend>(problem: &Problem<B>, u: &B::Field, t: f64) -> Temperatures {
     let Problem { case, comm, operator, level, .. } = problem;
     let columns = level.shape.columns.len;
-    let mut tally = Tally {
+    let mut sums = RangeSums {
         min: f64::INFINITY,
         max: f64::NEG_INFINITY,
         moment: Exact::default(),
@@ -105,20 +105,20 @@ pub fn temperatures<B: Backend>(problem: &Problem<B>, u: &B::Field, t: f64) -> T
     };
     for (rows, values) in problem.read_blocks(u, 1) {
         for (j, row) in rows.clone().zip(values.chunks_exact(columns).skip(1)) {
-            tally.add_row(operator, j, row);
+            sums.add_row(operator, j, row);
         }
         let value = |(i, j): Place| values[(j + 1 - rows.start) as usize * columns + i];
         let mut surface = operator.surface[operator.surface_in(&rows)].iter().peekable();
         for node in operator.irregular_in(&rows) {
             let temperature = value(node.place);
             let volume: f64 = node.matter.iter().map(|(_, volume)| volume).sum();
-            tally.moment.add(volume * temperature);
-            tally.volume.add(volume);
+            sums.moment.add(volume * temperature);
+            sums.volume.add(volume);
 
             let order = |(i, j): Place| (j, i);
             while surface.next_if(|at| order(at.place) < order(node.place)).is_some() {}
             let Some(at) = surface.next_if(|at| at.place == node.place) else {
-                tally.see(temperature);
+                sums.see(temperature);
                 continue;
             };
             let is_the_walls = match &at.fixed {
@@ -126,17 +126,17 @@ pub fn temperatures<B: Backend>(problem: &Problem<B>, u: &B::Field, t: f64) -> T
                 None => at.facets.iter().all(|facet| facet.resistance == 0.0),
             };
             if node.is_inside || is_the_walls {
-                tally.see(temperature);
+                sums.see(temperature);
             }
             for (group, wall) in wall_temperatures(case, at, operator.star(node.place).map(value), t) {
                 if group[0].resistance != 0.0 {
-                    tally.see(wall.bounded);
+                    sums.see(wall.bounded);
                 }
             }
         }
     }
-    let [least, max] = comm.maxima([-tally.min, tally.max]);
-    let mean = comm.sum(tally.moment) / comm.sum(tally.volume);
+    let [least, max] = comm.maxima([-sums.min, sums.max]);
+    let mean = comm.sum(sums.moment) / comm.sum(sums.volume);
     if mean.is_finite() {
         Temperatures { min: -least, max, mean: mean.max(-least).min(max) }
     } else {

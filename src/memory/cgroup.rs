@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 /// A group that has a limit.
-pub struct Limit {
+pub struct GroupLimit {
     /// The same for all of a host's processes, even if they see the group under other names.
     pub group: u64,
     /// The bytes that its processes may still take. Cached files do not count as taken, since they give way.
@@ -21,12 +21,12 @@ enum Version {
 }
 
 /// The limits on this process.
-pub fn limits() -> Vec<Limit> {
+pub fn limits() -> Vec<GroupLimit> {
     let read = |path| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
     limits_of(&read("/proc/self/cgroup"), &read("/proc/self/mountinfo"))
 }
 
-fn limits_of(memberships: &str, mounts: &str) -> Vec<Limit> {
+fn limits_of(memberships: &str, mounts: &str) -> Vec<GroupLimit> {
     let mut limits = Vec::new();
     for (version, group) in memberships.lines().filter_map(membership) {
         for mount in mounts.lines().filter_map(Mount::parse).filter(|mount| mount.version == version) {
@@ -76,7 +76,7 @@ impl Mount {
     }
 }
 
-fn limit(version: Version, folder: &Path) -> Option<Limit> {
+fn limit(version: Version, folder: &Path) -> Option<GroupLimit> {
     // "max" is no number, and no limit.
     let number = |name| fs::read_to_string(folder.join(name)).ok()?.trim().parse::<u64>().ok();
     let statistics = fs::read_to_string(folder.join("memory.stat")).unwrap_or_default();
@@ -97,7 +97,7 @@ fn limit(version: Version, folder: &Path) -> Option<Limit> {
         Version::Two => ["anon", "shmem"],
     };
     let taken = held.into_iter().filter_map(statistic).sum();
-    Some(Limit { group: folder.metadata().ok()?.ino(), room: most.saturating_sub(taken) })
+    Some(GroupLimit { group: folder.metadata().ok()?.ino(), room: most.saturating_sub(taken) })
 }
 
 #[cfg(test)]

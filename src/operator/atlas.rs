@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::case::{Case, Domain, Interval, Value};
+use crate::case::{Case, Domain, Interval, Shape, Value};
 use crate::grid::{Axis, Grid};
 
 /// The rows of cells that share one list of figures.
@@ -37,10 +37,12 @@ impl Block {
     /// The least block that holds both.
     pub fn hull(&self, other: &Self) -> Self {
         let hull = |a: &Range<usize>, b: &Range<usize>| a.start.min(b.start)..a.end.max(b.end);
-        match (self.is_empty(), other.is_empty()) {
-            (true, _) => other.clone(),
-            (_, true) => self.clone(),
-            _ => Self { columns: hull(&self.columns, &other.columns), rows: hull(&self.rows, &other.rows) },
+        if self.is_empty() {
+            other.clone()
+        } else if other.is_empty() {
+            self.clone()
+        } else {
+            Self { columns: hull(&self.columns, &other.columns), rows: hull(&self.rows, &other.rows) }
         }
     }
 
@@ -143,6 +145,20 @@ pub struct Atlas {
     bands: Vec<Vec<usize>>,
 }
 
+/// A block that holds the cells whose centres a shape may hold, and those within a `margin` of cells that it may touch.
+fn enclosure(grid: &Grid, shape: &Shape, margin: usize) -> Block {
+    let [columns, rows] = [0, 1].map(|axis| {
+        let line = grid.axes()[axis];
+        let cells = line.cells_within(shape.bounds()[axis]);
+        cells.start.saturating_sub(margin)..line.cells().min(cells.end + margin)
+    });
+    let bounded = Block { columns, rows };
+    match &shape.condition {
+        Some(condition) => bounded.support(grid, condition, Interval::point(0.0), 0.0),
+        None => bounded,
+    }
+}
+
 impl Atlas {
     pub fn new(case: &Case) -> Self {
         let grid = &case.grid;
@@ -151,26 +167,18 @@ impl Atlas {
         for (part, shapes) in case.parts().enumerate() {
             let mut hull = Block::default();
             for (copy, shape) in shapes.iter().enumerate() {
-                let [block, reach] = [0, 1].map(|margin| {
-                    let [columns, rows] = [0, 1].map(|axis| {
-                        let cells = grid.axes()[axis].cells_within(shape.bounds()[axis]);
-                        cells.start.saturating_sub(margin)..grid.axes()[axis].cells().min(cells.end + margin)
-                    });
-                    let bounded = Block { columns, rows };
-                    match &shape.condition {
-                        Some(condition) => bounded.support(grid, condition, Interval::point(0.0), 0.0),
-                        None => bounded,
-                    }
-                });
+                let block = enclosure(grid, shape, 0);
+                let reach = enclosure(grid, shape, 1);
                 hull = hull.hull(if grid.is_cut() { &reach } else { &block });
                 figures.push(Figure { part, copy, block, reach });
             }
             blocks.push(hull);
         }
         let mut bands = vec![Vec::new(); grid.y.cells() / BAND + 1];
-        for (index, Figure { reach, .. }) in
-            figures.iter().enumerate().filter(|(_, figure)| !figure.reach.is_empty())
-        {
+        for (index, Figure { reach, .. }) in figures.iter().enumerate() {
+            if reach.is_empty() {
+                continue;
+            }
             for band in &mut bands[reach.rows.start.saturating_sub(1) / BAND..=reach.rows.end / BAND] {
                 band.push(index);
             }

@@ -22,7 +22,9 @@ impl Painter<'_> {
         let columns = &figure.block.columns;
         marks.clear();
         marks.resize(columns.len(), 1.0);
-        if let Some((along, condition)) = self.conditions[index].as_ref().zip(shape.condition.as_ref()) {
+        if let Some(along) = &self.conditions[index]
+            && let Some(condition) = &shape.condition
+        {
             along.row(y, 0.0, marks);
             if let Some(fault) = marks.iter().position(|mark| !mark.is_finite()) {
                 condition.at(x.centre(columns.start + fault), y, 0.0)?;

@@ -39,7 +39,9 @@ impl Cover {
                     continue;
                 }
                 let is_dropped = |&&earlier: &&usize| boundary.lacks_a_kind_of(&case.boundaries[earlier]);
-                if let Some(&earlier) = stack.iter().find(is_dropped).filter(|_| boundary.may_mean_to_add()) {
+                if let Some(&earlier) = stack.iter().find(is_dropped)
+                    && boundary.may_mean_to_add()
+                {
                     cover.replacement = Some([index, earlier]);
                 }
                 lay(stack, index, boundary.adds);
@@ -73,7 +75,9 @@ impl Cover {
 /// Numbers the covers as threads come upon them, so the numbers are only labels. Zero is that of a bare cell.
 /// Each is known by the one under it and the part painted on that, and has a note of whether a named region fills it.
 #[derive(Default)]
-pub struct Covers(Mutex<IndexMap<(u32, usize), bool>>);
+pub struct Covers {
+    known: Mutex<IndexMap<(u32, usize), bool>>,
+}
 
 impl Covers {
     /// The cover that painting a `part` over one makes.
@@ -86,7 +90,7 @@ impl Covers {
         if adds_nothing && (cover == 0 || !fills) {
             return cover;
         }
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let was_filled = cover > 0 && known[cover as usize - 1];
         if adds_nothing && !was_filled {
             return cover;
@@ -98,7 +102,7 @@ impl Covers {
     /// All that have been made, by number.
     pub fn list(&self, case: &Case) -> Vec<Cover> {
         let mut covers = vec![Cover::default()];
-        for &(under, part) in self.0.lock().unwrap_or_else(PoisonError::into_inner).keys() {
+        for &(under, part) in self.known.lock().unwrap_or_else(PoisonError::into_inner).keys() {
             covers.push(covers[under as usize].painted(case, part));
         }
         covers

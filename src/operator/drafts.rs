@@ -1,11 +1,12 @@
 //! The nodes that cut cells or boundaries have a say in, while they are being put together.
 
-use super::cut::{CutCells, Share};
+use super::cut::{CutCell, CutCells, HalfLink, Share};
 use super::drawing::{Cell, Drawing};
 use super::faces::Landing;
 use super::facet::Facet;
 use super::geometry::{Geometry, Volume};
 use super::{CELLS, whole_volume};
+use crate::case::Case;
 use crate::grid::{Place, Rows, Span};
 use crate::pattern::Pattern;
 use crate::process::team::Team;
@@ -22,7 +23,7 @@ pub struct Portion {
 }
 
 #[derive(Default)]
-pub struct Draft {
+pub struct NodeDraft {
     pub column: usize,
     pub volume: Volume,
     /// The area of solid in the face of each link, as far as cut cells give it.
@@ -49,7 +50,7 @@ pub struct Drafts {
     pub columns: Span,
     pub rows: Rows,
     /// Each in order of its columns.
-    pub lines: Vec<Vec<Draft>>,
+    pub lines: Vec<Vec<NodeDraft>>,
 }
 
 /// Where a draft is kept: its line, and its index there.
@@ -61,7 +62,8 @@ impl Drafts {
         drawing: &Drawing,
         cells: &Pattern<Cell>,
         cut: &CutCells,
-        (rows, landings): (Rows, Vec<Vec<Landing>>),
+        rows: Rows,
+        landings: Vec<Vec<Landing>>,
         team: &Team,
     ) -> Self {
         let lines =
@@ -74,11 +76,16 @@ impl Drafts {
     }
 
     /// The draft at an offset from another, if there is one.
-    pub fn beside(&self, slot: Slot, (di, dj): (isize, isize)) -> Option<Slot> {
+    fn beside(&self, slot: Slot, (di, dj): (isize, isize)) -> Option<Slot> {
         let column = self.columns.wrap(self[slot].column as isize + di)?;
         let line = slot.0.checked_add_signed(dj)?;
         let index = self.lines.get(line)?.binary_search_by_key(&column, |draft| draft.column).ok()?;
         Some((line, index))
+    }
+
+    /// The draft that another is linked to on one `side`, if there is one.
+    pub fn linked(&self, slot: Slot, side: usize) -> Option<Slot> {
+        if self[slot].volume.links[side] > 0.0 { self.beside(slot, SIDES[side]) } else { None }
     }
 
     /// In row-major order.
@@ -93,16 +100,63 @@ impl Drafts {
 }
 
 impl std::ops::Index<Slot> for Drafts {
-    type Output = Draft;
+    type Output = NodeDraft;
 
-    fn index(&self, (line, index): Slot) -> &Draft {
+    fn index(&self, (line, index): Slot) -> &NodeDraft {
         &self.lines[line][index]
     }
 }
 
 impl std::ops::IndexMut<Slot> for Drafts {
-    fn index_mut(&mut self, (line, index): Slot) -> &mut Draft {
+    fn index_mut(&mut self, (line, index): Slot) -> &mut NodeDraft {
         &mut self.lines[line][index]
+    }
+}
+
+impl NodeDraft {
+    /// Takes what a cut `cell` of some `row` gives to one corner. `east` and `north` are 1 for a corner on that side.
+    fn take_corner(&mut self, cell: &CutCell, row: isize, east: usize, north: usize) {
+        let place = (cell.column as isize, row);
+        self.take_half_link(1 - east, &cell.links[0][north], place);
+        self.take_half_link(3 - north, &cell.links[1][east], place);
+        let corner = 2 * north + east;
+        let own_shares = cell.shares.iter().filter(|(owner, _)| *owner == corner);
+        self.shares.extend(own_shares.map(|(_, share)| share));
+        self.is_inside |= cell.at_corners[corner].is_body();
+        self.touches_solid |= cell.at_corners[corner].is_solid();
+        self.is_irregular = true;
+    }
+
+    fn take_half_link(&mut self, side: usize, half: &HalfLink, cell: (isize, isize)) {
+        self.volume.links[side] += half.conductance;
+        for &(material, share) in &half.blend {
+            self.portions.push(Portion { side, material, cell, conductance: share * half.conductance });
+        }
+        if half.aperture > self.apertures[side] {
+            self.in_void[side] = half.in_void;
+        }
+        self.apertures[side] += half.aperture;
+    }
+
+    fn land(&mut self, mut landing: Landing) {
+        // A node on one wall of a void is behind no other, though a cell that sees it only from the void would say so.
+        if self.touches_solid && landing.facet.resistance < 0.0 {
+            landing.facet.resistance = 0.0;
+        }
+        self.is_irregular |= landing.facet.resistance != 0.0;
+        self.landings.push(landing);
+    }
+
+    /// From its whole cells, given that it lies in row `j`, and from its shares.
+    fn list_matter(&mut self, case: &Case, cells: &Pattern<Cell>, j: isize) {
+        let geometry = Geometry::at(&case.grid, (self.column, j));
+        for (quarter, (di, dj)) in CELLS.into_iter().enumerate() {
+            let cell = cells.at(self.column as isize + di, j + dj);
+            if cell.is_body() {
+                self.matter.push((cell, geometry.quarter(quarter)));
+            }
+        }
+        self.matter.extend(self.shares.iter().map(|share| (share.cell, share.volume)));
     }
 }
 
@@ -113,7 +167,7 @@ fn line(
     cut: &CutCells,
     j: isize,
     landings: Vec<Landing>,
-) -> Vec<Draft> {
+) -> Vec<NodeDraft> {
     let case = &*drawing.case;
     let span = case.grid.x.node_span();
     let column_of = |cell: usize, east: usize| span.wrap((cell + east) as isize).unwrap_or_default();
@@ -125,61 +179,31 @@ fn line(
     columns.dedup();
     let start = |&column: &usize| {
         let around = CELLS.map(|(di, dj)| cells.at(column as isize + di, j + dj));
-        Draft {
+        NodeDraft {
             column,
             volume: whole_volume(case, cells, (column, j)),
             is_inside: around.iter().any(Cell::is_body),
             touches_solid: around.iter().any(Cell::is_solid),
-            ..Draft::default()
+            ..NodeDraft::default()
         }
     };
-    let mut drafts: Vec<Draft> = columns.iter().map(start).collect();
+    let mut drafts: Vec<NodeDraft> = columns.iter().map(start).collect();
     let index = |column: usize| columns.partition_point(|&other| other < column);
 
     for (north, row) in [(1, j - 1), (0, j)] {
         for cell in cut.row(row) {
             for east in 0..2 {
                 let draft = &mut drafts[index(column_of(cell.column, east))];
-                let corner = 2 * north + east;
-                for (side, half) in [(1 - east, &cell.links[0][north]), (3 - north, &cell.links[1][east])] {
-                    draft.volume.links[side] += half.conductance;
-                    draft.portions.extend(half.blend.iter().map(|&(material, share)| Portion {
-                        side,
-                        material,
-                        cell: (cell.column as isize, row),
-                        conductance: share * half.conductance,
-                    }));
-                    if half.aperture > draft.apertures[side] {
-                        draft.in_void[side] = half.in_void;
-                    }
-                    draft.apertures[side] += half.aperture;
-                }
-                draft
-                    .shares
-                    .extend(cell.shares.iter().filter(|(owner, _)| *owner == corner).map(|(_, share)| share));
-                draft.is_inside |= cell.at_corners[corner].is_body();
-                draft.touches_solid |= cell.at_corners[corner].is_solid();
-                draft.is_irregular = true;
+                draft.take_corner(cell, row, east, north);
             }
         }
     }
-    for mut landing in landings {
+    for landing in landings {
         let draft = &mut drafts[index(landing.place.0)];
-        // A node on one wall of a void is behind no other, though a cell that sees it only from the void would say so.
-        if draft.touches_solid && landing.facet.resistance < 0.0 {
-            landing.facet.resistance = 0.0;
-        }
-        draft.is_irregular |= landing.facet.resistance != 0.0;
-        draft.landings.push(landing);
+        draft.land(landing);
     }
     for draft in drafts.iter_mut().filter(|draft| draft.is_irregular) {
-        let geometry = Geometry::at(&case.grid, (draft.column, j));
-        let whole = CELLS
-            .iter()
-            .enumerate()
-            .map(|(k, (di, dj))| (cells.at(draft.column as isize + di, j + dj), geometry.quarter(k)));
-        draft.matter = whole.filter(|(cell, _)| cell.is_body()).collect();
-        draft.matter.extend(draft.shares.iter().map(|share| (share.cell, share.volume)));
+        draft.list_matter(case, cells, j);
     }
     drafts
 }

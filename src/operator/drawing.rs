@@ -162,7 +162,8 @@ impl Drawing {
             let near = [0, 1].map(|axis| point[axis] + direction[axis] * share * size[axis]);
             let parts = self.parts_at(near)?;
             let is_replaced = fills(part) && parts.iter().any(|&later| later > part && fills(later));
-            Some(self.at(near)).filter(|cell| cell.is_body() && parts.contains(&part) && !is_replaced)
+            let cell = self.at(near);
+            if cell.is_body() && parts.contains(&part) && !is_replaced { Some(cell) } else { None }
         })
     }
 

@@ -47,7 +47,7 @@ impl WallPiece {
     }
 }
 
-pub struct Finder<'a> {
+pub struct WallFinder<'a> {
     pub drawing: &'a Drawing,
     pub naming: &'a Naming<'a>,
     pub cells: &'a Pattern<Cell>,
@@ -65,10 +65,12 @@ impl Face {
     /// The cell on its low or its high `side`.
     fn cell(self, side: usize) -> (isize, isize) {
         let (i, j) = self.place;
-        match (side, self.axis) {
-            (0, 0) => (i - 1, j),
-            (0, _) => (i, j - 1),
-            _ => (i, j),
+        if side == 1 {
+            (i, j)
+        } else if self.axis == 0 {
+            (i - 1, j)
+        } else {
+            (i, j - 1)
         }
     }
 }
@@ -85,12 +87,12 @@ fn wall(body: Cell, beyond: Cell, axis: usize, side: usize) -> Option<Wall> {
     }
 }
 
-impl Finder<'_> {
+impl WallFinder<'_> {
     /// For each of the node `rows`, its landings in an order that does not depend on those rows.
     pub fn landings(&self, rows: &Rows, team: &Team) -> Result<Vec<Vec<Landing>>> {
         // All materials are alike as far as walls go.
         let walls = self.cells.map(team, |cell| if cell.is_solid() { Matter::Solid(0) } else { cell.matter });
-        let found = team.map(rows.start - 1..rows.end, |j| {
+        let found = team.map(rows.start - 1..rows.end, |j| -> Result<Vec<Landing>> {
             team.keep_going()?;
             let mut landings = Vec::new();
             for face in self.faces(&walls, j) {
@@ -101,7 +103,7 @@ impl Finder<'_> {
         });
         let mut by_row: Vec<Vec<Landing>> = rows.clone().map(|_| Vec::new()).collect();
         for landings in found {
-            for landing in Result::<Vec<Landing>>::from(landings)? {
+            for landing in landings? {
                 if rows.contains(&landing.place.1) {
                     by_row[(landing.place.1 - rows.start) as usize].push(landing);
                 }
@@ -152,9 +154,9 @@ impl Finder<'_> {
             for body in &sides[side] {
                 for beyond in &sides[1 - side] {
                     let range = [body.range[0].max(beyond.range[0]), body.range[1].min(beyond.range[1])];
-                    let wall = wall(body.cell, beyond.cell, face.axis, 1 - side);
-                    if let Some(wall) =
-                        wall.filter(|&wall| range[1] - range[0] > 3.0 * SAME_PLACE && self.naming.names(wall))
+                    if range[1] - range[0] > 3.0 * SAME_PLACE
+                        && let Some(wall) = wall(body.cell, beyond.cell, face.axis, 1 - side)
+                        && self.naming.names(wall)
                     {
                         self.land_part(face, wall, side, Frontage { range, ..*body }, landings);
                     }
@@ -225,14 +227,8 @@ impl Finder<'_> {
             area *= obliquity(self.drawing, along(whole, 0.5), face.axis, reach);
         }
         let facet = |(index, boundary): (usize, usize)| Facet {
-            boundary,
-            area,
-            position: half[0],
-            normal: [0.0; 2],
-            flux: Flux::AtPosition,
-            resistance: 0.0,
             is_added: index > 0,
-            path: None,
+            ..Facet::at_node(boundary, area, half[0], Flux::AtPosition)
         };
         stack.into_iter().enumerate().map(facet).collect()
     }

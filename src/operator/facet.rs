@@ -79,11 +79,16 @@ impl std::ops::Add for Terms {
 }
 
 impl Terms {
-    /// The (load, leak) of the tangent at `kelvin`, for a node whose u is T − `offset`.
-    pub fn tangent(&self, kelvin: f64, offset: f64) -> (f64, f64) {
+    /// With the radiation replaced by its tangent at `kelvin`, for a node whose u is T − `offset`.
+    pub fn tangent(&self, kelvin: f64, offset: f64) -> Self {
         let emitted = self.emission * (kelvin * kelvin * kelvin);
         let radiated = self.irradiation - emitted * kelvin + 4.0 * emitted * (kelvin - offset);
-        (self.load + radiated, self.leak + 4.0 * emitted)
+        Self {
+            load: self.load + radiated,
+            flux: self.flux,
+            leak: self.leak + 4.0 * emitted,
+            ..Self::default()
+        }
     }
 
     /// The leak that limits an explicit step from `u`. Under hotter surroundings it is the chord of T⁴ up to
@@ -102,21 +107,42 @@ impl Terms {
     /// The parts of the gain at `u` that are a given flux, and radiation.
     pub fn parts(&self, u: f64, offset: f64) -> [f64; 2] {
         let radiation = Self { load: 0.0, leak: 0.0, ..*self };
-        [self.flux, radiation.gain(u, offset).0]
+        [self.flux, radiation.gain(u, offset)]
     }
 
-    /// The heat gained at temperature `u`, and by how much that falls for each degree more.
-    pub fn gain(&self, u: f64, offset: f64) -> (f64, f64) {
+    /// The heat gained at temperature `u`.
+    pub fn gain(&self, u: f64, offset: f64) -> f64 {
         let kelvin = (u + offset).max(0.0);
         let emitted = self.emission * (kelvin * kelvin * kelvin);
-        ((self.load - self.leak * u) + (self.irradiation - emitted * kelvin), self.leak + 4.0 * emitted)
+        (self.load - self.leak * u) + (self.irradiation - emitted * kelvin)
+    }
+
+    /// By how much that falls for each degree more.
+    pub fn slope(&self, u: f64, offset: f64) -> f64 {
+        let kelvin = (u + offset).max(0.0);
+        self.leak + 4.0 * (self.emission * (kelvin * kelvin * kelvin))
     }
 }
 
 impl Facet {
+    /// One that lies at its node, and has its piece of the outline to itself.
+    pub fn at_node(boundary: usize, area: f64, position: Point, flux: Flux) -> Self {
+        Self {
+            boundary,
+            area,
+            position,
+            normal: [0.0; 2],
+            flux,
+            resistance: 0.0,
+            is_added: false,
+            path: None,
+        }
+    }
+
     /// Its true resistance at time `t`, if the node's `temperature` is known.
     pub fn resistance_at(&self, case: &Case, t: f64, temperature: Option<f64>) -> Result<f64> {
-        let Some((path, own)) = self.path.as_ref().zip(temperature) else { return Ok(self.resistance) };
+        let Some(path) = &self.path else { return Ok(self.resistance) };
+        let Some(own) = temperature else { return Ok(self.resistance) };
         let at_wall = self.nominal_wall(case, t, own)?;
         let of_laws = case.laws.iter().zip(&path.factors[1..]).filter(|(_, factor)| **factor != 0.0);
         let ratio =
@@ -134,7 +160,9 @@ impl Facet {
         if case.boundaries[self.boundary].is_fixed() {
             return self.surroundings(case, t);
         }
-        let (gain, slope) = self.own_terms(case, t, Some(own))?.gain(own, case.unit.offset());
+        let terms = self.own_terms(case, t, Some(own))?;
+        let gain = terms.gain(own, case.unit.offset());
+        let slope = terms.slope(own, case.unit.offset());
         let resistance = self.resistance / self.area;
         Ok(own + gain * resistance / (1.0 + slope * resistance).max(LEAST_DIVISOR))
     }

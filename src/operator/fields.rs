@@ -8,21 +8,29 @@ use crate::case::{Case, Distribution, RowValue, Value};
 use crate::error::{Error, Result};
 use crate::grid::{Grid, Rows, Span};
 
-/// The position of a cell's first or second Gauss point along an `axis`, and its weight in the cell's mean.
-pub fn gauss_point(grid: &Grid, axis: usize, cell: usize, point: usize) -> (f64, f64) {
+/// Along one axis.
+#[derive(Clone, Copy)]
+pub struct GaussPoint {
+    pub position: f64,
+    /// In the cell's mean.
+    pub weight: f64,
+}
+
+/// A cell's first or second.
+pub fn gauss_point(grid: &Grid, axis: usize, cell: usize, point: usize) -> GaussPoint {
     let line = grid.axes()[axis];
     let position = line.node(cell) + GAUSS[point] * line.width(cell);
     let depths = if axis == 0 { grid.body.depth(position) / grid.body.depth(line.centre(cell)) } else { 1.0 };
-    (position, 0.5 * depths)
+    GaussPoint { position, weight: 0.5 * depths }
 }
 
 /// A value's mean over a cell at time `t`, from four points.
 pub fn gauss_mean(grid: &Grid, value: &Value, [i, j]: [usize; 2], t: f64) -> Result<f64> {
     let mut mean = 0.0;
     for point in 0..4 {
-        let (x, across) = gauss_point(grid, 0, i, point % 2);
-        let (y, up) = gauss_point(grid, 1, j, point / 2);
-        mean += across * up * value.at(x, y, t)?;
+        let x = gauss_point(grid, 0, i, point % 2);
+        let y = gauss_point(grid, 1, j, point / 2);
+        mean += x.weight * y.weight * value.at(x.position, y.position, t)?;
     }
     Ok(mean)
 }
@@ -57,9 +65,9 @@ impl Lattice<'_> {
         match distribution {
             Distribution::Value(value) if self.cells && grid.is_cut() => {
                 let points = |k: usize| {
-                    let (xs, weights): (Vec<f64>, _) =
-                        (0..grid.x.cells()).map(|i| gauss_point(grid, 0, i, k)).unzip();
-                    (value.along(&xs), weights)
+                    let points = (0..grid.x.cells()).map(|i| gauss_point(grid, 0, i, k));
+                    let xs: Vec<f64> = points.clone().map(|point| point.position).collect();
+                    (value.along(&xs), points.map(|point| point.weight).collect())
                 };
                 Ok(DistributionRows::Mean(value.clone(), [points(0), points(1)]))
             }
@@ -91,18 +99,19 @@ impl Lattice<'_> {
         let mut out = values.chunks_exact_mut(columns.len);
         match sampler {
             DistributionRows::Formula(_, formula) => {
-                wrapped.iter().zip(out).for_each(|(&j, row)| formula.row(self.position(1, j), t, row))
+                for (&j, row) in wrapped.iter().zip(out) {
+                    formula.row(self.position(1, j), t, row);
+                }
             }
             DistributionRows::Mean(_, across) => {
                 let mut at_points = vec![0.0; columns.len];
                 for (&j, row) in wrapped.iter().zip(out) {
-                    for (k, (formula, weights)) in
-                        (0..2).flat_map(|k| across.iter().map(move |points| (k, points)))
-                    {
-                        let (y, weight) = gauss_point(&self.case.grid, 1, j, k);
-                        formula.row(y, t, &mut at_points);
-                        for ((mean, value), across) in row.iter_mut().zip(&at_points).zip(weights) {
-                            *mean += weight * across * value;
+                    for y in [0, 1].map(|k| gauss_point(&self.case.grid, 1, j, k)) {
+                        for (formula, weights) in across {
+                            formula.row(y.position, t, &mut at_points);
+                            for ((mean, value), across) in row.iter_mut().zip(&at_points).zip(weights) {
+                                *mean += y.weight * across * value;
+                            }
                         }
                     }
                 }
@@ -130,33 +139,30 @@ impl Lattice<'_> {
         least: f64,
     ) -> Result<()> {
         let j = self.spans()[1].wrap(j).unwrap_or_default();
+        let is_wrong = |&i: &usize| match sampler {
+            DistributionRows::Formula(value, _) | DistributionRows::Mean(value, _) => !value.allows(row[i]),
+            DistributionRows::File(_) => !(least..=f64::MAX).contains(&row[i]),
+        };
+        let Some(i) = columns.into_iter().find(is_wrong) else { return Ok(()) };
         match sampler {
-            DistributionRows::Formula(value, _) => match columns.into_iter().find(|&i| !value.allows(row[i]))
-            {
-                Some(i) => value.at(self.position(0, i), self.position(1, j), t).map(drop),
-                None => Ok(()),
-            },
-            DistributionRows::Mean(value, _) => match columns.into_iter().find(|&i| !value.allows(row[i])) {
-                Some(i) => gauss_mean(&self.case.grid, value, [i, j], t).map(drop),
-                None => Ok(()),
-            },
+            // Evaluating it again, with checks, says what is wrong.
+            DistributionRows::Formula(value, _) => {
+                value.at(self.position(0, i), self.position(1, j), t).map(drop)
+            }
+            DistributionRows::Mean(value, _) => gauss_mean(&self.case.grid, value, [i, j], t).map(drop),
             DistributionRows::File(reader) => {
-                match columns.into_iter().find(|&i| !(least..=f64::MAX).contains(&row[i])) {
-                    Some(i) => {
-                        let fault = if row[i].is_finite() && self.cells {
-                            "must be positive in the solid"
-                        } else if row[i].is_finite() {
-                            "is below absolute zero"
-                        } else {
-                            "must be finite in the solid, and not a _FillValue or missing_value"
-                        };
-                        Err(Error::Input(format!(
-                            "{} holds {} at row {j}, column {i}, which {fault}",
-                            reader.label, row[i]
-                        )))
-                    }
-                    None => Ok(()),
-                }
+                let found = row[i];
+                let fault = if !found.is_finite() {
+                    "must be finite in the solid, and not a _FillValue or missing_value"
+                } else if self.cells {
+                    "must be positive in the solid"
+                } else {
+                    "is below absolute zero"
+                };
+                Err(Error::Input(format!(
+                    "{} holds {found} at row {j}, column {i}, which {fault}",
+                    reader.label
+                )))
             }
         }
     }

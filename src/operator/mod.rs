@@ -43,22 +43,22 @@ use self::covers::Replacement;
 pub use self::cut::dominant;
 use self::drafts::Drafts;
 pub use self::drawing::{Cell, Drawing, Matter};
-use self::faces::Finder;
+use self::faces::WallFinder;
 pub use self::faces::WallPiece;
 pub use self::facet::{Facet, Flux, Terms, group_terms, groups, total_terms};
 pub use self::fidelity::{Corners, Flaw, FlawKind};
-pub use self::fields::gauss_point;
+pub use self::fields::{GaussPoint, gauss_point};
 pub use self::geometry::{Geometry, Measures, Volume, column, height};
 pub use self::heaters::Heaters;
 pub use self::moments::Moments;
 use self::naming::Naming;
 pub use self::nodes::{IrregularNode, Node};
-pub use self::probe::Reading;
+pub use self::probe::PointWeights;
 pub use self::properties::Properties;
 pub use self::sketch::Sketch;
 pub use self::start::Start;
+use self::surface::SurfaceFinder;
 pub use self::surface::SurfaceNode;
-use self::surface::Surveyor;
 use crate::case::{Case, Material};
 use crate::error::Result;
 use crate::grid::{Place, Rows, widen};
@@ -168,19 +168,16 @@ impl Operator {
         let (mut cells, parts) = cells::paint(&drawing, cells_of(&widen(&drafted, reach.min(1))), team)?;
         let cut = cut::cut_cells(&drawing, &mut cells, team)?;
         let naming = Naming::new(&case);
-        let landings = Finder { drawing: &drawing, naming: &naming, cells: &cells, cut: &cut }
-            .landings(&drafted, team)?;
+        let finder = WallFinder { drawing: &drawing, naming: &naming, cells: &cells, cut: &cut };
+        let landings = finder.landings(&drafted, team)?;
         let owned = landings.iter().flatten().filter(|landing| rows.contains(&landing.place.1));
         let walls = owned.map(WallPiece::of).collect();
-        let mut drafts = Drafts::gather(&drawing, &cells, &cut, (drafted, landings), team);
+        let mut drafts = Drafts::gather(&drawing, &cells, &cut, drafted, landings, team);
+
         let contacts = cut.all().flat_map(|(_, cell)| cell.contacts.iter().copied()).collect();
         drop(cut);
-        let clashes = drafts
-            .lines
-            .iter()
-            .flatten()
-            .filter_map(|draft| fidelity::clash(&case, &draft.landings))
-            .collect();
+        let all_drafts = drafts.lines.iter().flatten();
+        let clashes = all_drafts.filter_map(|draft| fidelity::clash(&case, &draft.landings)).collect();
         pinning::pin(&case, &mut drafts)?;
         slivers::weigh(&case, &mut drafts)?;
 
@@ -188,16 +185,17 @@ impl Operator {
         let covers = drawing.covers.list(&case);
         let mut replacements = naming.replacements();
         replacements.extend(covers.iter().filter_map(|cover| cover.replacement));
-        let (irregular, surface) =
-            settle(drafts, &stored, &Surveyor { case: &case, cells: &cells, covers: &covers }, team)?;
+        let finder = SurfaceFinder { case: &case, cells: &cells, covers: &covers };
+        let Settled { irregular, surface } = settle(drafts, &stored, &finder, team)?;
         let whole = nodes::between(&cells, grid.x.node_span(), stored, team);
         let properties =
             if case.has_varying_materials() { Some(Properties::sample(&case, &cells, team)?) } else { None };
+
         let mut operator = Self {
             properties,
             nodes: nodes::completed(&whole, &irregular, &surface),
             dropped: None,
-            heaters: Heaters::new(&drawing, case.sources().map(|(part, source)| (part, source.clone())))?,
+            heaters: Heaters::new(&drawing, case.cloned_sources())?,
             sightings: Sightings { parts, contacts, replacements, clashes },
             case,
             drawing,
@@ -307,28 +305,28 @@ impl Operator {
     }
 }
 
-/// The irregular nodes and the surface of the `stored` rows.
-fn settle(
-    drafts: Drafts,
-    stored: &Rows,
-    surveyor: &Surveyor,
-    team: &Team,
-) -> Result<(Vec<IrregularNode>, Vec<SurfaceNode>)> {
+/// What drafts become.
+#[derive(Default)]
+struct Settled {
+    irregular: Vec<IrregularNode>,
+    surface: Vec<SurfaceNode>,
+}
+
+/// Those of the `stored` rows.
+fn settle(drafts: Drafts, stored: &Rows, finder: &SurfaceFinder, team: &Team) -> Result<Settled> {
     let lines = drafts.rows.zip(drafts.lines).filter(|(j, _)| stored.contains(j));
-    let settled = team.map_many(lines, |(j, mut line)| {
+    let rows = team.map_many(lines, |(j, mut line)| -> Result<Settled> {
         team.keep_going()?;
         line.retain(|draft| draft.exists());
-        let surface = surveyor.row(j, &mut line);
-        let irregular =
-            line.into_iter().filter(|draft| draft.is_irregular).map(|draft| draft.into_irregular(j));
-        Ok((irregular.collect::<Vec<_>>(), surface))
+        let surface = finder.row(j, &mut line);
+        line.retain(|draft| draft.is_irregular);
+        Ok(Settled { irregular: line.into_iter().map(|draft| draft.into_irregular(j)).collect(), surface })
     });
-    let mut irregular = Vec::new();
-    let mut surface = Vec::new();
-    for row in settled {
-        let (more_irregular, more_surface) = Result::<_>::from(row)?;
-        irregular.extend(more_irregular);
-        surface.extend(more_surface);
+    let mut all = Settled::default();
+    for row in rows {
+        let Settled { irregular, surface } = row?;
+        all.irregular.extend(irregular);
+        all.surface.extend(surface);
     }
-    Ok((irregular, surface))
+    Ok(all)
 }

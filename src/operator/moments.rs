@@ -44,19 +44,19 @@ impl Moments {
 }
 
 impl Operator {
-    /// Gives each piece of each cell of row `j`: its cell's window, what it is, and its area and centroid in shares of the cell.
+    /// Gives each piece of each cell of row `j`: its cell's frame, what it is, and its area and centroid in shares of the cell.
     pub fn for_each_piece(&self, j: isize, mut give: impl FnMut(CellFrame, Cell, f64, [f64; 2])) {
         let grid = &self.case.grid;
         let Some((line, row)) = self.cells.line(j).zip(grid.y.cell_span().wrap(j)) else { return };
         for (run, &cell) in line.runs() {
             for column in run {
-                let window = CellFrame::of(grid, column, row);
+                let frame = CellFrame::of(grid, column, row);
                 if cell != Cell::CUT {
-                    give(window, cell, 1.0, [0.5; 2]);
+                    give(frame, cell, 1.0, [0.5; 2]);
                     continue;
                 }
-                for piece in Dissection::as_drawn(&self.drawing, window).pieces {
-                    give(window, piece.cell, piece.outline.area(), piece.outline.centroid());
+                for piece in Dissection::as_drawn(&self.drawing, frame).pieces {
+                    give(frame, piece.cell, piece.outline.area(), piece.outline.centroid());
                 }
             }
         }
@@ -66,14 +66,14 @@ impl Operator {
     pub fn moments(&self, j: isize) -> Vec<Moments> {
         let blank = if self.cells.line(j).is_some() { Moments::default() } else { Moments::VOID };
         let mut row = vec![blank; self.cells.columns.len];
-        self.for_each_piece(j, |window, cell, area, centroid| {
+        self.for_each_piece(j, |frame, cell, area, centroid| {
             let conductivities = match cell.material().zip(self.properties.as_ref()) {
                 Some((material, properties)) => [0, 1].map(|axis| {
-                    properties.cut_weight(&self.case, material, axis, None, (window.column as isize, j))
+                    properties.cut_weight(&self.case, material, axis, None, (frame.column as isize, j))
                 }),
                 None => self.drawing.conductivities(cell),
             };
-            row[window.column].add(window.size, area, centroid, conductivities);
+            row[frame.column].add(frame.size, area, centroid, conductivities);
         });
         row
     }

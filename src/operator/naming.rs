@@ -124,40 +124,38 @@ impl<'a> Naming<'a> {
             let ends = [along(shore.ends, part[0]), along(shore.ends, part[1])];
             let middle = along(ends, 0.5);
             let area = length(minus(ends[1], ends[0])) * self.case.grid.body.depth(middle[0]);
-            let stack = self.at(shore.wall, middle);
-            for (index, &boundary) in stack.iter().enumerate() {
-                let flux =
-                    self.case.boundaries[boundary].condition.exchange().and_then(|parts| parts.flux.as_ref());
-                let flux =
-                    if flux.is_some_and(|flux| flux.varies_in_space() && !flux.varies_with_temperature()) {
-                        Flux::Along(ends.into())
-                    } else {
-                        Flux::AtPosition
-                    };
-                let resistance = shore.resistance + self.detour(shore, boundary, ends);
-                let varies = |&material: &usize| {
-                    resistance != 0.0 && self.case.materials[material].variation.is_some()
-                };
-                let path = shore
-                    .material
-                    .filter(varies)
-                    .map(|material| Box::new(Path { material, contact: shore.contact, factors: Vec::new() }));
-                facets.push((
-                    Facet {
-                        boundary,
-                        area,
-                        position: shore.foot,
-                        normal: shore.normal,
-                        flux,
-                        resistance,
-                        is_added: index > 0,
-                        path,
-                    },
-                    ends,
-                ));
+            for (index, boundary) in self.at(shore.wall, middle).into_iter().enumerate() {
+                let facet = Facet { is_added: index > 0, ..self.facet(shore, boundary, ends, area) };
+                facets.push((facet, ends));
             }
         }
         facets
+    }
+
+    /// That of one boundary, on the part of a shore between two `ends`.
+    fn facet(&self, shore: &Shore, boundary: usize, ends: [Point; 2], area: f64) -> Facet {
+        let flux = self.case.boundaries[boundary].condition.exchange().and_then(|parts| parts.flux.as_ref());
+        let is_integrated =
+            flux.is_some_and(|flux| flux.varies_in_space() && !flux.varies_with_temperature());
+        let flux = if is_integrated { Flux::Along(ends.into()) } else { Flux::AtPosition };
+        let resistance = shore.resistance + self.detour(shore, boundary, ends);
+        let mut path = None;
+        if let Some(material) = shore.material
+            && resistance != 0.0
+            && self.case.materials[material].variation.is_some()
+        {
+            path = Some(Box::new(Path { material, contact: shore.contact, factors: Vec::new() }));
+        }
+        Facet {
+            boundary,
+            area,
+            position: shore.foot,
+            normal: shore.normal,
+            flux,
+            resistance,
+            is_added: false,
+            path,
+        }
     }
 
     /// The further resistance along the wall, to a fixed temperature that ends short of the node.

@@ -2,7 +2,7 @@
 
 use super::CELLS;
 use super::cut::Share;
-use super::drafts::{Draft, Portion};
+use super::drafts::{NodeDraft, Portion};
 use super::drawing::Cell;
 use super::geometry::Volume;
 use super::surface::SurfaceNode;
@@ -46,7 +46,7 @@ pub struct IrregularNode {
     pub is_inside: bool,
 }
 
-impl Draft {
+impl NodeDraft {
     /// Whether it has a temperature. A speck of solid that reaches no node and no link is left out.
     pub fn exists(&self) -> bool {
         !self.is_irregular
@@ -96,9 +96,8 @@ fn with_irregular(nodes: &Pattern<Node>, irregular: &[IrregularNode]) -> Pattern
         let (i, j) = node.place;
         let [west, _, _, north] = node.volume.links;
         let whole = nodes.at(i as isize, j);
-        (
-            node.place,
-            Node { is_linked_west: west > 0.0, is_linked_north: north > 0.0, irregular: number, ..whole },
-        )
+        let linked =
+            Node { is_linked_west: west > 0.0, is_linked_north: north > 0.0, irregular: number, ..whole };
+        (node.place, linked)
     }))
 }

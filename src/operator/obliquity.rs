@@ -6,9 +6,15 @@ use crate::grid::{Point, SAME_PLACE};
 
 /// The regions that make solid or void around some place, for asking what lies at many points there.
 struct Vicinity<'a> {
-    /// Each one's shape, its condition as it is here, and whether it is a void.
-    shapes: Vec<(&'a Shape, Option<Value>, bool)>,
+    fillers: Vec<Filler<'a>>,
     slack: [f64; 2],
+}
+
+struct Filler<'a> {
+    shape: &'a Shape,
+    /// As it is here.
+    condition: Option<Value>,
+    is_void: bool,
 }
 
 impl<'a> Vicinity<'a> {
@@ -16,31 +22,31 @@ impl<'a> Vicinity<'a> {
     fn new(drawing: &'a Drawing, middle: Point, size: [f64; 2]) -> Self {
         let grid = &drawing.case.grid;
         let domain = Domain::at([0, 1].map(|k| [middle[k] - size[k], middle[k] + size[k]]), 0.0);
-        let mut shapes = Vec::new();
+        let mut fillers = Vec::new();
         for figure in drawing.atlas.around_cell(grid.x.cell_at(middle[0]), grid.y.cell_at(middle[1])) {
             if let Some(fill) = drawing.case.regions.get(figure.part).and_then(|region| region.fill) {
                 let shape = drawing.shape(figure);
                 let condition = shape.condition.as_ref().map(|condition| condition.within(&domain));
-                shapes.push((shape, condition, fill == Fill::Void));
+                fillers.push(Filler { shape, condition, is_void: fill == Fill::Void });
             }
         }
-        Self { shapes, slack: size.map(|side| SAME_PLACE * side) }
+        Self { fillers, slack: size.map(|side| SAME_PLACE * side) }
     }
 
     /// Whether every wall here lies along an axis.
     fn is_square(&self) -> bool {
-        self.shapes.iter().all(|(shape, condition, _)| {
+        self.fillers.iter().all(|Filler { shape, condition, .. }| {
             shape.polygon.is_none()
                 && condition.as_ref().is_none_or(|condition| condition.constant().is_some())
         })
     }
 
     fn is_solid(&self, point: Point) -> bool {
-        let last = self.shapes.iter().rfind(|(shape, condition, _)| {
+        let last = self.fillers.iter().rfind(|Filler { shape, condition, .. }| {
             shape.outlines(point, self.slack)
                 && condition.as_ref().is_none_or(|condition| condition.holds(point))
         });
-        last.is_none_or(|(.., is_void)| !is_void)
+        last.is_none_or(|filler| !filler.is_void)
     }
 }
 

@@ -7,7 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use super::cut::{Shore, dot};
-use super::drafts::{Draft, Drafts, SIDES, Slot};
+use super::drafts::{Drafts, NodeDraft, SIDES, Slot};
 use super::drawing::Matter;
 use super::faces::Landing;
 use super::facet::{Facet, Flux};
@@ -36,12 +36,12 @@ impl Hold {
 
     /// Its shore, if the node lies behind that.
     fn shore_ahead(&self) -> Option<&Shore> {
-        self.landing.shore.as_deref().filter(|_| self.cells_away < -ON_THE_WALL)
+        if self.cells_away < -ON_THE_WALL { self.landing.shore.as_deref() } else { None }
     }
 }
 
 /// The holds on a draft: fixed faces that end at it, and walls within cut cells.
-fn holds(case: &Case, draft: &Draft) -> Result<Vec<Hold>> {
+fn holds(case: &Case, draft: &NodeDraft) -> Result<Vec<Hold>> {
     let mut holds = Vec::new();
     for group in draft.landings.chunk_by(|_, next| next.facet.is_added) {
         let [landing] = group else { continue };
@@ -74,7 +74,7 @@ fn strongest<'a>(case: &Case, holds: &'a [Hold]) -> Option<&'a Hold> {
     holds.iter().filter(|hold| hold.pins()).max_by_key(rank)
 }
 
-impl Draft {
+impl NodeDraft {
     /// Fixes it if any of its `holds` pins it, or it has nothing but a held region's matter.
     fn pin(&mut self, case: &Case, holds: &[Hold], position: Point) {
         let Some(pin) = strongest(case, holds) else {
@@ -102,21 +102,12 @@ impl Draft {
 pub fn held_facet(case: &Case, region: usize, position: [f64; 2]) -> Facet {
     let boundary = case.boundaries.iter().rposition(|boundary| boundary.on == [Wall::Held(region)]);
     let boundary = boundary.expect("a held region has a boundary");
-    Facet {
-        boundary,
-        area: 0.0,
-        position,
-        normal: [0.0; 2],
-        flux: Flux::Nowhere,
-        resistance: 0.0,
-        is_added: false,
-        path: None,
-    }
+    Facet::at_node(boundary, 0.0, position, Flux::Nowhere)
 }
 
 /// A link from a node that lies behind a wall.
 struct CutLink<'a> {
-    draft: &'a Draft,
+    draft: &'a NodeDraft,
     side: usize,
     length: f64,
 }
@@ -185,13 +176,13 @@ fn hand_on(
     slot: Slot,
     side: usize,
 ) -> Option<()> {
-    let neighbour = drafts.beside(slot, SIDES[side]).filter(|_| drafts[slot].volume.links[side] > 0.0)?;
+    let neighbour = drafts.linked(slot, side)?;
     let (column, row) = drafts.place(slot);
     let line = case.grid.axes()[side / 2];
     let cell = [column as isize, row][side / 2] + (side % 2) as isize - 1;
     let link = CutLink { draft: &drafts[slot], side, length: line.width(line.nearest_cell(cell)) };
     let ahead = held.get(&slot)?.iter().filter_map(|hold| Some((hold, hold.shore_ahead()?)));
-    let (hold, shore) = ahead.max_by(|a, b| link.facing(a.0).total_cmp(&link.facing(b.0)))?;
+    let (hold, shore) = ahead.max_by(|(a, _), (b, _)| link.facing(a).total_cmp(&link.facing(b)))?;
 
     let theirs = held.get(&neighbour).map_or(&[][..], Vec::as_slice);
     let mut facet = link.stand_in(hold, shore, theirs);

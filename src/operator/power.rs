@@ -8,7 +8,7 @@ use super::{Drawing, Flux, Heaters, Operator};
 use crate::case::Case;
 use crate::error::Result;
 use crate::grid::sum::Exact;
-use crate::grid::{Body, Point, overlap};
+use crate::grid::{Point, overlap};
 
 impl Operator {
     /// For each part, the volume that its source heats in the owned rows.
@@ -38,7 +38,7 @@ impl Operator {
     /// For each of the case's `powers`, the volume of its region or the area of its boundary, given a `sum` over the ranks.
     pub fn extents(&self, sum: impl Fn(&[Exact]) -> Vec<f64>) -> Vec<f64> {
         let case = &*self.case;
-        let thickness = if let Body::Sheet(thickness) = case.grid.body { thickness } else { 1.0 };
+        let thickness = case.grid.body.thickness();
         let mut walls = vec![Exact::default(); case.boundaries.len()];
         for facet in
             self.owned_surface().iter().flat_map(|at| &at.facets).filter(|facet| facet.flux != Flux::Nowhere)
@@ -71,8 +71,7 @@ impl Operator {
         }
         self.case = Arc::new(case);
         self.drawing.case = self.case.clone();
-        self.heaters =
-            Heaters::new(&self.drawing, self.case.sources().map(|(part, source)| (part, source.clone())))?;
+        self.heaters = Heaters::new(&self.drawing, self.case.cloned_sources())?;
         Ok(())
     }
 }
@@ -95,7 +94,7 @@ fn somewhere_in(drawing: &Drawing, part: usize) -> Option<Point> {
             for piece in dissection.pieces.iter().filter(|piece| piece.cell.is_body()) {
                 if covers[piece.cell.cover as usize].heaters(case).any(|heater| heater == part) {
                     let more = dissection.volume(&piece.outline);
-                    let centroid = dissection.window.position(piece.outline.centroid());
+                    let centroid = dissection.frame.position(piece.outline.centroid());
                     volume += more;
                     moment = [0, 1].map(|axis| moment[axis] + more * centroid[axis]);
                 }

@@ -16,7 +16,7 @@ const MEANT_FOR_THE_WALL: f64 = 0.05;
 
 /// A weighted sum.
 #[derive(Default)]
-pub struct Reading {
+pub struct PointWeights {
     pub nodes: Vec<(Place, f64)>,
     /// Fixed boundaries, each at some point.
     pub walls: Vec<(usize, Point, f64)>,
@@ -65,20 +65,21 @@ fn home(drawing: &Drawing, point: Point) -> Option<(CellFrame, Cell)> {
     let rings = [10.0 * SAME_PLACE, ON_THE_WALL, MEANT_FOR_THE_WALL];
     let mut nearby = around(drawing, point, rings).skip(1).filter(|(_, cell)| cell.is_body());
     if grid.is_cut() {
-        let with_window = |([x, y], cell): (Point, Cell)| {
+        let with_frame = |([x, y], cell): (Point, Cell)| {
             let column = grid.x.cell_at(grid.x.extent().wrap(x));
             let row = grid.y.cell_at(grid.y.extent().wrap(y));
             (CellFrame::of(grid, column, row), cell)
         };
         // The very edge of a part may be that of a cell which has none of it.
-        let has_some = |&(window, cell): &(CellFrame, Cell)| {
-            Dissection::as_drawn(drawing, window).pieces.iter().any(|piece| piece.cell.matter == cell.matter)
+        let has_some = |&(frame, cell): &(CellFrame, Cell)| {
+            Dissection::as_drawn(drawing, frame).pieces.iter().any(|piece| piece.cell.matter == cell.matter)
         };
-        return nearby.map(with_window).find(has_some);
+        return nearby.map(with_frame).find(has_some);
     }
     let of_body = |(column, row): (usize, usize)| {
-        let window = CellFrame::of(grid, column, row);
-        Some((window, drawing.at(window.position([0.5; 2])))).filter(|(_, cell)| cell.is_body())
+        let frame = CellFrame::of(grid, column, row);
+        let cell = drawing.at(frame.position([0.5; 2]));
+        if cell.is_body() { Some((frame, cell)) } else { None }
     };
     let rows = cells_at(&grid.y, point[1]);
     let touched =
@@ -88,11 +89,11 @@ fn home(drawing: &Drawing, point: Point) -> Option<(CellFrame, Cell)> {
     }
     // The true solid reaches a little way into a staircase's void.
     nearby.next()?;
-    let gap = |window: &CellFrame| {
-        let step = minus(window.position(window.shares(point).map(|share| share.clamp(0.0, 1.0))), point);
+    let gap = |frame: &CellFrame| {
+        let step = minus(frame.position(frame.shares(point).map(|share| share.clamp(0.0, 1.0))), point);
         dot(step, step)
     };
-    block(drawing, point).into_iter().filter_map(of_body).min_by(|a, b| gap(&a.0).total_cmp(&gap(&b.0)))
+    block(drawing, point).into_iter().filter_map(of_body).min_by(|(a, _), (b, _)| gap(a).total_cmp(&gap(b)))
 }
 
 /// The cell at a point, and those around it on the plate.
@@ -104,21 +105,22 @@ fn block(drawing: &Drawing, [x, y]: Point) -> Vec<(usize, usize)> {
     near(&grid.y, y).flat_map(|row| near(&grid.x, x).map(move |column| (column, row))).collect()
 }
 
-fn node(drawing: &Drawing, window: CellFrame, corner: usize) -> Place {
+fn node(drawing: &Drawing, frame: CellFrame, corner: usize) -> Place {
     let grid = &drawing.case.grid;
     let wrap = |axis: &Axis, index: usize| axis.node_span().wrap(index as isize).unwrap_or_default();
-    (wrap(&grid.x, window.column + corner % 2), wrap(&grid.y, window.row + corner / 2) as isize)
+    (wrap(&grid.x, frame.column + corner % 2), wrap(&grid.y, frame.row + corner / 2) as isize)
 }
 
 /// Bilinear weights at a point, on those corners of its cell that have some of it.
 fn bilinear(dissection: &Dissection, point: Point) -> Vec<(Place, f64)> {
-    let Dissection { drawing, window, .. } = *dissection;
+    let Dissection { drawing, frame, .. } = *dissection;
     let share = |axis: usize| {
-        let period = drawing.case.grid.axes()[axis].size / window.size[axis];
-        let share = window.shares(point)[axis];
+        let period = drawing.case.grid.axes()[axis].size / frame.size[axis];
+        let share = frame.shares(point)[axis];
         // A point on a periodic seam may belong to the cell across it.
         let share = if (share - 0.5).abs() > 2.0 { share - period * (share / period).round() } else { share };
-        if (share - share.round()).abs() <= SAME_PLACE { share.round() } else { share }.clamp(0.0, 1.0)
+        let snapped = if (share - share.round()).abs() <= SAME_PLACE { share.round() } else { share };
+        snapped.clamp(0.0, 1.0)
     };
     let [across, up] = [share(0), share(1)].map(|share| [1.0 - share, share]);
     let shares = dissection.cut_cell().shares;
@@ -130,16 +132,17 @@ fn bilinear(dissection: &Dissection, point: Point) -> Vec<(Place, f64)> {
     }
     let total = if corners.len() == 4 { 1.0 } else { weights.iter().sum() };
     let weighted = corners.into_iter().zip(weights).filter(|(_, weight)| *weight > 0.0);
-    weighted.map(|(corner, weight)| (node(drawing, window, corner), weight / total)).collect()
+    weighted.map(|(corner, weight)| (node(drawing, frame, corner), weight / total)).collect()
 }
 
 /// The share of a power at a point that each node takes. `None` in a void.
 pub fn nodes_under(drawing: &Drawing, point: Point) -> Option<Vec<(Place, f64)>> {
-    let (window, _) = home(drawing, point)?;
-    Some(bilinear(&Dissection::as_drawn(drawing, window), point)).filter(|nodes| !nodes.is_empty())
+    let (frame, _) = home(drawing, point)?;
+    let nodes = bilinear(&Dissection::as_drawn(drawing, frame), point);
+    if nodes.is_empty() { None } else { Some(nodes) }
 }
 
-impl Reading {
+impl PointWeights {
     /// That of a probe at a point. Any other has none.
     pub fn of(drawing: &Drawing, probe: &Probe) -> Result<Self> {
         let Some(point @ [x, y]) = probe.point() else { return Ok(Self::default()) };
@@ -154,22 +157,20 @@ impl Reading {
     /// `None` in a void.
     pub fn at(drawing: &Drawing, point: Point) -> Option<Self> {
         let naming = Naming::new(&drawing.case);
-        let (window, cell) = home(drawing, point)?;
-        let is_on_node = window.shares(point).iter().all(|share| (share - share.round()).abs() <= SAME_PLACE);
-        if let Some(boundary) =
-            fixed_at(drawing, &naming, point).filter(|_| drawing.case.grid.is_cut() || !is_on_node)
+        let (frame, cell) = home(drawing, point)?;
+        let is_on_node = frame.shares(point).iter().all(|share| (share - share.round()).abs() <= SAME_PLACE);
+        if (drawing.case.grid.is_cut() || !is_on_node)
+            && let Some(boundary) = fixed_at(drawing, &naming, point)
         {
             return Some(Self { nodes: Vec::new(), walls: vec![(boundary, point, 1.0)] });
         }
-        let dissection = Dissection::as_drawn(drawing, window);
-        let is_parted = |corner| {
-            drawing.contact(cell, dominant(drawing, window.position(corner_point(corner)))).is_some()
-        };
+        let dissection = Dissection::as_drawn(drawing, frame);
+        let is_parted =
+            |corner| drawing.contact(cell, dominant(drawing, frame.position(corner_point(corner)))).is_some();
         let is_whole =
             dissection.pieces.iter().all(|piece| piece.cell.bare() == cell) && !(0..4).any(is_parted);
-        let fit = if is_whole { None } else { fitted(drawing, &naming, point, cell, window) };
-        if fit.is_some() {
-            return fit;
+        if !is_whole && let Some(fit) = fitted(drawing, &naming, point, cell, frame) {
+            return Some(fit);
         }
         let nodes = bilinear(&dissection, point);
         if nodes.is_empty() { None } else { Some(Self { nodes, walls: Vec::new() }) }
@@ -185,25 +186,28 @@ fn fixed_at(drawing: &Drawing, naming: &Naming, point: Point) -> Option<usize> {
             Matter::Held(region) if drawing.contact(own, cell).is_none() => Wall::Held(region as usize),
             _ => return None,
         };
-        naming
-            .at(wall, point)
-            .first()
-            .copied()
-            .filter(|&boundary| drawing.case.boundaries[boundary].is_fixed())
+        let boundary = *naming.at(wall, point).first()?;
+        if drawing.case.boundaries[boundary].is_fixed() { Some(boundary) } else { None }
     })
 }
 
 /// The plane through what can be seen from a point within its own solid. `None` if that is too little for one.
-fn fitted(drawing: &Drawing, naming: &Naming, point: Point, own: Cell, home: CellFrame) -> Option<Reading> {
+fn fitted(
+    drawing: &Drawing,
+    naming: &Naming,
+    point: Point,
+    own: Cell,
+    home: CellFrame,
+) -> Option<PointWeights> {
     let grid = &drawing.case.grid;
-    let window = |(column, row)| Dissection::as_drawn(drawing, CellFrame::of(grid, column, row));
-    let cells: Vec<Dissection> = block(drawing, point).into_iter().map(window).collect();
+    let dissect = |(column, row)| Dissection::as_drawn(drawing, CellFrame::of(grid, column, row));
+    let cells: Vec<Dissection> = block(drawing, point).into_iter().map(dissect).collect();
     let (start, _) =
         around(drawing, point, [ON_THE_WALL, MEANT_FOR_THE_WALL]).find(|(_, cell)| *cell == own)?;
     let is_seen = |end: Point| {
         let path = [start, along([start, end], 0.999)];
         cells.iter().all(|cell| {
-            cell.trace(path.map(|end| cell.window.shares(end))).iter().all(|stretch| stretch.cell == own)
+            cell.trace(path.map(|end| cell.frame.shares(end))).iter().all(|stretch| stretch.cell == own)
         })
     };
 
@@ -211,29 +215,29 @@ fn fitted(drawing: &Drawing, naming: &Naming, point: Point, own: Cell, home: Cel
     let mut walls = Vec::new();
     for cell in &cells {
         for corner in (0..4).filter(|&corner| cell.at_corner(corner) == own) {
-            let position = cell.window.position(corner_point(corner));
-            let is_new = nodes.iter().all(|(place, _)| *place != node(drawing, cell.window, corner));
+            let position = cell.frame.position(corner_point(corner));
+            let is_new = nodes.iter().all(|(place, _)| *place != node(drawing, cell.frame, corner));
             if is_new && drawing.contact(own, dominant(drawing, position)).is_none() && is_seen(position) {
-                nodes.push((node(drawing, cell.window, corner), position));
+                nodes.push((node(drawing, cell.frame, corner), position));
             }
         }
         for wall in cell.walls().filter(|wall| wall.cells[0] == own) {
-            let position = cell.window.position(wall.middle());
-            if let Some(boundary) =
-                fixed_at(drawing, naming, position).filter(|_| drawing.contact(own, wall.cells[1]).is_none())
+            let position = cell.frame.position(wall.middle());
+            if drawing.contact(own, wall.cells[1]).is_none()
+                && let Some(boundary) = fixed_at(drawing, naming, position)
             {
                 walls.push((boundary, position));
             }
         }
     }
-    let positions = nodes.iter().map(|node| node.1).chain(walls.iter().map(|wall| wall.1));
+    let positions = nodes.iter().map(|&(_, at)| at).chain(walls.iter().map(|&(_, at)| at));
     let offsets: Vec<Point> =
         positions.map(|position| minus(home.shares(position), home.shares(point))).collect();
     let weights = plane_weights(&offsets)?;
     let (of_nodes, of_walls) = weights.split_at(nodes.len());
-    Some(Reading {
-        nodes: nodes.iter().zip(of_nodes).map(|(node, &weight)| (node.0, weight)).collect(),
-        walls: walls.iter().zip(of_walls).map(|(wall, &weight)| (wall.0, wall.1, weight)).collect(),
+    Some(PointWeights {
+        nodes: nodes.iter().zip(of_nodes).map(|(&(place, _), &weight)| (place, weight)).collect(),
+        walls: walls.iter().zip(of_walls).map(|(&(boundary, at), &weight)| (boundary, at, weight)).collect(),
     })
 }
 
@@ -247,7 +251,9 @@ fn plane_weights(offsets: &[Point]) -> Option<Vec<f64>> {
     };
     let centre = [mean(&|offset| offset[0]), mean(&|offset| offset[1])];
     let moment = |a: usize, b: usize| mean(&|offset| (offset[a] - centre[a]) * (offset[b] - centre[b]));
-    let [xx, xy, yy] = [moment(0, 0), moment(0, 1), moment(1, 1)];
+    let xx = moment(0, 0);
+    let xy = moment(0, 1);
+    let yy = moment(1, 1);
     let determinant = xx * yy - xy * xy;
     let lever =
         [(xy * centre[1] - yy * centre[0]) / determinant, (xy * centre[0] - xx * centre[1]) / determinant];

@@ -116,7 +116,9 @@ impl Properties {
             let mut factors: Option<Vec<f64>> = None;
             for field in fields {
                 let mut values = self.sampled(case, field, QUANTITIES[which(field)], team)?;
-                values.iter_mut().zip(factors.iter().flatten()).for_each(|(value, factor)| *value *= factor);
+                for (value, factor) in values.iter_mut().zip(factors.iter().flatten()) {
+                    *value *= factor;
+                }
                 factors = Some(values);
             }
             Ok(Weight { law: *law, scale: *scale, factors: factors.map(Arc::new) })
@@ -159,9 +161,11 @@ impl Properties {
 
     fn value(&self, weight: &Weight, (i, j): CellPlace) -> f64 {
         let Some(factors) = &weight.factors else { return weight.scale };
-        match self.columns.wrap(i).filter(|_| self.rows.contains(&j)) {
-            Some(i) => weight.scale * factors[(j - self.rows.start) as usize * self.columns.len + i],
-            None => f64::NAN,
+        match self.columns.wrap(i) {
+            Some(i) if self.rows.contains(&j) => {
+                weight.scale * factors[(j - self.rows.start) as usize * self.columns.len + i]
+            }
+            _ => f64::NAN,
         }
     }
 

@@ -78,14 +78,14 @@ pub struct Integrand<'a> {
     /// Its size over all cells.
     pub size: f64,
     pub body: Body,
-    pub window: CellFrame,
+    pub frame: CellFrame,
 }
 
 impl Integrand<'_> {
     pub fn is_plain(&self, outline: &Convex) -> bool {
-        let at = |point: Point| self.value.unchecked(self.window.position(point), self.t);
-        let domain = Domain { t: Interval::point(self.t), ..self.window.domain(outline.bounds()) };
-        is_plain(self.value.bounds(&domain), &outline.0, at, TOLERANCE * self.size / outline.area())
+        let at = |point: Point| self.value.unchecked(self.frame.position(point), self.t);
+        let domain = Domain { t: Interval::point(self.t), ..self.frame.domain(outline.bounds()) };
+        is_plain(self.value.bounds(&domain), &outline.corners, at, TOLERANCE * self.size / outline.area())
     }
 
     /// Over the body that a piece of the cell stands for.
@@ -103,11 +103,11 @@ impl Integrand<'_> {
             for ([a, b, c], area) in part.triangles() {
                 // Three points that are exact for a quadratic, and lie on no side.
                 for (near, far) in [(a, [b, c]), (b, [c, a]), (c, [a, b])] {
-                    let [x, y] = self.window.position(along([near, along(far, 0.5)], 1.0 / 3.0));
+                    let [x, y] = self.frame.position(along([near, along(far, 0.5)], 1.0 / 3.0));
                     sum += area / 3.0 * self.body.depth(x) * self.value.at(x, y, self.t)?;
                 }
             }
         }
-        Ok(sum * self.window.size[0] * self.window.size[1])
+        Ok(sum * self.frame.size[0] * self.frame.size[1])
     }
 }

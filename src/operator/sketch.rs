@@ -3,36 +3,34 @@
 use super::cells::paint;
 use super::cut::{CellFrame, Dissection, along, corner_point, cut_cells};
 use super::drawing::{Cell, Drawing, Matter};
-use super::faces::Finder;
+use super::faces::WallFinder;
 use super::naming::Naming;
 use crate::error::Result;
-use crate::grid::{Point, Rows};
+use crate::grid::{LineSegment, Rows};
 use crate::pattern::Pattern;
 use crate::process::team::Team;
 
 /// With more cut cells than this in view, they are too small for their lines to show.
 const MOST_CUT: usize = 50_000;
 
-pub type Segment = [Point; 2];
-
 pub struct Sketch {
     /// Row by row from the bottom.
     pub pixels: Vec<Cell>,
     /// Outlines within cut cells, each with what should show along it.
-    pub thin: Vec<(Cell, Segment)>,
+    pub thin: Vec<(Cell, LineSegment)>,
     /// Where each boundary acts on a wall, and where each contact lies.
-    pub boundaries: Vec<Vec<Segment>>,
-    pub contacts: Vec<Vec<Segment>>,
+    pub boundaries: Vec<Vec<LineSegment>>,
+    pub contacts: Vec<Vec<LineSegment>>,
 }
 
 /// Ranges of x and y, and the pixels along each.
 #[derive(Clone, Copy)]
-struct View {
+struct Viewport {
     ranges: [[f64; 2]; 2],
     pixels: [usize; 2],
 }
 
-impl View {
+impl Viewport {
     fn position(&self, axis: usize, pixel: usize) -> f64 {
         let [low, high] = self.ranges[axis];
         low + (pixel as f64 + 0.5) / self.pixels[axis] as f64 * (high - low)
@@ -55,7 +53,7 @@ impl View {
 impl Sketch {
     pub fn new(drawing: &Drawing, ranges: [[f64; 2]; 2], pixels: [usize; 2], team: &Team) -> Result<Self> {
         let case = &*drawing.case;
-        let view = View { ranges, pixels };
+        let view = Viewport { ranges, pixels };
         let rows = case.grid.y.cells_across(ranges[1]);
         let rows: Rows = rows.start as isize..rows.end as isize;
         let (mut cells, _) =
@@ -77,17 +75,17 @@ impl Sketch {
         let columns = case.grid.x.cells_across(ranges[0]);
         let in_view: Vec<_> =
             cut.all().filter(|(j, cell)| rows.contains(j) && columns.contains(&cell.column)).collect();
-        for (j, cell) in in_view.iter().filter(|_| in_view.len() <= MOST_CUT) {
-            sketch.trace(
-                &Dissection::as_drawn(drawing, CellFrame::of(&case.grid, cell.column, *j as usize)),
-                seen,
-            );
+        if in_view.len() <= MOST_CUT {
+            for (j, cell) in in_view {
+                let frame = CellFrame::of(&case.grid, cell.column, j as usize);
+                sketch.trace(&Dissection::as_drawn(drawing, frame), seen);
+            }
         }
 
         let naming = Naming::new(case);
         let node_rows = case.grid.y.node_span().clip(rows.start..rows.end + 1);
         let landings =
-            Finder { drawing, naming: &naming, cells: &cells, cut: &cut }.landings(&node_rows, team)?;
+            WallFinder { drawing, naming: &naming, cells: &cells, cut: &cut }.landings(&node_rows, team)?;
         for landing in landings.into_iter().flatten() {
             sketch.boundaries[landing.facet.boundary].push(landing.ends);
         }
@@ -100,7 +98,7 @@ impl Sketch {
         drawing: &Drawing,
         cells: &Pattern<Cell>,
         rows: &Rows,
-        view: View,
+        view: Viewport,
         seen: impl Fn(Cell) -> usize,
     ) {
         let grid = &drawing.case.grid;
@@ -121,8 +119,8 @@ impl Sketch {
 
     /// Adds a cut cell's lines.
     fn trace(&mut self, cell: &Dissection, seen: impl Fn(Cell) -> usize) {
-        let Dissection { drawing, window, .. } = *cell;
-        let position = |ends: Segment| ends.map(|end| window.position(end));
+        let Dissection { drawing, frame, .. } = *cell;
+        let position = |ends: LineSegment| ends.map(|end| frame.position(end));
         for joint in &cell.joints {
             let [own, other] = joint.pieces.map(|piece| cell.pieces[piece].cell);
             if let Some(contact) = drawing.contact(own, other) {
@@ -134,7 +132,7 @@ impl Sketch {
         let reach = if drawing.case.grid.is_cut() { 1e-4 } else { 1.0 };
         for side in [[0, 1], [1, 3], [3, 2], [2, 0]].map(|corners| corners.map(corner_point)) {
             let across = |sign: f64| {
-                drawing.at(window.position(along([[0.5; 2], along(side, 0.5)], 1.0 + sign * reach)))
+                drawing.at(frame.position(along([[0.5; 2], along(side, 0.5)], 1.0 + sign * reach)))
             };
             if let Some(contact) = drawing.contact(across(-1.0), across(1.0)) {
                 self.contacts[contact].push(position(side));
@@ -143,13 +141,14 @@ impl Sketch {
     }
 }
 
-fn at_centres(drawing: &Drawing, cells: &Pattern<Cell>, view: View, team: &Team) -> Vec<Cell> {
+fn at_centres(drawing: &Drawing, cells: &Pattern<Cell>, view: Viewport, team: &Team) -> Vec<Cell> {
     let grid = &drawing.case.grid;
     let row = |row: usize| {
         let y = view.position(1, row);
         let pixel = |column: usize| {
             let x = view.position(0, column);
-            let [i, j] = [grid.x.cell_at(x), grid.y.cell_at(y)];
+            let i = grid.x.cell_at(x);
+            let j = grid.y.cell_at(y);
             match cells.at(i as isize, j as isize) {
                 Cell::CUT if grid.is_cut() => drawing.covered_at([x, y]),
                 Cell::CUT => drawing.covered_at([grid.x.centre(i), grid.y.centre(j)]),

@@ -4,11 +4,11 @@
 //! holds more tightly than its links do gets ballast instead, and lags the wall by less than a step. So does one with no
 //! neighbour to borrow from. Either moves the answer by O(h²).
 
-use super::drafts::{Draft, Drafts, SIDES, Slot};
+use super::drafts::{Drafts, NodeDraft, Slot};
 use super::drawing::Cell;
 use super::facet::total_terms;
 use super::geometry::Geometry;
-use crate::case::{Case, Scheme};
+use crate::case::Case;
 use crate::error::Result;
 use crate::grid::Place;
 
@@ -27,7 +27,7 @@ pub fn capacity(case: &Case, matter: &[(Cell, f64)]) -> f64 {
 }
 
 /// The step limit that the quickest of a node's materials would have there alone.
-fn whole_limit(case: &Case, draft: &Draft, place: Place) -> f64 {
+fn whole_limit(case: &Case, draft: &NodeDraft, place: Place) -> f64 {
     let geometry = Geometry::at(&case.grid, place);
     let materials = draft.matter.iter().filter_map(|(cell, _)| cell.material());
     let limits = materials.map(|index| geometry.volume([Some(&case.materials[index]); 4]).step_limit(0.0));
@@ -36,14 +36,11 @@ fn whole_limit(case: &Case, draft: &Draft, place: Place) -> f64 {
 
 /// The neighbour with the most capacity among those that it is linked to, directly or round one corner.
 fn lender(drafts: &Drafts, slot: Slot) -> Option<Slot> {
-    let step = |from: Slot, side: usize| {
-        drafts.beside(from, SIDES[side]).filter(|_| drafts[from].volume.links[side] > 0.0)
-    };
     let mut near = Vec::new();
     for side in 0..4 {
-        let Some(next) = step(slot, side) else { continue };
+        let Some(next) = drafts.linked(slot, side) else { continue };
         near.push(next);
-        near.extend([side ^ 2, side ^ 3].into_iter().filter_map(|turn| step(next, turn)));
+        near.extend([side ^ 2, side ^ 3].into_iter().filter_map(|turn| drafts.linked(next, turn)));
     }
     near.retain(|&other| other != slot && drafts[other].is_irregular && drafts[other].fixed.is_none());
     near.into_iter().max_by(|&a, &b| drafts[a].volume.capacity.total_cmp(&drafts[b].volume.capacity))
@@ -61,7 +58,7 @@ pub fn weigh(case: &Case, drafts: &mut Drafts) -> Result<()> {
 
     let mut loans = Vec::new();
     let mut least_capacities = Vec::new();
-    let is_explicit = case.time.as_ref().is_some_and(|time| time.scheme == Scheme::Explicit);
+    let is_explicit = case.is_explicit();
     for &slot in slots.iter().filter(|&&slot| drafts[slot].fixed.is_none()) {
         let draft = &drafts[slot];
         let facets: Vec<_> = draft.landings.iter().map(|landing| landing.facet.clone()).collect();
@@ -85,8 +82,8 @@ pub fn weigh(case: &Case, drafts: &mut Drafts) -> Result<()> {
         }
     }
     for (borrower, lender, lent) in loans {
-        for (own, (_, volume)) in drafts[lender].matter.iter_mut().zip(&lent) {
-            own.1 -= volume;
+        for ((_, own), (_, volume)) in drafts[lender].matter.iter_mut().zip(&lent) {
+            *own -= volume;
         }
         drafts[borrower].matter.extend(lent);
     }

@@ -57,7 +57,10 @@ impl Operator {
                 self.start_regions(j, row)?;
             }
         }
-        for at in self.surface[self.surface_in(rows)].iter().filter(|_| !start.keeps_fixed) {
+        if start.keeps_fixed {
+            return Ok(values);
+        }
+        for at in &self.surface[self.surface_in(rows)] {
             if let Some(temperature) = at.temperature(&self.case, self.case.start())? {
                 values[(at.place.1 - rows.start) as usize * columns + at.place.0] = temperature;
             }

@@ -2,7 +2,7 @@
 
 use super::covers::Cover;
 use super::cut::Share;
-use super::drafts::Draft;
+use super::drafts::NodeDraft;
 use super::drawing::{Cell, Matter};
 use super::facet::{Facet, Flux, Terms, total_terms};
 use super::geometry::{Geometry, Volume};
@@ -47,13 +47,13 @@ impl SurfaceNode {
 }
 
 /// Finds the surface row by row.
-pub struct Surveyor<'a> {
+pub struct SurfaceFinder<'a> {
     pub case: &'a Case,
     pub cells: &'a Pattern<Cell>,
     pub covers: &'a [Cover],
 }
 
-impl Surveyor<'_> {
+impl SurfaceFinder<'_> {
     /// Whether a boundary on a sheet's face does more than a source can.
     fn exchanges(&self, boundary: usize) -> bool {
         let exchange = self.case.boundaries[boundary].condition.exchange();
@@ -78,22 +78,13 @@ impl Surveyor<'_> {
                 let area = volume / thickness;
                 match at.facets[first..].iter_mut().find(|facet| facet.boundary == boundary) {
                     Some(facet) => facet.area += area,
-                    None => at.facets.push(Facet {
-                        boundary,
-                        area,
-                        position,
-                        normal: [0.0; 2],
-                        flux: Flux::Nowhere,
-                        resistance: 0.0,
-                        is_added: false,
-                        path: None,
-                    }),
+                    None => at.facets.push(Facet::at_node(boundary, area, position, Flux::Nowhere)),
                 }
             }
         }
     }
 
-    fn drafted(&self, draft: &mut Draft, j: isize) -> SurfaceNode {
+    fn drafted(&self, draft: &mut NodeDraft, j: isize) -> SurfaceNode {
         let facets = std::mem::take(&mut draft.landings).into_iter().map(|landing| landing.facet).collect();
         let fixed = draft.fixed.clone().map(Box::new);
         let mut at = SurfaceNode { place: (draft.column, j), volume: draft.volume, fixed, facets };
@@ -102,7 +93,7 @@ impl Surveyor<'_> {
     }
 
     /// The surface nodes of row `j`, which takes the facets of its `drafts`.
-    pub fn row(&self, j: isize, drafts: &mut [Draft]) -> Vec<SurfaceNode> {
+    pub fn row(&self, j: isize, drafts: &mut [NodeDraft]) -> Vec<SurfaceNode> {
         let case = self.case;
         let mut lines = self.cells.lines(j - 1..j + 1);
         let mut surface: Vec<SurfaceNode> = Vec::new();
@@ -124,7 +115,9 @@ impl Surveyor<'_> {
                 let held = cells.iter().filter_map(|cell| {
                     if let Matter::Held(region) = cell.matter { Some(region) } else { None }
                 });
-                if let Some(region) = held.max().filter(|_| !is_irregular) {
+                if let Some(region) = held.max()
+                    && !is_irregular
+                {
                     at.fixed =
                         Some(held_facet(case, region as usize, case.grid.position((i as isize, j))).into());
                 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -89,19 +89,37 @@ fn partial(path: &Path) -> PathBuf {
 /// Renames a file, and makes the new name last. Some file systems cannot sync a folder, and do not need to.
 fn rename(from: &Path, to: &Path) -> io::Result<()> {
     fs::rename(from, to)?;
-    let _ = to.parent().map(|folder| File::open(folder).and_then(|folder| folder.sync_all()));
+    if let Some(folder) = to.parent()
+        && let Ok(folder) = File::open(folder)
+    {
+        let _ = folder.sync_all();
+    }
     Ok(())
 }
 
 /// Has `write` fill a file that then takes the place of `path`.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     let partial = partial(path);
-    let written = File::create(&partial)
-        .and_then(|mut file| write(&mut file).and_then(|()| file.sync_all()))
-        .and_then(|()| rename(&partial, path));
-    written
-        .inspect_err(|_| drop(fs::remove_file(&partial)))
-        .or_machine(|| format!("cannot write {}", path.display()))
+    let fill = || {
+        let mut file = File::create(&partial)?;
+        write(&mut file)?;
+        file.sync_all()?;
+        drop(file);
+        rename(&partial, path)
+    };
+    let written = fill();
+    if written.is_err() {
+        let _ = fs::remove_file(&partial);
+    }
+    written.or_machine(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes a file whole, in a folder that is made if need be, and gives its path.
+pub fn write_into(folder: &Path, name: &str, bytes: &[u8]) -> Result<PathBuf> {
+    fs::create_dir_all(folder).or_machine(|| format!("cannot make the folder {}", folder.display()))?;
+    let path = folder.join(name);
+    write_whole(&path, |file| file.write_all(bytes))?;
+    Ok(path)
 }
 
 /// A folder that this run alone may write.
@@ -150,17 +168,22 @@ impl Folder {
     }
 
     fn remove<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Result<()> {
-        names.into_iter().map(|name| self.path.join(name)).try_for_each(|path| match fs::remove_file(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            removed => removed.or_machine(|| format!("cannot remove {}", path.display())),
-        })
+        for name in names {
+            let path = self.path.join(name);
+            match fs::remove_file(&path) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                removed => removed.or_machine(|| format!("cannot remove {}", path.display()))?,
+            }
+        }
+        Ok(())
     }
 
     /// Removes the run that is here, and nothing else. The newest state goes last.
     pub fn clear(&self) -> Result<()> {
-        self.remove(
-            REPORTS.into_iter().chain(self.states()?.iter().rev().map(String::as_str)).chain([HISTORY]),
-        )?;
+        let states = self.states()?;
+        self.remove(REPORTS)?;
+        self.remove(states.iter().rev().map(String::as_str))?;
+        self.remove([HISTORY])?;
         let _ = fs::remove_dir(self.path.join(FRAMES));
         Ok(())
     }
@@ -180,7 +203,7 @@ impl Folder {
     }
 
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        write_whole(&self.path.join(name), |file| io::Write::write_all(file, bytes))
+        write_whole(&self.path.join(name), |file| file.write_all(bytes))
     }
 
     /// Removes the drafts of this run and of killed ones, as far as it can. They do no harm but take up room.
@@ -213,9 +236,11 @@ impl Folder {
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        let leftovers = REPORTS.into_iter().chain([HISTORY]).map(|name| partial(&self.path.join(name)));
         self.remove_drafts();
-        leftovers.chain([self.path.join(LOCK)]).for_each(|path| drop(fs::remove_file(path)));
+        for name in REPORTS.into_iter().chain([HISTORY]) {
+            let _ = fs::remove_file(partial(&self.path.join(name)));
+        }
+        let _ = fs::remove_file(self.path.join(LOCK));
         if self.is_new {
             // This fails, as it should, once the run has left anything.
             let _ = fs::remove_dir(&self.path);

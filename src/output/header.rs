@@ -1,6 +1,5 @@
 //! All of a state file but the chunks of its layers. HDF5 makes it in memory, and so never meets a full disk.
 
-use serde::{Deserialize, Serialize};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -9,13 +8,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use hdf5::plist::file_access::LibraryVersion;
 use hdf5::{Dataset, File, h5call};
 use hdf5_sys::h5f::H5Fget_file_image;
+use serde::{Deserialize, Serialize};
 
 use super::attributes::{attach_scales, write_fixed_text, write_number, write_text};
 use super::chunk::{checksum, write_chunk};
-use super::index::{Index, close_at};
+use super::index::{ChunkIndex, close_at};
 use super::layer::Layer;
 use super::placement::{Chunking, Placement};
-use super::state::{FORMAT_VERSION, Restart, Stamp};
+use super::restart::{Restart, Stamp};
+use super::state::FORMAT_VERSION;
 use crate::case::Case;
 use crate::grid::{Axis, block_height};
 
@@ -41,7 +42,7 @@ impl Room {
     pub fn of(case: &Case, stamp: &Stamp) -> hdf5::Result<Self> {
         let Model { image, first_chunks } = Model::new(case, stamp, 0)?;
         let lone = |(layer, first): (Layer, u64)| {
-            Some(first).filter(|_| Chunking::of(&case.grid, layer).count() == 1)
+            if Chunking::of(&case.grid, layer).count() == 1 { Some(first) } else { None }
         };
         Ok(Self {
             lone_chunks: Layer::of(case).into_iter().zip(first_chunks).map(lone).collect(),
@@ -83,7 +84,7 @@ impl Header {
             }
             assert!(image_end <= chunks.start, "the header has grown");
             let addresses = chunking.corners().map(|[j, i]| placement.address(j, i));
-            let index = Index::find(&image, chunking.count(), first_chunk)?;
+            let index = ChunkIndex::find(&image, chunking.count(), first_chunk)?;
             index.repoint(&mut image, addresses, chunking.chunk_bytes());
         }
 
@@ -124,7 +125,7 @@ impl Model {
         write_text(&file, "title", &stamp.title)?;
         write_text(&file, "case", &stamp.case)?;
         let restart = Restart { stamp: stamp.clone(), field_checksum };
-        write_fixed_text(&file, c"restart", &restart.to_text().map_err(|error| error.to_string())?)?;
+        write_fixed_text(&file, c"restart", &restart.into_text())?;
 
         let layers = Layer::of(case);
         let mut datasets = Vec::new();
@@ -135,9 +136,9 @@ impl Model {
             let pairs = layers.iter().zip(&datasets);
             pairs.filter(|(layer, _)| layer.is_on_cells() == on_cells).map(|(_, dataset)| dataset).collect()
         };
-        let nodes = |axis: &Axis| (0..axis.nodes).map(|i| axis.node(i)).collect();
+
         let centres = |axis: &Axis| (0..axis.cells()).map(|i| axis.centre(i)).collect();
-        add_scales(&file, case, &lying(false), ["x", "y"], nodes)?;
+        add_scales(&file, case, &lying(false), ["x", "y"], Axis::positions)?;
         add_scales(&file, case, &lying(true), ["x_cell", "y_cell"], centres)?;
 
         let mut first_chunks = Vec::new();

@@ -63,10 +63,8 @@ impl Log {
         if self.last_iteration.replace(progress.iteration) == Some(progress.iteration) {
             return;
         }
-        for (name, value) in OWN_COLUMNS.into_iter().zip(own_values(progress)) {
-            if let Some(value) = value {
-                self.columns.entry(name.to_owned()).or_default().push(value.parse().unwrap_or(f64::NAN));
-            }
+        for (name, value) in own_cells(progress) {
+            self.columns.entry(name.to_owned()).or_default().push(value.parse().unwrap_or(f64::NAN));
         }
         for (probe, &value) in case.probes.iter().zip(probes) {
             self.columns.entry(distinct(&probe.name)).or_default().push(value);
@@ -88,15 +86,20 @@ fn heading(name: &str) -> String {
     }
 }
 
-/// The values of `OWN_COLUMNS`, for those that this kind of solver has.
-fn own_values(progress: &Progress) -> [Option<String>; 4] {
-    let kind = progress.kind;
-    [
-        kind.is_transient().then(|| number(progress.time)),
-        Some(progress.iteration.to_string()),
-        (kind == Kind::Jacobi).then(|| progress.change.map(number).unwrap_or_default()),
-        (!kind.sweeps()).then(|| number(progress.residual.unwrap_or_default())),
-    ]
+/// Those of `OWN_COLUMNS` that this kind of solver has, each with its value.
+fn own_cells(progress: &Progress) -> Vec<(&'static str, String)> {
+    let mut cells = Vec::new();
+    if progress.kind.is_transient() {
+        cells.push(("time", number(progress.time)));
+    }
+    cells.push(("iteration", progress.iteration.to_string()));
+    if progress.kind == Kind::Jacobi {
+        cells.push(("change", progress.change.map(number).unwrap_or_default()));
+    }
+    if !progress.kind.sweeps() {
+        cells.push(("residual", number(progress.residual.unwrap_or_default())));
+    }
+    cells
 }
 
 fn number(value: f64) -> String {
@@ -130,8 +133,7 @@ impl History {
     }
 
     fn with_columns(path: &Path, case: &Case, mut columns: Vec<String>) -> Self {
-        let own = OWN_COLUMNS.into_iter().zip(own_values(&Progress::new(Kind::of(case))));
-        let own = own.filter(|(_, value)| value.is_some()).map(|(name, _)| name.to_owned());
+        let own = own_cells(&Progress::new(Kind::of(case))).into_iter().map(|(name, _)| name.to_owned());
         let probes = case.probes.iter().map(|probe| heading(&probe.name));
         let mut places = Vec::new();
         for name in own.chain(probes) {
@@ -199,7 +201,8 @@ impl History {
         if self.last_iteration == Some(progress.iteration) || self.outcome.is_err() {
             return;
         }
-        let values = own_values(progress).into_iter().flatten().chain(probes.iter().copied().map(number));
+        let own = own_cells(progress).into_iter().map(|(_, value)| value);
+        let values = own.chain(probes.iter().copied().map(number));
         let mut row = vec![String::new(); self.columns.len()];
         for (&place, value) in self.places.iter().zip(values) {
             row[place] = value;

@@ -71,12 +71,12 @@ struct Page {
 }
 
 /// Where a dataset's index lies in an image. Only a dataset of several chunks has one.
-pub struct Index {
+pub struct ChunkIndex {
     entry_bytes: usize,
     pages: Vec<Page>,
 }
 
-impl Index {
+impl ChunkIndex {
     /// The index of `count` chunks, of which the first is at `first_chunk`.
     pub fn find(image: &[u8], count: usize, first_chunk: u64) -> Result<Self, &'static str> {
         for at in 0..image.len() {
@@ -169,7 +169,7 @@ mod tests {
                 chunks.extend(checksum(&[*value]));
             }
             let len = image.len() + chunks.len();
-            let index = Index::find(&image, count, first_chunk).unwrap();
+            let index = ChunkIndex::find(&image, count, first_chunk).unwrap();
             index.repoint(&mut image, addresses.into_iter(), 12);
             close_at(&mut image, len as u64).unwrap();
 
@@ -183,11 +183,11 @@ mod tests {
     #[test]
     fn an_image_that_is_not_as_expected_is_refused() {
         let (mut image, first_chunk) = stand_ins(5);
-        assert!(Index::find(&image, 6, first_chunk).is_err());
-        assert!(Index::find(&image, 5, first_chunk + 1).is_err());
-        let entries = Index::find(&image, 5, first_chunk).unwrap().pages[0].entries.clone();
+        assert!(ChunkIndex::find(&image, 6, first_chunk).is_err());
+        assert!(ChunkIndex::find(&image, 5, first_chunk + 1).is_err());
+        let entries = ChunkIndex::find(&image, 5, first_chunk).unwrap().pages[0].entries.clone();
         image[entries.end - 1] ^= 1;
-        assert!(Index::find(&image, 5, first_chunk).is_err());
+        assert!(ChunkIndex::find(&image, 5, first_chunk).is_err());
         image.push(0);
         assert!(close_at(&mut image, 1 << 20).is_err());
     }

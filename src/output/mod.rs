@@ -13,13 +13,15 @@ mod part;
 pub mod picture;
 mod placement;
 mod plot;
+mod restart;
 mod sampler;
 mod state;
 mod xdmf;
 
 pub use self::digest::Digest;
 pub use self::folder::{
-    CHECKPOINT, Folder, HISTORY, PICTURE, RESULT, SUMMARY, XDMF, frame_name, new_draft, write_whole,
+    CHECKPOINT, Folder, HISTORY, PICTURE, RESULT, SUMMARY, XDMF, frame_name, new_draft, write_into,
+    write_whole,
 };
 pub use self::header::{Header, Room};
 pub use self::history::{Flushed, History, Log};
@@ -27,8 +29,9 @@ pub use self::layer::Layer;
 pub use self::part::Part;
 pub use self::placement::{Chunking, Placement};
 pub use self::plot::{Request, newest, plate, plot};
+pub use self::restart::Stamp;
 pub use self::sampler::PixelSampler;
 #[cfg(feature = "python")]
 pub use self::sampler::moment;
-pub use self::state::{Stamp, State};
+pub use self::state::State;
 pub use self::xdmf::xdmf;

@@ -64,7 +64,7 @@ impl Chunking {
 
 /// Blocks that follow each other in the file without a gap.
 #[derive(Clone, Copy, Debug)]
-struct Stretch {
+struct Section {
     first_row: usize,
     address: u64,
 }
@@ -72,21 +72,21 @@ struct Stretch {
 #[derive(Clone, Debug)]
 pub struct Placement {
     pub chunking: Chunking,
-    stretches: Vec<Stretch>,
+    sections: Vec<Section>,
 }
 
 impl Placement {
     /// The chunks follow each other from `start`, but for a gap before each of the rows in `handovers`.
     /// Those are the first rows of blocks, in order, where another host takes over the writing.
     pub fn new(chunking: Chunking, start: u64, handovers: &[usize]) -> Self {
-        let mut last = Stretch { first_row: 0, address: start };
-        let mut stretches = vec![last];
+        let mut last = Section { first_row: 0, address: start };
+        let mut sections = vec![last];
         for &first_row in handovers {
             let end = last.address + chunking.bytes(last.first_row..first_row);
-            last = Stretch { first_row, address: end.next_multiple_of(HOST_ALIGNMENT) };
-            stretches.push(last);
+            last = Section { first_row, address: end.next_multiple_of(HOST_ALIGNMENT) };
+            sections.push(last);
         }
-        Self { chunking, stretches }
+        Self { chunking, sections }
     }
 
     /// Those of a file's layers. Each has a place of its own among the `starts`, or else follows the last that has none,
@@ -105,11 +105,8 @@ impl Placement {
             }
             let within = handovers.partition_point(|&row| row < chunking.rows);
             let placement = Self::new(chunking, free, &handovers[..within]);
-            free = placement.extent().end.next_multiple_of(if handovers.is_empty() {
-                1
-            } else {
-                HOST_ALIGNMENT
-            });
+            let alignment = if handovers.is_empty() { 1 } else { HOST_ALIGNMENT };
+            free = placement.extent().end.next_multiple_of(alignment);
             placements.push(placement);
         }
         placements
@@ -118,9 +115,9 @@ impl Placement {
     /// The address of the number in row `j` and column `i`.
     pub fn address(&self, j: usize, i: usize) -> u64 {
         let Chunking { height, width, .. } = self.chunking;
-        let begun = self.stretches.partition_point(|stretch| stretch.first_row <= j);
-        let stretch = self.stretches[begun - 1];
-        let block = stretch.address + self.chunking.bytes(stretch.first_row..j - j % height);
+        let begun = self.sections.partition_point(|section| section.first_row <= j);
+        let section = self.sections[begun - 1];
+        let block = section.address + self.chunking.bytes(section.first_row..j - j % height);
         let chunk = block + (i / width) as u64 * self.chunking.chunk_bytes();
         let within = j % height * width + i % width;
         chunk + (within * size_of::<f64>()) as u64
@@ -128,7 +125,7 @@ impl Placement {
 
     /// From the first chunk's start to the last one's end.
     pub fn extent(&self) -> Range<u64> {
-        let last = self.stretches[self.stretches.len() - 1];
+        let last = self.sections[self.sections.len() - 1];
         self.address(0, 0)..last.address + self.chunking.bytes(last.first_row..self.chunking.rows)
     }
 }

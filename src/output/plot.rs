@@ -4,11 +4,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::folder::{ANIMATION, PICTURE, frames, states, write_whole};
+use super::folder::{frames, states, write_whole};
 use super::layer::Layer;
-use super::picture::{
-    Geometry, Plate, Raster, Scene, Spot, field_gif, field_png, geometry_png, plate_pixels,
-};
+use super::picture::{Diagram, Plate, Raster, Scene, Spot, field_gif, field_png, geometry_png, plate_pixels};
 use super::sampler::{PixelSampler, caption};
 use super::state::State;
 use crate::case::Case;
@@ -37,7 +35,7 @@ pub fn plate(case: &Case) -> Plate<'_> {
 }
 
 /// Draws the states of one run alike.
-struct Painter<'a> {
+struct Plotter<'a> {
     subject: Subject,
     plate: Plate<'a>,
     /// That of the colour bar.
@@ -59,7 +57,7 @@ impl Request<'_> {
     }
 }
 
-impl<'a> Painter<'a> {
+impl<'a> Plotter<'a> {
     fn new(request: Request, first: &'a State) -> Result<Self> {
         let subject = request.subject()?;
         let [x, y] = first.positions()?.map(|positions| [positions[0], positions[positions.len() - 1]]);
@@ -72,11 +70,11 @@ impl<'a> Painter<'a> {
             Subject::Layer(Layer::Material) => "Material".into(),
             Subject::Flux => "Heat flux (W/m²)".into(),
         };
-        let mut painter = Self { subject, plate, label, parts: None };
+        let mut plotter = Self { subject, plate, label, parts: None };
         if request.field.is_some() || request.window.is_some() {
-            painter.parts = painter.parts(first);
+            plotter.parts = plotter.parts(first);
         }
-        Ok(painter)
+        Ok(plotter)
     }
 
     /// From the shapes of the state's case. Those of an image are known only by its stored materials.
@@ -94,12 +92,9 @@ impl<'a> Painter<'a> {
                 position(self.plate.x, pixel % columns, columns),
                 position(self.plate.y, pixel / columns, rows),
             ];
-            let mut regions = drawing
-                .parts_at(point)
-                .into_iter()
-                .flatten()
-                .filter(|&part| part < drawing.case.regions.len());
-            regions.next_back().map_or(0, |region| region as u32 + 1)
+            let parts = drawing.parts_at(point).unwrap_or_default();
+            let topmost = parts.into_iter().rfind(|&part| part < drawing.case.regions.len());
+            topmost.map_or(0, |region| region as u32 + 1)
         };
         Some(Raster { columns, rows, values: (0..columns * rows).map(part).collect() })
     }
@@ -145,16 +140,16 @@ impl<'a> Painter<'a> {
 
     fn png(&self, state: &State) -> Result<Vec<u8>> {
         let scene = self.scene(state)?;
-        let case = Case::recalled(&state.stamp.case)
-            .ok()
-            .filter(|_| self.subject == Subject::Layer(Layer::Material));
-        let Some(case) = case else { return field_png(&self.plate, &self.label, &scene) };
+        let case = match Case::recalled(&state.stamp.case) {
+            Ok(case) if self.subject == Subject::Layer(Layer::Material) => case,
+            _ => return field_png(&self.plate, &self.label, &scene),
+        };
         let spot = |index: f64| Spot {
             fill: if index.is_nan() { None } else { Some(index as usize) },
             ..Spot::default()
         };
         let fills = case.materials.iter().map(|material| material.name.clone()).collect();
-        geometry_png(&self.plate, &Geometry::of_fills(scene.values.map(spot), fills))
+        geometry_png(&self.plate, &Diagram::of_fills(scene.values.map(spot), fills))
     }
 
     /// Reads the frames twice: once for their common colour scale, and once to draw them.
@@ -162,11 +157,9 @@ impl<'a> Painter<'a> {
         let read = |path: &PathBuf| self.scene(&State::open(path)??);
         let mut range = [f64::INFINITY, f64::NEG_INFINITY];
         for frame in frames {
-            range = read(frame)?
-                .values
-                .values
-                .iter()
-                .fold(range, |[low, high], &value| [low.min(value), high.max(value)]);
+            for value in read(frame)?.values.values {
+                range = [range[0].min(value), range[1].max(value)];
+            }
         }
         write_whole(out, |file| {
             let mut writer = BufWriter::new(file);
@@ -183,6 +176,22 @@ pub fn newest(folder: &Path) -> Result<Option<PathBuf>> {
     Ok(states(folder)?.iter().take(4).rev().map(|name| folder.join(name)).max_by_key(iteration))
 }
 
+/// Where the picture of a state file or of a folder goes, unless the user says.
+fn default_path(source: &Path, subject: Subject, has_frames: bool) -> PathBuf {
+    let name = match subject {
+        Subject::Layer(layer) => layer.name(),
+        Subject::Flux => "flux",
+    };
+    if source.is_dir() {
+        let moves = has_frames && subject != Subject::Layer(Layer::Material);
+        source.join(name).with_extension(if moves { "gif" } else { "png" })
+    } else if subject == Subject::Layer(Layer::Temperature) {
+        source.with_extension("png")
+    } else {
+        source.with_extension(format!("{name}.png"))
+    }
+}
+
 /// Draws a state file as a PNG, or a run's folder as a GIF of its frames, and says where.
 /// A folder without frames gives a PNG of its newest state.
 pub fn plot(source: &Path, out: Option<&Path>, request: Request) -> Result<PathBuf> {
@@ -194,38 +203,23 @@ pub fn plot(source: &Path, out: Option<&Path>, request: Request) -> Result<PathB
     }
     let frames: Vec<PathBuf> = frames(source)?.iter().map(|name| source.join(name)).collect();
     let subject = request.subject()?;
-    let name = match subject {
-        Subject::Layer(Layer::Temperature) => None,
-        Subject::Layer(layer) => Some(layer.name()),
-        Subject::Flux => Some("flux"),
+    let state = if source.is_dir() { newest(source)? } else { Some(source.to_owned()) };
+    let Some(state) = state else {
+        return Err(Error::Input(format!("{} holds no state files; give a run's folder", source.display())));
     };
-    let is_still = frames.is_empty() || subject == Subject::Layer(Layer::Material);
-    let usual = Path::new(if is_still { PICTURE } else { ANIMATION });
-    let in_folder = name.map_or(usual.to_owned(), |name| {
-        Path::new(name).with_extension(usual.extension().unwrap_or_default())
-    });
-    let extension = name.map_or("png".into(), |name| format!("{name}.png"));
-    let (state, default) = match (source.is_dir(), newest(source)?) {
-        (false, _) => (source.to_owned(), source.with_extension(extension)),
-        (true, Some(newest)) => (newest, source.join(in_folder)),
-        (true, None) => {
-            return Err(Error::Input(format!(
-                "{} holds no state files; give a run's folder",
-                source.display()
-            )));
-        }
-    };
-    let out = out.map_or(default, Path::to_owned);
-    let animated = out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gif"));
-    if !animated && !out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
+    let out = out.map_or_else(|| default_path(source, subject, !frames.is_empty()), Path::to_owned);
+    let ends_in =
+        |ending: &str| out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(ending));
+    let animated = ends_in("gif");
+    if !animated && !ends_in("png") {
         return Err(Error::Input(format!("{} should end in .png or .gif", out.display())));
     }
     if animated {
         let frames = if frames.is_empty() { vec![state] } else { frames };
-        Painter::new(request, &State::open(&frames[0])??)?.animate(&frames, &out)?;
+        Plotter::new(request, &State::open(&frames[0])??)?.animate(&frames, &out)?;
     } else {
         let state = State::open(&state)??;
-        let png = Painter::new(request, &state)?.png(&state)?;
+        let png = Plotter::new(request, &state)?.png(&state)?;
         write_whole(&out, |file| file.write_all(&png))?;
     }
     Ok(out)

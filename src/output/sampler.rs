@@ -8,7 +8,7 @@ use std::path::Path;
 
 use super::picture::{Plate, Raster, samples, temperature_png};
 use super::placement::{Chunking, Placement};
-use super::state::Stamp;
+use super::restart::Stamp;
 use crate::case::dataset::Reader;
 use crate::error::Result;
 use crate::grid::{Axis, Grid};
@@ -16,8 +16,26 @@ use crate::grid::{Axis, Grid};
 /// The samples along an axis, where they cannot simply be some of its nodes.
 const EVEN_SAMPLES: usize = 1201;
 
-/// An evenly spaced sample: a node or a cell, and the share of the way from it to the next.
-type Tap = (usize, f64);
+/// An evenly spaced sample.
+#[derive(Clone, Copy)]
+struct Tap {
+    /// Of a node or a cell.
+    index: usize,
+    /// Of the way from it to the next.
+    share: f64,
+}
+
+impl Tap {
+    /// The last index that it reads.
+    fn last(self) -> usize {
+        self.index + usize::from(self.share > 0.0)
+    }
+
+    fn read(self, value: impl Fn(usize) -> f64) -> f64 {
+        let own = value(self.index);
+        if self.share == 0.0 { own } else { own + self.share * (value(self.index + 1) - own) }
+    }
+}
 
 /// Those over a `range` of an axis with nodes at some `positions`. Cells are not blended.
 fn taps(positions: &[f64], range: [f64; 2], is_on_cells: bool) -> Vec<Tap> {
@@ -25,22 +43,18 @@ fn taps(positions: &[f64], range: [f64; 2], is_on_cells: bool) -> Vec<Tap> {
     let [narrowest, widest] = axis.widths();
     let is_whole = range[0] <= positions[0] && positions[positions.len() - 1] <= range[1];
     if widest <= 1.001 * narrowest && is_whole && !is_on_cells {
-        return samples(positions.len()).into_iter().map(|node| (node, 0.0)).collect();
+        return samples(positions.len()).into_iter().map(|index| Tap { index, share: 0.0 }).collect();
     }
     let tap = |k: usize| {
         let cells = axis.in_cells(range[0] + (range[1] - range[0]) * k as f64 / (EVEN_SAMPLES - 1) as f64);
         let cells = cells.clamp(0.0, axis.cells() as f64);
         if is_on_cells {
-            ((cells as usize).min(axis.cells() - 1), 0.0)
+            Tap { index: (cells as usize).min(axis.cells() - 1), share: 0.0 }
         } else {
-            (cells as usize, cells.fract())
+            Tap { index: cells as usize, share: cells.fract() }
         }
     };
     (0..EVEN_SAMPLES).map(tap).collect()
-}
-
-fn read_tap((node, share): Tap, value: impl Fn(usize) -> f64) -> f64 {
-    if share == 0.0 { value(node) } else { value(node) + share * (value(node + 1) - value(node)) }
 }
 
 /// Keeps what a picture needs of the rows that go by.
@@ -61,7 +75,7 @@ impl PixelSampler {
     /// For some `ranges` of x and y, of a layer on those nodes or on the cells between them.
     pub fn within([x, y]: &[Vec<f64>; 2], ranges: [[f64; 2]; 2], is_on_cells: bool) -> Self {
         let up = taps(y, ranges[1], is_on_cells);
-        let needed = up.iter().flat_map(|&(row, share)| row..=row + usize::from(share > 0.0));
+        let needed = up.iter().flat_map(|tap| tap.index..=tap.last());
         Self {
             across: taps(x, ranges[0], is_on_cells),
             rows: needed.map(|row| (row, Vec::new())).collect(),
@@ -73,7 +87,7 @@ impl PixelSampler {
     pub fn read_back(path: &Path, grid: &Grid, placement: &Placement) -> io::Result<Self> {
         let Chunking { columns, width, .. } = placement.chunking;
         let file = File::open(path)?;
-        let mut sampler = Self::new(&grid.axes().map(|axis| (0..axis.nodes).map(|i| axis.node(i)).collect()));
+        let mut sampler = Self::new(&grid.axes().map(Axis::positions));
         let mut row = vec![0.0; columns];
         for j in sampler.rows.keys().copied().collect::<Vec<usize>>() {
             for (k, in_chunk) in row.chunks_mut(width).enumerate() {
@@ -94,15 +108,15 @@ impl PixelSampler {
 
     pub fn offer(&mut self, j: usize, row: &[f64]) {
         if let Some(samples) = self.rows.get_mut(&j) {
-            *samples = self.across.iter().map(|&tap| read_tap(tap, |i| row[i])).collect();
+            *samples = self.across.iter().map(|&tap| tap.read(|i| row[i])).collect();
         }
     }
 
     pub fn raster(self) -> Raster<f64> {
         let mut values = Vec::with_capacity(self.across.len() * self.up.len());
         for &tap in &self.up {
-            let pair = [tap.0, tap.0 + usize::from(tap.1 > 0.0)].map(|j| &self.rows[&j]);
-            values.extend((0..self.across.len()).map(|i| read_tap(tap, |j| pair[j - tap.0][i])));
+            let pair = [tap.index, tap.last()].map(|j| &self.rows[&j]);
+            values.extend((0..self.across.len()).map(|i| tap.read(|j| pair[j - tap.index][i])));
         }
         Raster { columns: self.across.len(), rows: self.up.len(), values }
     }
@@ -123,6 +137,6 @@ pub fn moment(time: Option<f64>, status: &str, iteration: u64) -> String {
 }
 
 pub fn caption(Stamp { progress, status, .. }: &Stamp) -> String {
-    let time = progress.kind.is_transient().then_some(progress.time);
+    let time = if progress.kind.is_transient() { Some(progress.time) } else { None };
     moment(time, status, progress.iteration)
 }

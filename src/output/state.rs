@@ -4,71 +4,20 @@
 use std::path::Path;
 
 use hdf5::File;
-use serde::{Deserialize, Serialize};
 
 use super::attributes::read_fixed_text;
 use super::digest::Digest;
 use super::layer::Layer;
-use crate::case::Unit;
+use super::restart::{Restart, Stamp};
 use crate::case::dataset::{Reader, cause, open_dataset, open_file, read_failure};
 use crate::error::{Context, Error, Result};
 use crate::grid::{Rows, blocks};
 use crate::process::team::Team;
-use crate::solve::Progress;
 
 /// Every later release must go on reading every version up to its own.
 pub(super) const FORMAT_VERSION: i64 = 1;
 /// More than the longest case, with every character escaped.
 const MAX_STAMP_BYTES: usize = 16 << 20;
-
-/// All that a restart needs besides the temperatures. It is kept as JSON, with a checksum, in the attribute
-/// `restart`; the other attributes repeat parts of it for people and their tools.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Stamp {
-    pub status: String,
-    pub progress: Progress,
-    pub title: String,
-    pub unit: Unit,
-    pub case: String,
-    /// Of the values in the source files.
-    pub source_checksum: u32,
-    /// The rows that the history had when this was written. The first release did not count them.
-    #[serde(default)]
-    pub history_rows: Option<u64>,
-}
-
-/// The attribute `restart`.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Restart {
-    #[serde(flatten)]
-    pub stamp: Stamp,
-    /// The CRC-32 of the temperatures.
-    pub field_checksum: u32,
-}
-
-impl Restart {
-    /// The attribute's text. Spaces make its length the same for any `field_checksum`, because the
-    /// temperatures are given their place after it before that is known.
-    pub fn to_text(&self) -> serde_json::Result<String> {
-        let mut json = in_ascii(&serde_json::to_string(self)?);
-        let spare_digits = u32::MAX.to_string().len() - self.field_checksum.to_string().len();
-        let closing_brace = json.len() - 1;
-        json.insert_str(closing_brace, &" ".repeat(spare_digits));
-        Ok(format!("{:08x} {json}", crc32fast::hash(json.as_bytes())))
-    }
-}
-
-/// The same JSON, with escapes for all that is not ASCII: the attribute's type says that it is.
-fn in_ascii(json: &str) -> String {
-    let mut ascii = String::with_capacity(json.len());
-    for unit in json.encode_utf16() {
-        match u8::try_from(unit) {
-            Ok(byte) if byte.is_ascii() => ascii.push(byte.into()),
-            _ => ascii += &format!("\\u{unit:04x}"),
-        }
-    }
-    ascii
-}
 
 /// A state file whose description has been read. Only `check` vouches for its temperatures.
 pub struct State {
@@ -109,19 +58,12 @@ impl State {
 
     fn read(file: File, path: &Path) -> hdf5::Result<Self> {
         let text = read_fixed_text(&file, "restart", MAX_STAMP_BYTES)?;
-        let (checksum, json) = text.split_at_checked(9).unwrap_or_default();
-        if checksum != format!("{:08x} ", crc32fast::hash(json)).as_bytes() {
-            return Err("its description fails its checksum".into());
-        }
-        let Restart { stamp, field_checksum } =
-            serde_json::from_slice(json).map_err(|error| error.to_string())?;
+        let Restart { stamp, field_checksum } = Restart::from_text(&text)?;
         let dataset = open_dataset(&file, "temperature")?;
-        let shape = dataset
-            .shape()
-            .try_into()
-            .ok()
-            .filter(|shape: &[usize; 2]| shape[0] >= 2 && shape[1] >= 2)
-            .ok_or("its temperatures are not a grid")?;
+        let shape = match dataset.shape()[..] {
+            [rows, columns] if rows >= 2 && columns >= 2 => [rows, columns],
+            _ => return Err("its temperatures are not a grid".into()),
+        };
         Ok(Self {
             stamp,
             shape,
@@ -139,7 +81,9 @@ impl State {
             let block = block.start as usize..block.end as usize;
             let values = self.temperatures.rows(block.clone())?;
             digest.add(&values);
-            block.zip(values.chunks_exact(columns)).try_for_each(|(j, row)| take(j, row))?;
+            for (j, row) in block.zip(values.chunks_exact(columns)) {
+                take(j, row)?;
+            }
         }
         Ok(digest)
     }
@@ -175,17 +119,17 @@ impl State {
     /// Of the nodes along x, and along y.
     pub fn positions(&self) -> Result<[Vec<f64>; 2]> {
         let read = |axis: &str, nodes: usize| {
-            let positions =
-                self.file.dataset(axis).and_then(|scale| scale.read_raw::<f64>()).and_then(|all| {
-                    let rises = all.windows(2).all(|pair| pair[0] < pair[1]);
-                    if all.len() == nodes && nodes > 1 && rises {
-                        Ok(all)
-                    } else {
-                        Err("it does not rise node by node".into())
-                    }
-                });
-            positions.or_input(|| format!("{} has no readable /{axis}", self.temperatures.label))
+            self.read_scale(axis, nodes)
+                .or_input(|| format!("{} has no readable /{axis}", self.temperatures.label))
         };
         Ok([read("x", self.shape[1])?, read("y", self.shape[0])?])
+    }
+
+    fn read_scale(&self, axis: &str, nodes: usize) -> hdf5::Result<Vec<f64>> {
+        let positions: Vec<f64> = self.file.dataset(axis)?.read_raw()?;
+        if positions.len() != nodes || !positions.is_sorted_by(|a, b| a < b) {
+            return Err("it does not rise node by node".into());
+        }
+        Ok(positions)
     }
 }

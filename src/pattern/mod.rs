@@ -14,36 +14,44 @@ use crate::process::team::Team;
 
 /// One row, as runs of equal values. Cloning it shares it.
 #[derive(Clone, Debug)]
-pub struct Line<T>(Arc<[(usize, T)]>);
+pub struct Line<T> {
+    runs: Arc<[Run<T>]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Run<T> {
+    end: usize,
+    value: T,
+}
 
 impl<T: PartialEq> PartialEq for Line<T> {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+        Arc::ptr_eq(&self.runs, &other.runs) || self.runs == other.runs
     }
 }
 
 impl<T: Copy + Default + PartialEq> Line<T> {
     /// From each run's end and value, left to right. Equal neighbours merge and empty runs vanish.
     pub fn from_runs(runs: impl IntoIterator<Item = (usize, T)>) -> Self {
-        let mut merged: Vec<(usize, T)> = Vec::new();
+        let mut merged: Vec<Run<T>> = Vec::new();
         for (end, value) in runs {
             match merged.last_mut() {
-                Some(last) if last.1 == value => last.0 = end,
-                Some(last) if last.0 == end => {}
+                Some(last) if last.value == value => last.end = end,
+                Some(last) if last.end == end => {}
                 None if end == 0 => {}
-                _ => merged.push((end, value)),
+                _ => merged.push(Run { end, value }),
             }
         }
-        Self(merged.into())
+        Self { runs: merged.into() }
     }
 
     pub fn from_values(values: &[T]) -> Self {
         let mut end = 0;
         let runs = values.chunk_by(|a, b| a == b).map(|run| {
             end += run.len();
-            (end, run[0])
+            Run { end, value: run[0] }
         });
-        Self(runs.collect())
+        Self { runs: runs.collect() }
     }
 
     /// From a function that changes only at `breaks`, which may come in any order and out of range.
@@ -59,31 +67,37 @@ impl<T: Copy + Default + PartialEq> Line<T> {
         Self::from_runs(edges.windows(2).map(|run| (run[1], at(run[0]))))
     }
 
+    fn run_at(&self, i: usize) -> Run<T> {
+        self.runs[self.runs.partition_point(|run| run.end <= i)]
+    }
+
     pub fn at(&self, i: usize) -> T {
-        self.0[self.0.partition_point(|run| run.0 <= i)].1
+        self.run_at(i).value
     }
 
     #[inline(always)]
     pub fn runs(&self) -> impl Iterator<Item = (Range<usize>, &T)> {
-        self.0.iter().scan(0, |start, (end, value)| Some((std::mem::replace(start, *end)..*end, value)))
+        self.runs
+            .iter()
+            .scan(0, |start, Run { end, value }| Some((std::mem::replace(start, *end)..*end, value)))
     }
 
     pub fn run_count(&self) -> usize {
-        self.0.len()
+        self.runs.len()
     }
 
     /// Where runs meet, with both ends of the line.
     pub fn breaks(&self) -> impl Iterator<Item = isize> {
-        std::iter::once(0).chain(self.0.iter().map(|run| run.0 as isize))
+        std::iter::once(0).chain(self.runs.iter().map(|run| run.end as isize))
     }
 
     /// The same for all lines that share their storage.
     pub fn id(&self) -> usize {
-        self.0.as_ptr() as usize
+        self.runs.as_ptr() as usize
     }
 
     pub fn map<U: Copy + Default + PartialEq>(&self, mut change: impl FnMut(&T) -> U) -> Line<U> {
-        Line::from_runs(self.0.iter().map(|(end, value)| (*end, change(value))))
+        Line::from_runs(self.runs.iter().map(|run| (run.end, change(&run.value))))
     }
 
     /// The part over `range`, counted from its start: wrapped if `columns` is periodic, else default outside.
@@ -93,7 +107,7 @@ impl<T: Copy + Default + PartialEq> Line<T> {
         while i < range.end {
             let (reach, value) = match columns.wrap(i) {
                 Some(column) => {
-                    let (end, value) = self.0[self.0.partition_point(|run| run.0 <= column)];
+                    let Run { end, value } = self.run_at(column);
                     (i + (end - column) as isize, value)
                 }
                 None => (if i < 0 { 0 } else { range.end }, T::default()),
@@ -106,7 +120,7 @@ impl<T: Copy + Default + PartialEq> Line<T> {
 
     /// The line's one value, if it has only one.
     pub fn uniform(&self) -> Option<T> {
-        (self.0.len() == 1).then(|| self.0[0].1)
+        if let [only] = &self.runs[..] { Some(only.value) } else { None }
     }
 }
 
@@ -127,7 +141,15 @@ impl Line<bool> {
 /// The first row of each stretch of `rows` over which `key` stays the same.
 pub fn stretches<K: PartialEq>(rows: &Rows, key: impl Fn(isize) -> K) -> Vec<isize> {
     let mut last = None;
-    rows.clone().filter(|&j| last.replace(key(j)) != last).collect()
+    let mut starts = Vec::new();
+    for j in rows.clone() {
+        let key = Some(key(j));
+        if key != last {
+            starts.push(j);
+        }
+        last = key;
+    }
+    starts
 }
 
 /// Some rows of a grid. Everything outside them has the default value.
@@ -143,7 +165,10 @@ impl<T: Copy + Default + PartialEq> Pattern<T> {
     pub fn new(columns: Span, first: isize, lines: impl IntoIterator<Item = Line<T>>) -> Self {
         let mut shared: Vec<Line<T>> = Vec::new();
         for line in lines {
-            shared.push(shared.last().filter(|last| **last == line).cloned().unwrap_or(line));
+            match shared.last() {
+                Some(last) if *last == line => shared.push(last.clone()),
+                _ => shared.push(line),
+            }
         }
         Self { columns, first, lines: shared }
     }
@@ -232,13 +257,13 @@ impl<T: Copy + Default + PartialEq> Pattern<T> {
     pub fn patched(&self, patches: impl IntoIterator<Item = (Place, T)>) -> Self {
         let mut patches = patches.into_iter().peekable();
         let lines = self.lines(self.rows()).map(|(j, line)| {
-            if patches.peek().is_none_or(|patch| patch.0.1 != j) {
+            if patches.peek().is_none_or(|&((_, row), _)| row != j) {
                 return line.clone();
             }
             let mut runs = Vec::new();
-            for &(end, value) in line.0.iter() {
+            for &Run { end, value } in line.runs.iter() {
                 while let Some(((i, _), patch)) = patches.next_if(|((i, row), _)| *row == j && *i < end) {
-                    let start = runs.last().map_or(0, |run: &(usize, T)| run.0);
+                    let start = runs.last().map_or(0, |&(end, _)| end);
                     if start < i {
                         runs.push((i, value));
                     }

@@ -52,9 +52,9 @@ impl<'a> Dependence<'a> {
     }
 
     /// The ranks of the lowest and the highest band that row `j` sees.
-    fn bands_seen(&self, j: isize) -> (usize, usize) {
+    fn bands_seen(&self, j: isize) -> RangeInclusive<usize> {
         let under = self.coarsening.map_or(j, |by| by.y.child(j));
-        (self.outline.rank(under + self.up.start()), self.outline.rank(under + self.up.end()))
+        self.outline.rank(under + self.up.start())..=self.outline.rank(under + self.up.end())
     }
 
     /// The columns that see any of `uneven`.
@@ -93,13 +93,11 @@ impl Outline {
         uneven: impl Fn(isize) -> Vec<Range<usize>> + Sync,
     ) -> Self {
         let ranges = team.map_many(starts, |&j| tidied(uneven(j), columns.len));
-        let ends = starts.iter().skip(1).chain([&rows.end]);
-        let bands: Vec<Band> = starts
-            .iter()
-            .zip(ends)
-            .zip(ranges)
-            .map(|((&start, &end), uneven)| Band { rows: start..end, uneven })
-            .collect();
+        let mut bands = Vec::with_capacity(starts.len());
+        for (index, uneven) in ranges.into_iter().enumerate() {
+            let end = starts.get(index + 1).unwrap_or(&rows.end);
+            bands.push(Band { rows: starts[index]..*end, uneven });
+        }
         let outline = Self::of_bands(columns, rows, bands);
         if outline.uneven_share() > MOSTLY { Self::dense(columns, outline.rows) } else { outline }
     }
@@ -134,7 +132,7 @@ impl Outline {
     /// For values that differ at every node that `varies` marks, and are all the same elsewhere.
     pub fn marked(varies: &Pattern<bool>, team: &Team) -> Self {
         let is_marked = |j: isize| varies.line(j).is_some_and(|line| line.uniform() != Some(false));
-        let starts = stretches(&varies.rows(), |j| is_marked(j).then_some(j));
+        let starts = stretches(&varies.rows(), |j| if is_marked(j) { Some(j) } else { None });
         let uneven = |j: isize| {
             let runs = varies.line(j).into_iter().flat_map(Line::runs);
             runs.filter(|(_, varies)| **varies).map(|(run, _)| run).collect()
@@ -163,13 +161,15 @@ impl Outline {
     /// For values that depend on others, and on nothing else.
     pub fn derived(columns: Span, rows: Rows, dependences: &[Dependence], team: &Team) -> Self {
         let repeats = |j: isize| {
-            dependences.iter().all(|dependence| dependence.bands_seen(j - 1).0 == dependence.bands_seen(j).1)
+            dependences
+                .iter()
+                .all(|dependence| dependence.bands_seen(j - 1).start() == dependence.bands_seen(j).end())
         };
         let starts: Vec<isize> = rows.clone().filter(|&j| j == rows.start || !repeats(j)).collect();
         let uneven = |j: isize| {
             let mut ranges = Vec::new();
             for dependence in dependences {
-                let (lowest, highest) = dependence.bands_seen(j);
+                let (lowest, highest) = dependence.bands_seen(j).into_inner();
                 let bands = &dependence.outline.bands;
                 for band in &bands[lowest.max(1) - 1..highest.min(bands.len())] {
                     ranges.extend(band.uneven.iter().map(|uneven| dependence.reached_by(uneven)));

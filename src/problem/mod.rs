@@ -39,6 +39,31 @@ pub struct FreeNodes {
     pub everywhere: u64,
 }
 
+/// Nodes whose temperatures a boundary gives.
+#[derive(Default)]
+pub struct FixedNodes {
+    pub places: Vec<Place>,
+    pub temperatures: Vec<f64>,
+}
+
+impl FixedNodes {
+    fn of(operator: &Operator, t: f64) -> Result<Self> {
+        let mut fixed = Self::default();
+        for at in operator.owned_surface() {
+            if let Some(temperature) = at.temperature(&operator.case, t)? {
+                fixed.places.push(at.place);
+                fixed.temperatures.push(temperature);
+            }
+        }
+        Ok(fixed)
+    }
+
+    /// Gives them those temperatures in a field.
+    pub fn impose<B: Backend>(&self, problem: &Problem<B>, field: &mut B::Field) {
+        problem.backend.scatter(field, &self.places, &self.temperatures);
+    }
+}
+
 impl<B: Backend> Problem<B> {
     /// Fills some rows of a field from the host, a few blocks at a time.
     pub fn fill(
@@ -65,10 +90,20 @@ impl<B: Backend> Problem<B> {
         Ok(u)
     }
 
-    /// The owned fixed nodes, and their temperatures at time `t`.
-    pub fn fixed(&self, t: f64) -> Result<(Vec<Place>, Vec<f64>)> {
-        let value = |at: &SurfaceNode| Ok(at.temperature(&self.case, t)?.map(|value| (at.place, value)));
-        self.comm.agree(self.operator.owned_surface().iter().filter_map(|at| value(at).transpose()).collect())
+    /// The owned fixed nodes at time `t`.
+    pub fn fixed(&self, t: f64) -> Result<FixedNodes> {
+        self.comm.agree(FixedNodes::of(&self.operator, t))
+    }
+
+    /// A field's values at some nodes of the surface. Not collective.
+    pub fn on_surface(&self, field: &B::Field, nodes: &[SurfaceNode]) -> Vec<f64> {
+        let places: Vec<Place> = nodes.iter().map(|at| at.place).collect();
+        self.backend.gather(field, &places)
+    }
+
+    /// The largest size of a field's values, over all ranks.
+    pub fn largest(&self, field: &B::Field) -> f64 {
+        self.comm.max(f64::from_bits(self.backend.dot(field, field).max))
     }
 
     /// The value at each place, then those to its west, east, south and north. Halos must be up to date.

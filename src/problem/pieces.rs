@@ -20,17 +20,19 @@ pub struct Joints {
 pub type Name = [usize; 2];
 
 /// Disjoint sets, each named by its least member.
-struct Sets(Vec<usize>);
+struct Sets {
+    parents: Vec<usize>,
+}
 
 impl Sets {
     fn new(members: usize) -> Self {
-        Self((0..members).collect())
+        Self { parents: (0..members).collect() }
     }
 
     fn find(&mut self, mut member: usize) -> usize {
-        while self.0[member] != member {
-            self.0[member] = self.0[self.0[member]];
-            member = self.0[member];
+        while self.parents[member] != member {
+            self.parents[member] = self.parents[self.parents[member]];
+            member = self.parents[member];
         }
         member
     }
@@ -38,7 +40,7 @@ impl Sets {
     fn join(&mut self, a: usize, b: usize) {
         let a = self.find(a);
         let b = self.find(b);
-        self.0[a.max(b)] = a.min(b);
+        self.parents[a.max(b)] = a.min(b);
     }
 }
 

@@ -45,7 +45,7 @@ pub fn loose_segments(operator: &Operator, team: &Team, comm: &Comm) -> Result<V
     Ok(pieces.segments.into_iter().filter(is_loose).collect())
 }
 
-/// If nothing at all is held, nothing is dropped, and the review tells why there is no answer.
+/// If nothing at all is held, nothing is dropped, and the inspection tells why there is no answer.
 fn drop_islands(
     operator: &mut Operator,
     partition: &Partition,
@@ -100,27 +100,19 @@ fn halo_rows(
     let mut rooms = Vec::new();
     let mut halo = Vec::new();
     for listener in partition.owners() {
-        for (tag, piece) in partition.halo(listener, depth).into_iter().enumerate() {
-            if piece.owner == comm.rank {
+        for (tag, part) in partition.halo(listener, depth).into_iter().enumerate() {
+            if part.owner == comm.rank {
                 lent.push(Message {
                     peer: listener,
                     tag,
-                    data: piece.owned.flat_map(row).collect::<Vec<f64>>(),
+                    data: part.owned.flat_map(row).collect::<Vec<f64>>(),
                 });
             }
             if listener == comm.rank {
-                rooms.push(Message { peer: piece.owner, tag, data: vec![0.0; piece.wanted.len() * width] });
-                halo.push((piece.wanted, Vec::new()));
+                rooms.push(Message { peer: part.owner, tag, data: vec![0.0; part.wanted.len() * width] });
+                halo.push(part.wanted);
             }
         }
     }
-    let sends = lent.iter().map(|sent| Message { peer: sent.peer, tag: sent.tag, data: &sent.data[..] });
-    let receives =
-        rooms.iter_mut().map(|room| Message { peer: room.peer, tag: room.tag, data: &mut room.data[..] });
-    comm.exchange(sends.collect(), receives.collect(), |transit| {
-        while let Some((index, values)) = transit.next_arrival() {
-            halo[index].1 = values.to_vec();
-        }
-    });
-    halo
+    halo.into_iter().zip(comm.trade(&lent, rooms)).collect()
 }

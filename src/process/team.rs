@@ -33,8 +33,11 @@ impl Drop for Finish<'_> {
 
 impl Team {
     pub fn new(threads: usize) -> Result<Self> {
-        let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads - 1).build());
-        let helpers = pool.transpose().or_machine(|| format!("cannot start {threads} threads"))?;
+        let mut helpers = None;
+        if threads > 1 {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads - 1).build();
+            helpers = Some(pool.or_machine(|| format!("cannot start {threads} threads"))?);
+        }
         Ok(Self { helpers, supervisor: RwLock::default(), standby: RwLock::default() })
     }
 
@@ -106,8 +109,9 @@ impl Team {
     ) -> Vec<R> {
         let tasks: Vec<T> = tasks.into_iter().collect();
         let count = tasks.len();
-        let Some(pool) = self.helpers.as_ref().filter(|_| count > 1) else {
-            return tasks.into_iter().map(|task| work(task, poll)).collect();
+        let pool = match &self.helpers {
+            Some(pool) if count > 1 => pool,
+            _ => return tasks.into_iter().map(|task| work(task, poll)).collect(),
         };
         let mut results: Vec<Option<R>> = (0..count).map(|_| None).collect();
         let slots: Vec<_> = tasks.into_iter().zip(&mut results).map(|slot| Mutex::new(Some(slot))).collect();
@@ -134,7 +138,9 @@ impl Team {
             if workers == self.threads() {
                 scope.spawn_broadcast(|_, context| help(1 + context.index()));
             } else {
-                (1..workers).for_each(|number| scope.spawn(move |_| help(number)));
+                for number in 1..workers {
+                    scope.spawn(move |_| help(number));
+                }
             }
             drain(0, poll);
             // Going to sleep here would cost more than a small pass takes.

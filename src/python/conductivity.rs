@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use super::request::{Setup, Source};
+use super::request::{CaseSource, Setup};
 use super::worker::Worker;
 use crate::error::Error;
 use crate::run;
@@ -11,7 +11,7 @@ use crate::run;
 #[pyfunction]
 pub fn conductivity(
     listener: &Bound<'_, PyAny>,
-    source: Source,
+    source: CaseSource,
     setup: Setup,
     names_all: bool,
 ) -> PyResult<String> {
@@ -28,6 +28,7 @@ pub fn conductivity(
                 unnamed * pixels as f64
             )));
         }
-        Ok(run::conductivity(&job, &case)?.to_json())
+        let found = run::conductivity(&job, &case)?;
+Ok(serde_json::to_string(&found).expect("plain data serialises"))
     })
 }

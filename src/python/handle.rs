@@ -5,9 +5,9 @@ use std::rc::Rc;
 use ndarray::{Ix1, Ix2};
 use pyo3::prelude::*;
 
-use super::gauge::Gauge;
-use super::reading::{self, History, Numbers, Snapshot};
-use super::request::{Changes, Setup, Source};
+use super::herald::Herald;
+use super::reading::{self, Columns, Numbers, ResultParts};
+use super::request::{CaseSource, Overrides, Setup};
 use super::worker::Worker;
 use crate::comm::Comm;
 use crate::error::{Error, Result};
@@ -25,8 +25,8 @@ struct Desk {
 impl Desk {
     fn advance(&mut self, time: f64) -> Result<Status> {
         self.last_summary = None;
-        let mut gauge = Gauge::new(self.simulation.case(), time);
-        let status = self.simulation.advance_observed(time, &mut |progress, _| gauge.look(progress))?;
+        let mut herald = Herald::new(self.simulation.case(), time);
+        let status = self.simulation.advance_observed(time, &mut |progress, _| herald.look(progress))?;
         if status == Status::Interrupted {
             return Err(Error::Interrupted);
         }
@@ -43,8 +43,8 @@ impl Desk {
     fn finish(&mut self) -> Result<Status> {
         self.last_summary = None;
         let case = self.simulation.case();
-        let mut gauge = Gauge::new(case, case.time.as_ref().map_or(0.0, |time| time.end));
-        let summary = self.simulation.finish_observed(&mut |progress, _| gauge.look(progress))?;
+        let mut herald = Herald::new(case, case.end());
+        let summary = self.simulation.finish_observed(&mut |progress, _| herald.look(progress))?;
         let status = summary.status;
         if status == Status::Interrupted {
             return Err(Error::Interrupted);
@@ -53,7 +53,7 @@ impl Desk {
         Ok(status)
     }
 
-    fn set(&mut self, changes: &Changes) -> Result<()> {
+    fn set(&mut self, changes: &Overrides) -> Result<()> {
         changes.check_alike("", &self.comm)?;
         self.simulation.set_with(&changes.overrides, &changes.arrays)?;
         self.last_summary = None;
@@ -94,7 +94,7 @@ impl Handle {
 #[pymethods]
 impl Handle {
     #[new]
-    fn new(listener: &Bound<'_, PyAny>, source: Source, setup: Setup) -> PyResult<Self> {
+    fn new(listener: &Bound<'_, PyAny>, source: CaseSource, setup: Setup) -> PyResult<Self> {
         let worker = Worker::start()?;
         let stop = worker.stop.clone();
         worker.ask(listener, |desk| {
@@ -116,7 +116,7 @@ impl Handle {
         self.ask(listener, Desk::finish).map(Status::name)
     }
 
-    fn set(&self, listener: &Bound<'_, PyAny>, changes: Changes) -> PyResult<()> {
+    fn set(&self, listener: &Bound<'_, PyAny>, changes: Overrides) -> PyResult<()> {
         self.ask(listener, move |desk| desk.set(&changes))
     }
 
@@ -136,14 +136,14 @@ impl Handle {
         self.ask(listener, |desk| Ok(reading::temperature(&desk.simulation)))
     }
 
-    fn history(&self, listener: &Bound<'_, PyAny>) -> PyResult<History> {
+    fn history(&self, listener: &Bound<'_, PyAny>) -> PyResult<Columns> {
         self.ask(listener, |desk| Ok(reading::history(&desk.simulation)))
     }
 
-    fn snapshot(&self, listener: &Bound<'_, PyAny>) -> PyResult<Snapshot> {
+    fn snapshot(&self, listener: &Bound<'_, PyAny>) -> PyResult<ResultParts> {
         self.ask(listener, |desk| {
             let summary = desk.summary()?;
-            Ok(Snapshot::of(&desk.simulation, summary))
+            Ok(ResultParts::of(&desk.simulation, summary))
         })
     }
 

@@ -5,8 +5,8 @@
 
 mod conductivity;
 mod errors;
-mod gauge;
 mod handle;
+mod herald;
 mod picture;
 mod reading;
 mod request;

@@ -25,9 +25,9 @@ fn list(values: Vec<f64>) -> Numbers<Ix1> {
 }
 
 /// Each column with its name.
-pub type History = Vec<(String, Numbers<Ix1>)>;
+pub type Columns = Vec<(String, Numbers<Ix1>)>;
 
-pub fn history(simulation: &Simulation) -> History {
+pub fn history(simulation: &Simulation) -> Columns {
     simulation.history().into_iter().map(|(name, column)| (name, list(column))).collect()
 }
 
@@ -44,17 +44,17 @@ pub fn temperature(simulation: &Simulation) -> Numbers<Ix2> {
 
 /// All that a `heatwright.Result` holds. Python gets it as a dict.
 #[derive(IntoPyObject)]
-pub struct Snapshot {
+pub struct ResultParts {
     temperature: Numbers<Ix2>,
     positions: [Numbers<Ix1>; 2],
     /// As JSON.
     summary: String,
-    history: History,
+    history: Columns,
     title: String,
     unit: &'static str,
 }
 
-impl Snapshot {
+impl ResultParts {
     /// Collective.
     pub fn of(simulation: &Simulation, summary: String) -> Self {
         let case = simulation.case();

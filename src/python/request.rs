@@ -11,13 +11,13 @@ use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 
 use crate::case::{Arrays, Case};
-use crate::comm::{self, Borrowed, Comm};
+use crate::comm::{self, Comm, HostCommunicator};
 use crate::error::{Error, Result};
 use crate::run::{Device, Job, Options};
 
 /// Overrides as `--set` takes them, and the arrays that stand in for files.
 #[derive(FromPyObject)]
-pub struct Changes {
+pub struct Overrides {
     pub overrides: Vec<String>,
     #[pyo3(from_py_with = copy_arrays)]
     pub arrays: Arrays,
@@ -30,7 +30,7 @@ fn copy_arrays(given: &Bound<'_, PyAny>) -> PyResult<Arrays> {
     Ok(given.into_iter().map(|(name, array)| (name, copy(array))).collect())
 }
 
-impl Changes {
+impl Overrides {
     /// Refuses ranks that differ in these, or in the `text` that they apply to. Collective.
     pub fn check_alike(&self, text: &str, comm: &Comm) -> Result<()> {
         if comm.size == 1 {
@@ -53,17 +53,17 @@ impl Changes {
 }
 
 #[derive(FromPyObject)]
-pub struct Source {
+pub struct CaseSource {
     /// The case's file. Without one, the case is `text`.
     path: Option<PathBuf>,
     text: String,
-    changes: Changes,
+    changes: Overrides,
 }
 
-impl Source {
+impl CaseSource {
     /// Collective.
     pub fn read(self, comm: &Comm) -> Result<Case> {
-        let Changes { overrides, arrays } = &self.changes;
+        let Overrides { overrides, arrays } = &self.changes;
         let case = comm.agree(match &self.path {
             Some(path) => Case::load_with(path, overrides, arrays),
             None => Case::parse_with(&self.text, overrides, arrays),
@@ -111,7 +111,7 @@ impl Setup {
 
 fn comm(ranks: Option<Ranks>) -> Result<Comm> {
     match ranks {
-        Some(Ranks { size: 2.., handle, library }) => Comm::borrow(&Borrowed { handle, library }),
+        Some(Ranks { size: 2.., handle, library }) => Comm::borrow(&HostCommunicator { handle, library }),
         None if !cfg!(feature = "mpi") && comm::is_launched() => Err(Error::Machine(
             "a launcher started several processes, but this heatwright was built without MPI; start it without the \
              launcher, build it with MPI, or give comm=MPI.COMM_SELF to have each process solve alone"

@@ -62,10 +62,10 @@ pub fn relay_log() {
     let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(LogRelay));
 }
 
-type Task<S> = Box<dyn FnOnce(&mut S) + Send>;
+type Errand<S> = Box<dyn FnOnce(&mut S) + Send>;
 
 struct Thread<S> {
-    tasks: Sender<Task<S>>,
+    tasks: Sender<Errand<S>>,
     handle: JoinHandle<()>,
 }
 
@@ -81,7 +81,7 @@ pub struct Worker<S> {
 
 impl<S: Default + 'static> Worker<S> {
     pub fn start() -> PyResult<Self> {
-        let (tasks, queue) = channel::<Task<S>>();
+        let (tasks, queue) = channel::<Errand<S>>();
         let serve = move || {
             let mut state = S::default();
             for task in queue {
@@ -127,7 +127,7 @@ impl<S> Worker<S> {
         self.thread.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn send(&self, task: Task<S>) -> PyResult<()> {
+    fn send(&self, task: Errand<S>) -> PyResult<()> {
         if self.process != std::process::id() {
             return Err(PyRuntimeError::new_err(
                 "a simulation does not survive a fork; make a new one in this process",

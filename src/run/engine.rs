@@ -1,13 +1,13 @@
 //! A `March` on whichever device a rank has.
 
+use super::files::resume::input_checksum;
+use super::hardware::layout::Layout;
+use super::hardware::machine::Machine;
 use super::inspection::inspect;
 use super::job::Job;
-use super::layout::Layout;
 use super::lookout::Lookout;
-use super::machine::Machine;
 use super::march::{March, Observer};
 use super::report::summarise;
-use super::resume::input_checksum;
 use super::schedule::Watch;
 use super::solution::Solution;
 use super::view::View;
@@ -130,11 +130,10 @@ impl<B: Backend> Engine for March<B> {
 
     fn temperatures(&self) -> Vec<f64> {
         let Solution { problem, u, progress, .. } = &self.solution;
-        View { problem, u, peak: None, t: progress.time }.whole(Layer::Temperature)
+        View { problem, u, peak: None, progress, t: progress.time }.whole(Layer::Temperature)
     }
 
     fn layer(&mut self, layer: Layer) -> Vec<f64> {
-        let (view, _) = self.solution.view(matches!(layer, Layer::Flux(_)));
-        view.whole(layer)
+        self.solution.view(matches!(layer, Layer::Flux(_))).whole(layer)
     }
 }

@@ -6,7 +6,9 @@ use crate::case::{Case, Material, Shape, Unit};
 use crate::comm::Comm;
 use crate::error::Result;
 use crate::grid::Place;
-use crate::operator::{Geometry, Islands, Measures, Operator, Reading, Sightings, Terms, Volume};
+use crate::operator::{
+    Geometry, Islands, Measures, Operator, PointWeights, Sightings, SurfaceNode, Terms, Volume,
+};
 use crate::problem::loose_segments;
 use crate::process::team::Team;
 use crate::solve::unresolved_loads;
@@ -17,24 +19,14 @@ pub fn inspect(operator: &Operator, comm: &Comm, team: &Team) -> Result<Vec<Stri
     refuse_unsolvable(operator, comm)?;
     refuse_islands(operator, comm, team)?;
     let sightings = all_sightings(operator, comm);
-    let (slight, absent) = unseen_regions(operator, &sightings);
+    let UnseenRegions { slight, absent } = unseen_regions(operator, &sightings);
 
     let mut warnings: Vec<String> = misdrawn(operator, &slight, comm, team)?.into_iter().collect();
     warnings.extend(absent.into_iter().map(|part| absent_region(case, part)));
     warnings.extend(operator.dropped.map(|islands| dropped_islands(case, islands)));
     warnings.extend(idle_boundaries(operator, &sightings, comm));
     warnings.extend(doubtful_meetings(case, &sightings));
-    for part in 0..case.regions.len() {
-        if let Some(axis) = operator.drawing.clipped_by_seam(part) {
-            warnings.push(format!(
-                "{}: {} crosses the periodic seam in {}, where a `where` does not wrap around; give it as a `circle`, \
-                 a `polygon` or ranges, which do",
-                case.origin(part),
-                case.label(part),
-                ["x", "y"][axis]
-            ));
-        }
-    }
+    warnings.extend((0..case.regions.len()).filter_map(|part| clipped_region(operator, part)));
     warnings.extend(coated_radiator(operator, comm));
     warnings.extend(frozen_start(operator, comm));
     if let Some(step) = case.time.as_ref().and_then(|time| time.step) {
@@ -47,13 +39,38 @@ pub fn all_sightings(operator: &Operator, comm: &Comm) -> Sightings {
     comm.gather(&operator.sightings).into_iter().reduce(Sightings::and).expect("there is a rank")
 }
 
-/// The regions that hold no cell's centre: those that lie on the plate, and those that do not.
-pub fn unseen_regions(operator: &Operator, sightings: &Sightings) -> (Vec<usize>, Vec<usize>) {
-    let regions = &operator.case.regions;
-    let unseen = (0..regions.len()).filter(|&part| {
-        !sightings.parts[part] && regions[part].point.is_none() && !regions[part].shapes.is_empty()
-    });
-    unseen.partition(|&part| operator.drawing.is_anywhere(part))
+/// The regions that hold no cell's centre.
+pub struct UnseenRegions {
+    /// They lie on the plate.
+    pub slight: Vec<usize>,
+    pub absent: Vec<usize>,
+}
+
+pub fn unseen_regions(operator: &Operator, sightings: &Sightings) -> UnseenRegions {
+    let mut unseen = UnseenRegions { slight: Vec::new(), absent: Vec::new() };
+    for (part, region) in operator.case.regions.iter().enumerate() {
+        if sightings.parts[part] || region.point.is_some() || region.shapes.is_empty() {
+            continue;
+        }
+        if operator.drawing.is_anywhere(part) {
+            unseen.slight.push(part);
+        } else {
+            unseen.absent.push(part);
+        }
+    }
+    unseen
+}
+
+fn clipped_region(operator: &Operator, part: usize) -> Option<String> {
+    let case = &*operator.case;
+    let axis = operator.drawing.clipped_by_seam(part)?;
+    Some(format!(
+        "{}: {} crosses the periodic seam in {}, where a `where` does not wrap around; give it as a `circle`, \
+         a `polygon` or ranges, which do",
+        case.origin(part),
+        case.label(part),
+        ["x", "y"][axis]
+    ))
 }
 
 fn refuse_unsolvable(operator: &Operator, comm: &Comm) -> Result<()> {
@@ -81,8 +98,8 @@ fn refuse_islands(operator: &Operator, comm: &Comm, team: &Team) -> Result<()> {
     let first = loose_segments(operator, team, comm)?.first().map(|segment| segment.piece);
     let Some([j, i]) = comm.gather(&first).into_iter().flatten().min() else { return Ok(()) };
     let [x, y] = case.grid.position((i as isize, j as isize));
-    let is_any_held =
-        comm.any(operator.holding_nodes(&comm.agree(operator.terms(case.start()))?).next().is_some());
+    let terms = comm.agree(operator.terms(case.start()))?;
+    let is_any_held = comm.any(operator.holding_nodes(&terms).next().is_some());
     let or_drop =
         if is_any_held { ", or leave such solid out with islands = \"drop\" in [grid]" } else { "" };
     Err(case.grid_origin.error(format!(
@@ -98,7 +115,7 @@ fn refuse_points_on_islands(operator: &Operator) -> Result<()> {
     let is_gone = |(i, j): Place| operator.rows.contains(&j) && !operator.nodes.at(i as isize, j).exists();
     const CURE: &str = "lies on an island, which has been dropped; move it onto solid that is held";
     for probe in &case.probes {
-        if Reading::of(&operator.drawing, probe)?.nodes.iter().any(|&(place, _)| is_gone(place)) {
+        if PointWeights::of(&operator.drawing, probe)?.nodes.iter().any(|&(place, _)| is_gone(place)) {
             return Err(probe.origin.error(format!("probe {:?} {CURE}", probe.name)));
         }
     }
@@ -150,14 +167,20 @@ fn refuse_undefined(operator: &Operator, terms: &[Terms]) -> Result<()> {
 fn is_within_doubles(case: &Case, material: &Material) -> bool {
     let grid = &case.grid;
     let depth = grid.body.depth(grid.x.end());
-    let shapes = grid.x.widths().into_iter().flat_map(|width| grid.y.widths().map(|height| (width, height)));
-    shapes.into_iter().all(|(width, height)| {
-        let geometry = Geometry([Measures::new([width, depth, depth, depth], height); 4]);
-        [[Some(material); 4], [None, None, None, Some(material)]].into_iter().all(|cells| {
-            let Volume { links: [_, east, _, north], capacity, .. } = geometry.volume(cells);
-            east.is_normal() && north.is_normal() && (case.time.is_none() || capacity.is_normal())
-        })
-    })
+    for width in grid.x.widths() {
+        for height in grid.y.widths() {
+            let geometry = Geometry([Measures::new([width, depth, depth, depth], height); 4]);
+            let amid = [Some(material); 4];
+            let at_corner = [None, None, None, Some(material)];
+            for cells in [amid, at_corner] {
+                let Volume { links: [_, east, _, north], capacity, .. } = geometry.volume(cells);
+                if !(east.is_normal() && north.is_normal() && (case.time.is_none() || capacity.is_normal())) {
+                    return false;
+                }
+            }
+        }
+    }
+    true
 }
 
 fn idle_boundaries(operator: &Operator, sightings: &Sightings, comm: &Comm) -> Vec<String> {
@@ -177,14 +200,11 @@ fn idle_boundaries(operator: &Operator, sightings: &Sightings, comm: &Comm) -> V
             ));
         }
     }
-    for (_, contact) in
-        case.contacts.iter().enumerate().filter(|(index, _)| !sightings.contacts.contains(index))
-    {
-        warnings.push(format!(
-            "{}: this contact has no effect: {} meet nowhere",
-            contact.origin,
-            case.parties(contact)
-        ));
+    for (index, contact) in case.contacts.iter().enumerate() {
+        if !sightings.contacts.contains(&index) {
+            let parties = case.parties(contact);
+            warnings.push(format!("{}: this contact has no effect: {parties} meet nowhere", contact.origin));
+        }
     }
     warnings
 }
@@ -192,17 +212,15 @@ fn idle_boundaries(operator: &Operator, sightings: &Sightings, comm: &Comm) -> V
 /// Boundaries that overlap or meet in a way that is seldom meant.
 fn doubtful_meetings(case: &Case, sightings: &Sightings) -> Vec<String> {
     let mut warnings = Vec::new();
-    for [later, earlier] in
-        sightings.replacements.iter().map(|pair| pair.map(|index| &case.boundaries[index]))
-    {
+    for pair in &sightings.replacements {
+        let [later, earlier] = pair.map(|index| &case.boundaries[index]);
         warnings.push(format!(
             "{}: boundary {:?} replaces {:?} on the faces that they share; write add = true to have both there",
             later.origin, later.name, earlier.name
         ));
     }
-    if let Some([first, second]) =
-        sightings.clashes.first().map(|pair| pair.map(|index| &case.boundaries[index]))
-    {
+    if let Some(pair) = sightings.clashes.first() {
+        let [first, second] = pair.map(|index| &case.boundaries[index]);
         warnings.push(format!(
             "{}: boundaries {:?} and {:?} meet at different fixed temperatures, so their heat flows have no limit: they \
              grow without bound as the grid is refined, though the temperatures settle. To have the flows, leave a gap \
@@ -213,25 +231,30 @@ fn doubtful_meetings(case: &Case, sightings: &Sightings) -> Vec<String> {
     warnings
 }
 
-/// Radiation is taken at the nodes, which will not do across a thin layer of insulation.
+/// A boundary that radiates from a node across a thin layer of insulation, whose resistance matters.
+fn coated_boundary(operator: &Operator, at: &SurfaceNode) -> Option<usize> {
+    let case = &*operator.case;
+    let node = operator.irregular_at(at.place)?;
+    let materials = node.matter.iter().filter_map(|(cell, _)| cell.material());
+    let best = materials.map(|index| case.materials[index].mean_conductivity()).fold(0.0, f64::max);
+    let terms = at.terms(case, case.start()).ok()?;
+    let area: f64 = at.facets.iter().map(|facet| facet.area).sum();
+    let slope = 4.0 * terms.emission / area * terms.glow().max(300.0).powi(3);
+    for facet in &at.facets {
+        let [width, height] = case.grid.cell_size(facet.position);
+        let resistance = facet.resistance.abs();
+        let is_coated = resistance * best > 2.0 * width.max(height);
+        if case.boundaries[facet.boundary].condition.radiates() && is_coated && resistance * slope > 0.03 {
+            return Some(facet.boundary);
+        }
+    }
+    None
+}
+
+/// Radiation is taken at the nodes, which will not do across such a layer.
 fn coated_radiator(operator: &Operator, comm: &Comm) -> Option<String> {
     let case = &*operator.case;
-    let coated = operator.owned_surface().iter().find_map(|at| {
-        let node = operator.irregular_at(at.place)?;
-        let materials = node.matter.iter().filter_map(|(cell, _)| cell.material());
-        let best = materials.map(|index| case.materials[index].mean_conductivity()).fold(0.0, f64::max);
-        let terms = at.terms(case, case.start()).ok()?;
-        let area: f64 = at.facets.iter().map(|facet| facet.area).sum();
-        let slope = 4.0 * terms.emission / area * terms.glow().max(300.0).powi(3);
-        let facet = at.facets.iter().find(|facet| {
-            let [width, height] = case.grid.cell_size(facet.position);
-            let resistance = facet.resistance.abs();
-            case.boundaries[facet.boundary].condition.radiates()
-                && resistance * best > 2.0 * width.max(height)
-                && resistance * slope > 0.03
-        })?;
-        Some(facet.boundary)
-    });
+    let coated = operator.owned_surface().iter().find_map(|at| coated_boundary(operator, at));
     let boundary = &case.boundaries[comm.gather(&coated).into_iter().flatten().next()?];
     Some(format!(
         "{}: boundary {:?} radiates from a layer that is thinner than a cell, whose resistance radiation misses; \
@@ -243,10 +266,10 @@ fn coated_radiator(operator: &Operator, comm: &Comm) -> Option<String> {
 /// In kelvin, the default start is absolute zero.
 fn frozen_start(operator: &Operator, comm: &Comm) -> Option<String> {
     let case = &*operator.case;
-    let time = case
-        .time
-        .as_ref()
-        .filter(|_| case.unit == Unit::Kelvin && !case.has_initial && !case.starts_steady)?;
+    let time = case.time.as_ref()?;
+    if case.unit != Unit::Kelvin || case.has_initial || case.starts_steady {
+        return None;
+    }
     let mut cells = operator.cells.bands(&operator.rows).flat_map(|(_, line)| line.runs());
     if !comm.any(cells.any(|(_, &cell)| cell.is_solid() && operator.cover(cell).start.is_none())) {
         return None;

@@ -6,17 +6,17 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use super::footprint::Footprint;
+use super::files::record::Recorder;
+use super::files::resume::{SavedRun, input_checksum};
+use super::files::writers::Writers;
+use super::hardware::footprint::Footprint;
+use super::hardware::layout::{Fit, Layout, make_room};
+use super::hardware::machine::Machine;
 use super::inspection::inspect;
-use super::layout::{Layout, make_room};
 use super::lookout::{Limits, Lookout};
-use super::machine::Machine;
 use super::march::March;
 use super::options::Options;
-use super::record::Recorder;
-use super::resume::{SavedRun, input_checksum};
 use super::solution::Solution;
-use super::writers::Writers;
 use crate::backend::Backend;
 use crate::case::Case;
 use crate::comm::Comm;
@@ -93,10 +93,11 @@ impl Job {
         if !self.speaks() {
             return;
         }
-        if let Some((cause, host)) =
-            causes.iter().zip(&machine.hosts).find_map(|(cause, host)| Some((cause.as_ref()?, host)))
-        {
-            tracing::info!("using the CPU on {host}: {cause}");
+        for (cause, host) in causes.iter().zip(&machine.hosts) {
+            if let Some(cause) = cause {
+                tracing::info!("using the CPU on {host}: {cause}");
+                break;
+            }
         }
         if machine.team.threads() > machine.cores {
             let threads = machine.team.threads();
@@ -112,7 +113,11 @@ impl Job {
     }
 
     pub(super) fn warn(&self, warnings: &[String]) {
-        warnings.iter().filter(|_| self.speaks()).for_each(|warning| tracing::warn!("{warning}"));
+        if self.speaks() {
+            for warning in warnings {
+                tracing::warn!("{warning}");
+            }
+        }
     }
 
     pub(super) fn limits(&self) -> Limits {
@@ -130,11 +135,13 @@ impl Job {
     ) -> Result<Operator> {
         let Self { options, comm, .. } = self;
         let team = machine.team.clone();
+        // A probe off the solid is refused before the long work.
         comm.agree(Probes::new(case))?;
         loop {
             let rows = layout.partition.rows(comm.rank);
             let operator = lay_out(case, &layout.partition, layout.halo, &team, comm)?;
-            if make_room(case, options, comm, machine, rows.len(), || Footprint::of(&operator, &team))? {
+            let footprint = || Footprint::of(&operator, &team);
+            if make_room(case, options, comm, machine, rows.len(), footprint)? == Fit::AsLaidOut {
                 self.introduce(machine);
                 return Ok(operator);
             }

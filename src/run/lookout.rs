@@ -21,8 +21,8 @@ pub struct Limits {
     pub deadline: Option<Instant>,
 }
 
-struct Log {
-    stage: &'static str,
+struct Notes {
+    activity: &'static str,
     /// When the signal was first seen.
     signalled: Option<Instant>,
     next_report: Instant,
@@ -32,34 +32,34 @@ struct Sentry {
     limits: Limits,
     began: Instant,
     speaks: bool,
-    log: Mutex<Log>,
+    notes: Mutex<Notes>,
 }
 
 impl Sentry {
-    fn new(limits: &Limits, stage: &'static str, speaks: bool) -> Arc<Self> {
+    fn new(limits: &Limits, activity: &'static str, speaks: bool) -> Arc<Self> {
         let began = Instant::now();
-        let log = Mutex::new(Log { stage, signalled: None, next_report: began + SILENCE });
-        Arc::new(Self { limits: limits.clone(), began, speaks, log })
+        let notes = Mutex::new(Notes { activity, signalled: None, next_report: began + SILENCE });
+        Arc::new(Self { limits: limits.clone(), began, speaks, notes })
     }
 
-    fn log(&self) -> MutexGuard<'_, Log> {
-        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    fn notes(&self) -> MutexGuard<'_, Notes> {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Supervisor for Sentry {
     fn keep_going(&self) -> Result<()> {
         let now = Instant::now();
-        let mut log = self.log();
-        if self.speaks && now >= log.next_report {
+        let mut notes = self.notes();
+        if self.speaks && now >= notes.next_report {
             let spent = now - self.began;
-            tracing::info!("{}, {} s so far", log.stage, spent.as_secs());
-            log.next_report = now + SILENCE.max(spent / 2);
+            tracing::info!("{}, {} s so far", notes.activity, spent.as_secs());
+            notes.next_report = now + SILENCE.max(spent / 2);
         }
         if self.limits.stop.load(Ordering::Relaxed) {
-            log.signalled.get_or_insert(now);
+            notes.signalled.get_or_insert(now);
         }
-        let wanted = [log.signalled, self.limits.deadline].into_iter().flatten().min();
+        let wanted = [notes.signalled, self.limits.deadline].into_iter().flatten().min();
         match wanted {
             Some(since) if now > since.max(self.began) + GRACE => Err(Error::Interrupted),
             _ => Ok(()),
@@ -75,9 +75,9 @@ pub struct Lookout<'a> {
 }
 
 impl<'a> Lookout<'a> {
-    /// `stage` says what is being done.
-    pub fn post(team: &'a Team, comm: &'a Comm, limits: &Limits, stage: &'static str) -> Self {
-        let sentry = Sentry::new(limits, stage, comm.is_root());
+    /// `activity` says what is being done.
+    pub fn post(team: &'a Team, comm: &'a Comm, limits: &Limits, activity: &'static str) -> Self {
+        let sentry = Sentry::new(limits, activity, comm.is_root());
         team.work_under(Some(sentry.clone()));
         Self { team, comm, sentry }
     }
@@ -89,9 +89,9 @@ impl<'a> Lookout<'a> {
         Self { team, comm, sentry }
     }
 
-    /// Goes on to another stage, unless some rank has given up. Collective.
-    pub fn next(&self, stage: &'static str) -> Result<()> {
-        self.sentry.log().stage = stage;
+    /// Goes on to another activity, unless some rank has given up. Collective.
+    pub fn next(&self, activity: &'static str) -> Result<()> {
+        self.sentry.notes().activity = activity;
         self.comm.agree(self.team.keep_going())
     }
 }

@@ -1,6 +1,6 @@
 //! A run under way: advance to the next event, tell any recorder of it, and stop.
 
-use super::record::Recorder;
+use super::files::record::Recorder;
 use super::schedule::{Alarm, Schedule, Watch};
 use super::solution::Solution;
 use crate::backend::Backend;
@@ -29,31 +29,38 @@ impl<B: Backend> March<B> {
     /// Runs until the solver or the watch ends it.
     pub fn follow(&mut self, mut watch: Watch, observe: Observer) -> Result<Status> {
         let problem = self.solution.problem.clone();
-        let schedule = Schedule(&problem.case);
-        Ok(loop {
+        let schedule = Schedule::of(&problem.case);
+        loop {
             problem.comm.agree(problem.backend.health())?;
-            let status = self.solution.status();
-            if status == Some(Status::Diverged) || !self.record(&schedule)? {
-                break Status::Diverged;
+            let ending = self.solution.status();
+            if ending == Some(Status::Diverged) || !self.record(&schedule)? {
+                return Ok(Status::Diverged);
             }
             let longest_write = self.recorder.as_ref().and_then(Recorder::longest_write);
-            match (status, watch.look(&problem.comm, longest_write)) {
-                (Some(status), _) => break status,
-                (_, Some(Alarm::Stop)) => break Status::Interrupted,
-                (_, Some(Alarm::Checkpoint)) if !self.checkpoint()? => break Status::Diverged,
-                (_, Some(Alarm::Checkpoint)) => watch.reset(),
-                (_, None) => {}
+            let alarm = watch.look(&problem.comm, longest_write);
+            if let Some(status) = ending {
+                return Ok(status);
+            }
+            match alarm {
+                Some(Alarm::Stop) => return Ok(Status::Interrupted),
+                Some(Alarm::Checkpoint) => {
+                    if !self.checkpoint()? {
+                        return Ok(Status::Diverged);
+                    }
+                    watch.reset();
+                }
+                None => {}
             }
             match self.advance(schedule.next_pause(self.solution.progress.iteration)) {
                 Err(Error::Interrupted) => {
                     // The field is sound, but the solver is half built.
                     self.solution.end();
-                    break Status::Interrupted;
+                    return Ok(Status::Interrupted);
                 }
                 advanced => advanced?,
             }
             observe(&self.solution.progress, problem.free.everywhere);
-        })
+        }
     }
 
     /// Moves on what is being written, and adds the frame and the row of history that are due.
@@ -69,9 +76,10 @@ impl<B: Backend> March<B> {
         if is_frame || schedule.is_row(progress) {
             self.note();
         }
-        let Some(recorder) = self.recorder.as_mut().filter(|_| is_frame) else { return Ok(true) };
-        let (view, progress) = self.solution.state();
-        recorder.frame(&view, progress)
+        match &mut self.recorder {
+            Some(recorder) if is_frame => recorder.frame(&self.solution.state()),
+            _ => Ok(true),
+        }
     }
 
     /// Adds a row to the history, wherever that is kept.
@@ -91,16 +99,16 @@ impl<B: Backend> March<B> {
 
     fn checkpoint(&mut self) -> Result<bool> {
         let Some(recorder) = &mut self.recorder else { return Ok(true) };
-        let (view, progress) = self.solution.state();
-        recorder.checkpoint(&view, progress)
+        recorder.checkpoint(&self.solution.state())
     }
 
     fn advance(&mut self, until: u64) -> Result<()> {
         let advanced = self.solution.advance(until);
-        if let (Err(Error::Input(_)), Some(recorder)) = (&advanced, &mut self.recorder) {
+        if let Err(Error::Input(_)) = advanced
+            && let Some(recorder) = &mut self.recorder
+        {
             // A fault of the case that shows only now does not cost the work done before it.
-            let (view, progress) = self.solution.state();
-            recorder.salvage(&view, progress)?;
+            recorder.salvage(&self.solution.state())?;
         }
         advanced
     }
@@ -111,9 +119,9 @@ impl<B: Backend> March<B> {
         if status != Status::Interrupted {
             self.note();
         }
-        let (view, progress) = self.solution.state();
+        let view = self.solution.state();
         let is_finite = match &mut self.recorder {
-            Some(recorder) => status != Status::Diverged && recorder.last_state(&view, progress, status)?,
+            Some(recorder) => status != Status::Diverged && recorder.last_state(&view, status)?,
             None => temperatures(view.problem, view.u, view.t).mean.is_finite(),
         };
         Ok(if is_finite { status } else { Status::Diverged })

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use crate::backend::Backend;
 use crate::error::{Error, Result};
-use crate::measure::{measured_parts, part_measures, powers};
+use crate::measure::{PartMeasures, measured_parts, part_measures, powers};
 use crate::problem::Problem;
 use crate::solve::{Accountant, Progress, Statement};
 use crate::summary::{BoundaryMeasures, Energy, RegionMeasures};
@@ -27,11 +27,12 @@ pub fn parts<B: Backend>(problem: &Problem<B>, u: &mut B::Field, t: f64, flows: 
     };
     let mut parts = Parts::default();
     let mut measures = part_measures(problem, u, t, &measured).into_iter();
-    for ((&region, power), (temperatures, _)) in regions.iter().zip(powers).zip(&mut measures) {
+    for (&region, power) in regions.iter().zip(powers) {
+        let PartMeasures { temperatures, .. } = measures.next().expect("the regions come first");
         let name = case.regions[region].name.clone().unwrap_or_default();
         parts.regions.insert(name, RegionMeasures { temperatures, power });
     }
-    for (boundary, (temperatures, area)) in case.boundaries.iter().zip(measures) {
+    for (boundary, PartMeasures { temperatures, area }) in case.boundaries.iter().zip(measures) {
         parts.boundaries.insert(boundary.name.clone(), BoundaryMeasures { temperatures, area });
     }
     Ok(parts)

@@ -10,8 +10,12 @@ use crate::process::team::Team;
 /// The findings that are spelt out.
 const MOST_FINDINGS: usize = 5;
 
-/// What is wrong, and with which part if it is with one.
-type Finding = (Option<usize>, String);
+/// One thing that is drawn wrongly.
+struct Misdrawing {
+    /// If it is wrong with one part.
+    part: Option<usize>,
+    words: String,
+}
 
 /// `slight` are the regions on the plate that hold no cell's centre. Collective.
 pub fn misdrawn(operator: &Operator, slight: &[usize], comm: &Comm, team: &Team) -> Result<Option<String>> {
@@ -38,21 +42,17 @@ fn warning(
     team: &Team,
 ) -> Result<Option<String>> {
     let case = &*operator.case;
-    let mut findings: Vec<Finding> = Vec::new();
+    let mut findings: Vec<Misdrawing> = Vec::new();
     let mut cures = Vec::new();
     if !case.grid.is_cut() {
-        let mut flaws = comm.gather_agreed(operator.drawing.flaws(comm.rank, comm.size, team))?.concat();
-        flaws.sort_by_key(|flaw| flaw.part.unwrap_or(usize::MAX));
-        flaws.retain(|flaw| !flaw.part.is_some_and(|part| slight.contains(&part)));
-        let lost = slight.iter().map(|&part| {
-            (Some(part), format!("{} covers nothing: it holds no cell's centre", case.label(part)))
-        });
-        findings.extend(lost.chain(flaws.iter().map(|flaw| (flaw.part, in_words(case, flaw)))));
+        findings = staircase_findings(operator, slight, comm, team)?;
         let misaligned = misaligned(case);
         if !findings.is_empty() || !misaligned.is_empty() {
             cures.push("Give walls = \"cut\" in [grid], or a `spacing` in place of `nodes`".to_owned());
         }
-        cures.extend(fitting_grid(case).filter(|_| !misaligned.is_empty()));
+        if !misaligned.is_empty() {
+            cures.extend(fitting_grid(case));
+        }
         findings.extend(misaligned);
     }
     if let Some(finding) = corner_finding(operator, corners) {
@@ -63,14 +63,37 @@ fn warning(
         });
     }
 
-    let Some(&(first, _)) = findings.first() else { return Ok(None) };
+    let Some(first) = findings.first() else { return Ok(None) };
     let mut listed: Vec<String> =
-        findings.iter().take(MOST_FINDINGS).map(|(_, words)| words.clone()).collect();
+        findings.iter().take(MOST_FINDINGS).map(|finding| finding.words.clone()).collect();
     if findings.len() > MOST_FINDINGS {
         listed.push(format!("and {} more like these", findings.len() - MOST_FINDINGS));
     }
-    let origin = first.map_or(&case.grid_origin, |part| case.origin(part));
+    let origin = first.part.map_or(&case.grid_origin, |part| case.origin(part));
     Ok(Some(format!("{origin}: the grid misdraws the plate: {}. {}", listed.join("; "), cures.join(". "))))
+}
+
+/// What whole cells lose of the shapes. Collective.
+fn staircase_findings(
+    operator: &Operator,
+    slight: &[usize],
+    comm: &Comm,
+    team: &Team,
+) -> Result<Vec<Misdrawing>> {
+    let case = &*operator.case;
+    let mut findings = Vec::new();
+    for &part in slight {
+        let words = format!("{} covers nothing: it holds no cell's centre", case.label(part));
+        findings.push(Misdrawing { part: Some(part), words });
+    }
+    let mut flaws = comm.gather_agreed(operator.drawing.flaws(comm.rank, comm.size, team))?.concat();
+    flaws.sort_by_key(|flaw| flaw.part.unwrap_or(usize::MAX));
+    for flaw in &flaws {
+        if !flaw.part.is_some_and(|part| slight.contains(&part)) {
+            findings.push(Misdrawing { part: flaw.part, words: in_words(case, flaw) });
+        }
+    }
+    Ok(findings)
 }
 
 fn in_words(case: &Case, flaw: &Flaw) -> String {
@@ -85,7 +108,7 @@ fn in_words(case: &Case, flaw: &Flaw) -> String {
     }
 }
 
-fn corner_finding(operator: &Operator, corners: &Corners) -> Option<Finding> {
+fn corner_finding(operator: &Operator, corners: &Corners) -> Option<Misdrawing> {
     let case = &*operator.case;
     let ([x, y], centres) = corners.worth_telling(&case.grid)?;
     let filler = |centre| {
@@ -99,7 +122,7 @@ fn corner_finding(operator: &Operator, corners: &Corners) -> Option<Finding> {
     let more = if corners.count > 1 { format!(" and {} more", corners.count - 1) } else { String::new() };
     let words =
         format!("cells conduct through the corner at ({x}, {y}){more}, beside {}", labels.join(" and "));
-    Some((parts.first().copied(), words))
+    Some(Misdrawing { part: parts.first().copied(), words })
 }
 
 /// The ends of the regions' ranges along an axis, each with its region. A power alone is exact wherever they lie.
@@ -115,24 +138,30 @@ fn edges(case: &Case, axis: usize) -> impl Iterator<Item = (usize, f64)> {
 }
 
 /// For each region with an edge that misses the grid lines, the first.
-fn misaligned(case: &Case) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = Vec::new();
+fn misaligned(case: &Case) -> Vec<Misdrawing> {
+    let mut findings: Vec<Misdrawing> = Vec::new();
     for (axis, line) in case.grid.axes().into_iter().enumerate() {
         for (part, edge) in edges(case, axis).filter(|&(_, edge)| line.is_between_lines(edge)) {
             let name = ["x", "y"][axis];
             let label = case.label(part);
-            findings.push((Some(part), format!("the edge {name} = {edge} of {label} misses the grid lines, and moves by up to half a cell")));
+            let words = format!(
+                "the edge {name} = {edge} of {label} misses the grid lines, and moves by up to half a cell"
+            );
+            findings.push(Misdrawing { part: Some(part), words });
         }
     }
-    findings.sort_by_key(|finding| finding.0);
-    findings.dedup_by_key(|finding| finding.0);
+    findings.sort_by_key(|finding| finding.part);
+    findings.dedup_by_key(|finding| finding.part);
     findings
 }
 
 /// The nearest finer uniform grid that has a line on every edge.
 fn fitting_grid(case: &Case) -> Option<String> {
     let fitting = |axis: usize| {
-        let given = Some(case.grid.axes()[axis]).filter(|axis| axis.is_uniform())?;
+        let given = case.grid.axes()[axis];
+        if !given.is_uniform() {
+            return None;
+        }
         (given.nodes..given.nodes + 20_000).find(|&nodes| {
             let finer = Axis::uniform(nodes, given.extent());
             !edges(case, axis).any(|(_, edge)| finer.is_between_lines(edge))

@@ -1,51 +1,36 @@
 //! A run from start to end: lay the case over the job, assemble it, march it on, and report.
 
-mod archive;
-mod bench;
-mod check;
-mod conductivity;
-mod converge;
+mod advice;
 mod engine;
-mod footprint;
-mod geometry;
-mod gpus;
+mod files;
+mod hardware;
 mod inspection;
 mod job;
-mod layout;
 mod lookout;
-mod machine;
 mod march;
 mod measures;
-mod memory;
 mod misdrawn;
 mod options;
-mod record;
 mod report;
-mod resume;
-mod saver;
 mod schedule;
 mod simulation;
-mod snapshot;
 mod solution;
-mod stream;
-mod task;
-mod verify;
+mod studies;
 mod view;
-mod writers;
 
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-pub use self::bench::{Rates, bench};
-pub use self::check::{Checked, check};
-pub use self::conductivity::{Bounds, Conductivity, conductivity};
-pub use self::converge::{Convergence, Limit, converge};
 pub use self::job::{Job, out_folder};
 pub use self::options::{Device, Options};
 #[cfg(feature = "python")]
 pub use self::simulation::Opening;
 pub use self::simulation::Simulation;
+pub use self::studies::bench::{Rates, bench};
+pub use self::studies::check::{Checked, check};
+pub use self::studies::conductivity::{Bounds, Conductivity, conductivity};
+pub use self::studies::converge::{Convergence, Limit, converge};
 use crate::case::Case;
 use crate::comm::Comm;
 use crate::error::{Error, Result};

@@ -63,26 +63,36 @@ const MAX_THREADS: usize = 1024;
 
 impl Options {
     pub(super) fn check(&self, ranks: usize) -> Result<()> {
-        let weights = self.weights.as_deref();
-        let fault = if self.overwrite && self.resume {
-            "--overwrite and --resume contradict each other; give one".into()
-        } else if self.no_files && self.resume {
-            "--no-files uses no folder, so there is nothing to --resume; give one".into()
-        } else if self.threads.is_some_and(|threads| !(1..=MAX_THREADS).contains(&threads)) {
-            format!("--threads must be from 1 to {MAX_THREADS}")
-        } else if let Some(weights) = weights.filter(|weights| weights.len() != ranks) {
-            format!(
-                "--weights gives {} weights, but the job has {ranks} ranks; give one for each",
-                weights.len()
-            )
-        } else if weights.is_some_and(|all| {
-            !all.iter().all(|weight| (0.0..=f64::MAX).contains(weight))
-                || all.iter().all(|&weight| weight == 0.0)
-        }) {
-            "--weights must be finite and not negative, and at least one must be positive".into()
-        } else {
-            return Ok(());
-        };
-        Err(Error::Input(fault))
+        if self.overwrite && self.resume {
+            return Err(Error::Input("--overwrite and --resume contradict each other; give one".into()));
+        }
+        if self.no_files && self.resume {
+            return Err(Error::Input(
+                "--no-files uses no folder, so there is nothing to --resume; give one".into(),
+            ));
+        }
+        if self.threads.is_some_and(|threads| !(1..=MAX_THREADS).contains(&threads)) {
+            return Err(Error::Input(format!("--threads must be from 1 to {MAX_THREADS}")));
+        }
+        match &self.weights {
+            Some(weights) => check_weights(weights, ranks),
+            None => Ok(()),
+        }
     }
+}
+
+fn check_weights(weights: &[f64], ranks: usize) -> Result<()> {
+    let count = weights.len();
+    if count != ranks {
+        return Err(Error::Input(format!(
+            "--weights gives {count} weights, but the job has {ranks} ranks; give one for each"
+        )));
+    }
+    let are_shares = weights.iter().all(|weight| (0.0..=f64::MAX).contains(weight));
+    if !are_shares || weights.iter().all(|&weight| weight == 0.0) {
+        return Err(Error::Input(
+            "--weights must be finite and not negative, and at least one must be positive".into(),
+        ));
+    }
+    Ok(())
 }

@@ -8,15 +8,21 @@ use crate::comm::Comm;
 use crate::solve::{Clock, Kind, Progress};
 
 /// The pauses that depend on the case alone, and so fall in the same places on any ranks.
-pub struct Schedule<'a>(pub &'a Case);
+pub struct Schedule<'a> {
+    case: &'a Case,
+}
 
-impl Schedule<'_> {
+impl<'a> Schedule<'a> {
+    pub fn of(case: &'a Case) -> Self {
+        Self { case }
+    }
+
     /// The first iteration after `done` that gets a row of history. A row ends a pass, so sweeps get few:
     /// the intervals are multiples of the usual depths, and shorter only at the start on a small grid.
     pub fn next_row(&self, done: u64) -> u64 {
         let next = done + 1;
-        let small = self.0.grid.x.nodes * self.0.grid.y.nodes <= 1 << 18;
-        match Kind::of(self.0) {
+        let small = self.case.grid.x.nodes * self.case.grid.y.nodes <= 1 << 18;
+        match Kind::of(self.case) {
             Kind::Jacobi if small && next <= 256 => next.next_power_of_two(),
             Kind::Jacobi => next.next_multiple_of(480),
             Kind::Explicit if small && next <= 960 => next,
@@ -27,24 +33,31 @@ impl Schedule<'_> {
 
     /// The iterations between the frames of a steady run.
     fn frame_interval(&self) -> Option<u64> {
-        self.0.output.every.filter(|_| self.0.time.is_none()).map(|every| every as u64)
+        if self.case.time.is_some() {
+            return None;
+        }
+        self.case.output.every.map(|every| every as u64)
     }
 
     /// The iteration by which the solver must next pause. It pauses at a transient run's frames by itself.
     pub fn next_pause(&self, done: u64) -> u64 {
-        self.next_row(done)
-            .min(self.frame_interval().map_or(u64::MAX, |every| (done / every + 1).saturating_mul(every)))
+        let next_row = self.next_row(done);
+        match self.frame_interval() {
+            Some(every) => next_row.min((done / every + 1).saturating_mul(every)),
+            None => next_row,
+        }
     }
 
     pub fn is_row(&self, progress: &Progress) -> bool {
-        progress
-            .iteration
-            .checked_sub(1)
-            .map_or(progress.kind != Kind::Jacobi, |before| self.next_row(before) == progress.iteration)
+        if progress.iteration == 0 {
+            return progress.kind != Kind::Jacobi;
+        }
+        self.next_row(progress.iteration - 1) == progress.iteration
     }
 
     pub fn is_frame(&self, progress: &Progress) -> bool {
-        let by_time = self.0.time.is_some() && Clock::of_run(self.0, progress.step).is_frame(progress.time);
+        let by_time =
+            self.case.time.is_some() && Clock::of_run(self.case, progress.step).is_frame(progress.time);
         by_time || self.frame_interval().is_some_and(|every| progress.iteration.is_multiple_of(every))
     }
 }
@@ -84,16 +97,21 @@ impl<'a> Watch<'a> {
     /// What any rank asks for, given the longest that writing a state has taken. Collective.
     pub fn look(&mut self, comm: &Comm, longest_write: Option<Duration>) -> Option<Alarm> {
         let now = Instant::now();
-        self.longest_spell = self.longest_spell.max(now - std::mem::replace(&mut self.looked, now));
+        self.longest_spell = self.longest_spell.max(now - self.looked);
+        self.looked = now;
         // One more spell of work, the checkpoint, the summary and the picture must all fit.
         let reserve =
             self.longest_spell + 2 * longest_write.unwrap_or(self.guess) + Duration::from_millis(400);
-        let stop = self.stop.load(Ordering::Relaxed)
-            || self.deadline.is_some_and(|deadline| now + reserve >= deadline);
-        match comm.maxima([stop, now - self.saved >= self.interval].map(f64::from)) {
-            [1.0, _] => Some(Alarm::Stop),
-            [_, 1.0] => Some(Alarm::Checkpoint),
-            _ => None,
+        let is_signalled = self.stop.load(Ordering::Relaxed);
+        let is_late = self.deadline.is_some_and(|deadline| now + reserve >= deadline);
+        let is_due = now - self.saved >= self.interval;
+        let [must_stop, must_save] = comm.any_of([is_signalled || is_late, is_due]);
+        if must_stop {
+            Some(Alarm::Stop)
+        } else if must_save {
+            Some(Alarm::Checkpoint)
+        } else {
+            None
         }
     }
 

@@ -5,16 +5,17 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::engine::Engine;
+use super::hardware::layout::Layout;
+use super::hardware::machine::Machine;
 use super::job::{Job, Means};
-use super::layout::Layout;
 use super::lookout::Lookout;
-use super::machine::Machine;
 use super::march::Observer;
 use super::options::Options;
 use super::report::unstarted;
 use crate::case::{Arrays, Case};
 use crate::comm::Comm;
 use crate::error::{Error, Result};
+use crate::grid::Axis;
 use crate::output::Layer;
 use crate::solve::Kind;
 use crate::summary::{Status, Summary};
@@ -202,7 +203,7 @@ impl Simulation {
 
     pub(crate) fn finish_observed(&mut self, observe: Observer) -> Result<Summary> {
         if !(self.engine.is_closed() && self.status.is_success()) {
-            self.follow(self.case.time.as_ref().map_or(0.0, |time| time.end), observe)?;
+            self.follow(self.case.end(), observe)?;
             self.status = self.engine.close(self.status)?;
         }
         let summary = self.summary()?;
@@ -227,7 +228,9 @@ impl Simulation {
         if let Some(part) = lost_part(&self.case, &case) {
             return Err(Error::Input(format!("the {part} cannot change in mid-run; start a new simulation")));
         }
-        if let Some(time) = case.time.as_ref().filter(|time| time.end < self.time()) {
+        if let Some(time) = &case.time
+            && time.end < self.time()
+        {
             return Err(time.end_origin.error(format!("time.end = {} s has passed; raise it", time.end)));
         }
         self.warnings = self.engine.change_to(&self.job, &case, &self.machine, &self.layout)?;
@@ -243,7 +246,7 @@ impl Simulation {
 
     /// The positions of the nodes along x, and along y.
     pub fn positions(&self) -> [Vec<f64>; 2] {
-        self.case.grid.axes().map(|axis| (0..axis.nodes).map(|i| axis.node(i)).collect())
+        self.case.grid.axes().map(Axis::positions)
     }
 
     /// The temperature of every node, row by row from the bottom. Voids are NaN. Every rank gets all of it.

@@ -37,12 +37,20 @@ pub struct Outset<B: Backend> {
 /// Does some work, and adds the time that it took to `seconds`.
 fn timed<B: Backend, R>(problem: &Problem<B>, seconds: &mut Seconds, work: impl FnOnce() -> R) -> R {
     let Problem { comm, backend, .. } = problem;
-    let read = || [comm.waiting.get(), comm.reducing.get(), backend.compile_seconds()];
+    let so_far = || Seconds {
+        waiting: comm.waiting.get(),
+        reducing: comm.reducing.get(),
+        compiling: backend.compile_seconds(),
+        ..Seconds::default()
+    };
     let start = Instant::now();
-    let before = read();
+    let before = so_far();
     let result = work();
     backend.finish();
-    let [waiting, reducing, compiling] = std::array::from_fn(|k| read()[k] - before[k]);
+    let after = so_far();
+    let waiting = after.waiting - before.waiting;
+    let reducing = after.reducing - before.reducing;
+    let compiling = after.compiling - before.compiling;
     seconds.sweeping += start.elapsed().as_secs_f64() - waiting - reducing - compiling;
     seconds.waiting += waiting;
     seconds.reducing += reducing;
@@ -53,9 +61,9 @@ impl<B: Backend> Solution<B> {
     pub fn new(problem: Rc<Problem<B>>, outset: Outset<B>) -> Result<Self> {
         let Outset { mut u, peak, mut progress } = outset;
         let Problem { case, backend, comm, level, .. } = &*problem;
-        let keeps_peak = case.time.is_some() && case.output.fields.contains(&Extra::Peak);
+
         let lowest = || vec![f64::MIN; level.shape.rows.len() * level.shape.columns.len];
-        let peak = if keeps_peak { Some(peak.unwrap_or_else(lowest)) } else { None };
+        let peak = if case.keeps_peak() { Some(peak.unwrap_or_else(lowest)) } else { None };
         // Both buffers are in memory before the ranks start their stopwatches, which they do together.
         let mut spare = level.field()?;
         backend.clear(&mut spare);
@@ -75,22 +83,24 @@ impl<B: Backend> Solution<B> {
         let Some(peak) = &mut self.peak else { return };
         let mut peaks = peak.iter_mut();
         for (_, values) in self.problem.read_blocks(&self.u, 0) {
-            values.into_iter().zip(&mut peaks).for_each(|(value, peak)| *peak = peak.max(value));
+            for (value, peak) in values.into_iter().zip(&mut peaks) {
+                *peak = peak.max(value);
+            }
         }
     }
 
-    /// Its layers, and its progress. `with_flux` is whether the flux will be read.
-    pub fn view(&mut self, with_flux: bool) -> (View<'_, B>, &Progress) {
+    /// Its layers. `with_flux` is whether the flux will be read.
+    pub fn view(&mut self, with_flux: bool) -> View<'_, B> {
         let Self { problem, u, peak, progress, .. } = self;
         if with_flux {
             problem.level.exchange(u, 1);
         }
         let t = Breaks::of(&problem.case).just_before(progress.time);
-        (View { problem, u, peak: peak.as_deref(), t }, progress)
+        View { problem, u, peak: peak.as_deref(), progress, t }
     }
 
     /// As a state holds it.
-    pub fn state(&mut self) -> (View<'_, B>, &Progress) {
+    pub fn state(&mut self) -> View<'_, B> {
         self.view(self.problem.case.output.fields.contains(&Extra::Flux))
     }
 
@@ -129,8 +139,7 @@ impl<B: Backend> Solution<B> {
                 Accountant::new(&self.problem)?.statement(&self.problem, ledger, &mut self.u, progress.time);
             *ledger = Ledger::carried_over(&problem, &u, progress.time, &so_far)?;
         }
-        let (places, values) = problem.fixed(Breaks::of(&problem.case).just_after(self.progress.time))?;
-        problem.backend.scatter(&mut u, &places, &values);
+        problem.fixed(Breaks::of(&problem.case).just_after(self.progress.time))?.impose(&problem, &mut u);
         let changed = Self::new(problem, Outset { u, peak: self.peak.clone(), progress })?;
         *self = Self { began: self.began.clone(), seconds: self.seconds + changed.seconds, ..changed };
         Ok(())

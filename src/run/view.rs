@@ -7,6 +7,7 @@ use crate::operator::{Cell, Operator};
 use crate::output::Layer;
 use crate::problem::Problem;
 use crate::process::within_widest;
+use crate::solve::Progress;
 
 pub struct View<'a, B: Backend> {
     pub problem: &'a Problem<B>,
@@ -14,6 +15,7 @@ pub struct View<'a, B: Backend> {
     pub u: &'a B::Field,
     /// On the owned rows, if it is kept. Otherwise the temperatures stand in.
     pub peak: Option<&'a [f64]>,
+    pub progress: &'a Progress,
     /// The time of the loads.
     pub t: f64,
 }
@@ -48,11 +50,13 @@ impl<B: Backend> View<'_, B> {
         let columns = case.grid.x.nodes;
         let stored = operator.nodes.columns.len;
         let packed = &mut out[..rows.len() * stored];
-        match self.peak.filter(|_| layer == Layer::Peak) {
-            Some(peak) => packed.copy_from_slice(
-                &peak[(rows.start - operator.rows.start) as usize * stored..][..packed.len()],
-            ),
-            None => backend.read(self.u, rows.clone(), packed),
+        if layer == Layer::Peak
+            && let Some(peak) = self.peak
+        {
+            let start = (rows.start - operator.rows.start) as usize * stored;
+            packed.copy_from_slice(&peak[start..][..packed.len()]);
+        } else {
+            backend.read(self.u, rows.clone(), packed);
         }
         let is_finite = are_finite(packed);
 

@@ -15,9 +15,23 @@ use crate::problem::Problem;
 /// Covers the rounding of a node's coefficients and of its sum, as a share of the sizes of the terms.
 const ALLOWANCE: f64 = 16.0 * f64::EPSILON;
 
-/// Each try's even load, as a share of the mean defect, and the slope taken for T⁴, as a multiple of T³.
+/// One way to look for a w.
+struct Try {
+    /// Its even load, as a share of the mean defect.
+    share: f64,
+    /// The slope taken for T⁴, as a multiple of T³.
+    slope: f64,
+}
+
 /// No chord of T |T|³ from T is flatter than 0.6 T³, so the last tries suit any distance from the solution.
-const TRIES: [(f64, f64); 4] = [(1e-6, 3.6), (1e-3, 2.4), (1e-3, 0.6), (1.0, 0.6)];
+const TRIES: [Try; 4] = [
+    Try { share: 1e-6, slope: 3.6 },
+    Try { share: 1e-3, slope: 2.4 },
+    Try { share: 1e-3, slope: 0.6 },
+    Try { share: 1.0, slope: 0.6 },
+];
+/// The iterations of each.
+const MOST_ITERATIONS: usize = 500;
 
 /// Visits the free nodes of a block, with the index of each and its `[centre, west, east, south, north]`
 /// among values that have one more row on each side.
@@ -29,13 +43,8 @@ fn each_node<B: Backend>(
 ) {
     let operator = &problem.operator;
     let columns = problem.level.shape.columns;
-    let mut surface = operator
-        .surface
-        .iter()
-        .zip(terms)
-        .skip(operator.surface_in(rows).start)
-        .filter(|(at, _)| at.fixed.is_none())
-        .peekable();
+    let surface = operator.surface.iter().zip(terms).skip(operator.surface_in(rows).start);
+    let mut surface = surface.filter(|(at, _)| at.fixed.is_none()).peekable();
     for (j, line) in operator.nodes.lines(rows.clone()) {
         let start = (j - rows.start) as usize * columns.len;
         let volumes = operator.volumes(j);
@@ -56,10 +65,21 @@ fn each_node<B: Backend>(
     }
 }
 
-/// The heat that a node loses by conduction, and the sum of the sizes of its terms.
-fn conducted(node: &Volume, values: &[f64], [centre, others @ ..]: [usize; 5]) -> (f64, f64) {
-    let flows = node.links.iter().zip(others).map(|(link, other)| link * (values[centre] - values[other]));
-    flows.fold((0.0, 0.0), |(sum, size), flow| (sum + flow, size + flow.abs()))
+/// What a node loses by conduction.
+struct Conducted {
+    lost: f64,
+    /// The sum of the sizes of its terms.
+    size: f64,
+}
+
+fn conducted(node: &Volume, values: &[f64], [centre, others @ ..]: [usize; 5]) -> Conducted {
+    let mut sums = Conducted { lost: 0.0, size: 0.0 };
+    for (link, other) in node.links.iter().zip(others) {
+        let flow = link * (values[centre] - values[other]);
+        sums.lost += flow;
+        sums.size += flow.abs();
+    }
+    sums
 }
 
 /// |F(u)| and its allowance, for each node of a block.
@@ -69,8 +89,9 @@ fn defects<B: Backend>(problem: &Problem<B>, terms: &[Terms], rows: &Rows, u: &[
     let mut defects = vec![0.0; sources.len()];
     each_node(problem, terms, rows, |index, node, terms, around| {
         let own = u[around[0]];
-        let (lost, size) = conducted(node, u, around);
-        let (gain, slope) = terms.gain(own, offset);
+        let Conducted { lost, size } = conducted(node, u, around);
+        let gain = terms.gain(own, offset);
+        let slope = terms.slope(own, offset);
         let size = size
             + sources[index].abs()
             + terms.load.abs()
@@ -100,9 +121,9 @@ fn verified<B: Backend>(problem: &Problem<B>, terms: &[Terms], u: &B::Field, w: 
         each_node(problem, terms, &rows, |index, node, terms, around| {
             let own = w[around[0]];
             let kelvin = u[around[0]] + problem.case.unit.offset();
-            let (lost, size) = conducted(node, &w, around);
-            let shed = terms.leak * own
-                + if terms.emission > 0.0 { terms.emission * chord(kelvin, own) } else { 0.0 };
+            let Conducted { lost, size } = conducted(node, &w, around);
+            let emitted = if terms.emission > 0.0 { terms.emission * chord(kelvin, own) } else { 0.0 };
+            let shed = terms.leak * own + emitted;
             let holds = own >= 0.0
                 && (kelvin >= 0.0 || terms.emission == 0.0)
                 && lost + shed - ALLOWANCE * (size + shed) >= defects[index];
@@ -112,41 +133,53 @@ fn verified<B: Backend>(problem: &Problem<B>, terms: &[Terms], u: &B::Field, w: 
     Ok(largest)
 }
 
+/// Sets `b` to a little more than the defects of `u`, and an `even` load. Gives their mean.
+fn load<B: Backend>(
+    problem: &Problem<B>,
+    terms: &[Terms],
+    u: &B::Field,
+    even: f64,
+    b: &mut B::Field,
+) -> Result<f64> {
+    let Problem { backend, comm, level, free, .. } = problem;
+    let mut sum = Exact::default();
+    let mut fill = || {
+        for (rows, u) in problem.read_blocks(u, 1) {
+            let defects = defects(problem, terms, &rows, &u)?;
+            sum.add_rows(&defects, level.shape.columns.len);
+            let loads: Vec<f64> = defects.iter().map(|defect| 1.01 * defect + even).collect();
+            backend.write(b, rows, &loads);
+        }
+        Ok(())
+    };
+    comm.agree(fill())?;
+    Ok(comm.sum(sum) / free.everywhere.max(1) as f64)
+}
+
 /// The bound, in degrees; infinite if none could be verified.
 pub fn error_bound<B: Backend>(problem: &Problem<B>, u: &mut B::Field) -> Result<f64> {
-    let Problem { case, backend, comm, level, operator, free, .. } = problem;
+    let Problem { case, backend, comm, level, operator, .. } = problem;
     let terms = comm.agree(operator.terms(0.0))?;
     level.exchange(u, level.shape.halo);
-    let surface = backend.gather(u, &operator.surface.iter().map(|at| at.place).collect::<Vec<_>>());
+    let surface = problem.on_surface(u, &operator.surface);
     let mut gradients = LinearSolver::new(problem, level.field()?)?;
     let mut b = level.field()?;
     let mut w = level.field()?;
-    // Sets b to a little more than the defects, and returns their mean.
-    let load = |b: &mut B::Field, even: f64| {
-        let mut sum = Exact::default();
-        let filled = problem.read_blocks(u, 1).try_for_each(|(rows, u)| {
-            let defects = defects(problem, &terms, &rows, &u)?;
-            defects.chunks(level.shape.columns.len).for_each(|row| sum.add(row.iter().sum()));
-            backend.write(b, rows, &defects.iter().map(|defect| 1.01 * defect + even).collect::<Vec<_>>());
-            Ok(())
-        });
-        comm.agree(filled).map(|()| comm.sum(sum) / free.everywhere.max(1) as f64)
-    };
-    let mean = load(&mut b, 0.0)?;
-    for (share, slope) in TRIES {
-        load(&mut b, share * mean)?;
+    let mean = load(problem, &terms, u, 0.0, &mut b)?;
+    for Try { share, slope } in TRIES {
+        load(problem, &terms, u, share * mean, &mut b)?;
         let leak = |(terms, u): (&Terms, &f64)| {
-            terms.leak + 0.25 * slope * (terms.gain(*u, case.unit.offset()).1 - terms.leak)
+            terms.leak + 0.25 * slope * (terms.slope(*u, case.unit.offset()) - terms.leak)
         };
         backend.clear(&mut w);
         let diagonal = Diagonal { sigma: 0.0, leaks: terms.iter().zip(&surface).map(leak).collect() };
         let mut norm = gradients.restart(problem, diagonal, &b, &mut w)?.norm;
-        for _ in 0..500 {
-            // No node's residual can then use up its even load.
-            if norm > 0.25 * share * mean {
-                comm.agree(problem.team.keep_going())?;
-                norm = gradients.iterate(problem, &mut w)?.norm;
-            }
+        let mut iterations = 0;
+        // No node's residual can then use up its even load.
+        while norm > 0.25 * share * mean && iterations < MOST_ITERATIONS {
+            comm.agree(problem.team.keep_going())?;
+            norm = gradients.iterate(problem, &mut w)?.norm;
+            iterations += 1;
         }
         level.exchange(&mut w, 1);
         let bound = comm.max(comm.agree(verified(problem, &terms, u, &w))?);

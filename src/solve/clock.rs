@@ -5,6 +5,7 @@
 
 use super::breaks::Breaks;
 use crate::case::Case;
+use crate::summary::Status;
 
 #[derive(Clone)]
 pub struct Clock {
@@ -51,7 +52,7 @@ impl Steps {
 impl Clock {
     /// With a regular `step`, or without.
     pub fn new(case: &Case, step: Option<f64>) -> Self {
-        let end = case.time.as_ref().map_or(0.0, |time| time.end);
+        let end = case.end();
         Self {
             step: step.unwrap_or(0.0),
             every: case.output.every,
@@ -80,7 +81,7 @@ impl Clock {
     fn snap(&self, t: f64, interval: f64) -> Option<f64> {
         let multiple = self.start + ((t - self.start) / interval).round() * interval;
         let is_near = (multiple - t).abs() <= self.slack(t);
-        (is_near && !self.breaks.separate(multiple, t)).then_some(multiple)
+        if is_near && !self.breaks.separate(multiple, t) { Some(multiple) } else { None }
     }
 
     /// How many whole `interval`s have passed at `t`.
@@ -91,6 +92,11 @@ impl Clock {
 
     pub fn is_over(&self, t: f64) -> bool {
         t >= self.end || (t >= self.end - self.slack(t) && !self.breaks.separate(t, self.end))
+    }
+
+    /// How a run ends that has reached `t` without fault, if it does.
+    pub fn ending(&self, t: f64) -> Option<Status> {
+        if self.is_over(t) { Some(Status::Finished) } else { None }
     }
 
     pub fn is_past_end(&self, t: f64) -> bool {

@@ -24,15 +24,17 @@ pub struct Iteration {
     pub correction: f64,
 }
 
-/// The residual's norm at a restart, and after each iteration since.
 #[derive(Default)]
-struct Pace(Vec<f64>);
+struct Pace {
+    /// The residual's, at a restart and after each iteration since.
+    norms: Vec<f64>,
+}
 
 impl Pace {
     /// Whether ten digits will take over thirty iterations, or the last four have gained under one of the first seven.
     fn is_slow(&self) -> bool {
-        let [first, _, .., earlier, _, _, _, latest] = self.0[..] else { return false };
-        let iterations = self.0.len() - 1;
+        let [first, _, .., earlier, _, _, _, latest] = self.norms[..] else { return false };
+        let iterations = self.norms.len() - 1;
         let expected = (0..iterations).fold(first, |norm, _| norm * 0.46);
         latest > expected || (latest > 0.1 * earlier && latest > 1e-7 * first)
     }
@@ -82,7 +84,7 @@ impl<B: Backend> ConjugateGradients<B> {
         let residual = backend.residual(a, b, x, &mut self.r);
         self.rho = 0.0;
         let norm = comm.sum(residual.sum).sqrt();
-        self.pace = Pace(vec![norm]);
+        self.pace = Pace { norms: vec![norm] };
         // A time step must not depend on the steps before it, which a resumed run has not seen.
         if problem.case.time.is_some() {
             self.multigrid.keep_to_grids();
@@ -115,7 +117,7 @@ impl<B: Backend> ConjugateGradients<B> {
             self.rho = 0.0;
         }
         let iteration = self.descend(problem, a, x);
-        self.pace.0.push(iteration.norm);
+        self.pace.norms.push(iteration.norm);
         Ok(iteration)
     }
 

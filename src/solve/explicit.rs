@@ -50,9 +50,8 @@ pub struct Explicit<B: Backend> {
 
 /// The stability limit of all ranks.
 fn limit<B: Backend>(problem: &Problem<B>, u: &B::Field, t: f64) -> Result<f64> {
-    let Problem { operator, comm, backend, team, .. } = problem;
-    let places: Vec<_> = operator.owned_surface().iter().map(|at| at.place).collect();
-    let mine = stability_limit(operator, team, &backend.gather(u, &places), t);
+    let Problem { operator, comm, team, .. } = problem;
+    let mine = stability_limit(operator, team, &problem.on_surface(u, operator.owned_surface()), t);
     Ok(comm.min(comm.agree(mine)?))
 }
 
@@ -112,6 +111,29 @@ impl<B: Backend> Explicit<B> {
         }
     }
 
+    /// Takes one pass of steps of some `length`, or else leaves `u` as it was.
+    fn attempt_pass(
+        &mut self,
+        problem: &Problem<B>,
+        u: &mut B::Field,
+        times: &[Times],
+        length: f64,
+    ) -> Result<Option<Trouble>> {
+        match self.sweeps.set_times(problem, times) {
+            Err(fault @ Error::Input(_)) => return Ok(Some(Trouble::Fault(fault))),
+            loaded => loaded?,
+        }
+        self.sweeps.sweep(problem, u, times.len() as u64, length, None);
+        let troubles = problem.backend.take_tally().troubles;
+        let [is_unstable, has_overflowed] =
+            problem.comm.any_of([troubles & UNSTABLE != 0, troubles & NOT_FINITE != 0]);
+        if !is_unstable && !has_overflowed {
+            return Ok(None);
+        }
+        std::mem::swap(u, &mut self.sweeps.spare);
+        Ok(Some(if is_unstable { Trouble::Unstable } else { Trouble::NotFinite }))
+    }
+
     /// Takes the steps, each in 2^`halvings` parts, or else leaves `u` as it was.
     fn attempt(
         &mut self,
@@ -120,34 +142,22 @@ impl<B: Backend> Explicit<B> {
         steps: &Steps,
         halvings: u32,
     ) -> Result<Option<Trouble>> {
-        let Problem { backend, comm, level, .. } = problem;
+        let Problem { backend, level, .. } = problem;
         let count = steps.count << halvings;
         let depth = self.sweeps.depth as u64;
         if count > depth {
-            let mut saved = self.saved.take().map_or_else(|| level.field(), Ok)?;
-            backend.copy(&mut saved, u);
-            self.saved = Some(saved);
+            let saved = match &mut self.saved {
+                Some(saved) => saved,
+                none => none.insert(level.field()?),
+            };
+            backend.copy(saved, u);
         }
         let part = steps.length / (1_u64 << halvings) as f64;
         for first in (0..count).step_by(depth as usize) {
             let time = |parts: u64| steps.time_after(parts, halvings);
             let times: Vec<Times> =
                 (first..count.min(first + depth)).map(|k| [time(k), time(k + 1)]).collect();
-            let trouble = match self.sweeps.set_times(problem, &times) {
-                Err(fault @ Error::Input(_)) => Trouble::Fault(fault),
-                Err(failure) => return Err(failure),
-                Ok(()) => {
-                    self.sweeps.sweep(problem, u, times.len() as u64, part, None);
-                    let troubles = backend.take_tally().troubles;
-                    let found =
-                        comm.maxima([UNSTABLE, NOT_FINITE].map(|flag| f64::from(troubles & flag != 0)));
-                    if found == [0.0; 2] {
-                        continue;
-                    }
-                    std::mem::swap(u, &mut self.sweeps.spare);
-                    if found[0] > 0.0 { Trouble::Unstable } else { Trouble::NotFinite }
-                }
-            };
+            let Some(trouble) = self.attempt_pass(problem, u, &times, part)? else { continue };
             if let Some(saved) = &mut self.saved
                 && first > 0
             {
@@ -199,8 +209,7 @@ impl<B: Backend> Solver<B> for Explicit<B> {
         let start = self.clock.after(progress.time, 1).start;
         if self.breaks.jumps_at(progress.time) {
             self.sampler.meet_jump(problem, u, progress)?;
-            let (places, values) = problem.fixed(start)?;
-            problem.backend.scatter(u, &places, &values);
+            problem.fixed(start)?.impose(problem, u);
         }
         self.sampler.look(problem, u, progress, start)?;
         let most = self.most_steps(progress).min(until - progress.iteration).min(FlowSampler::room(progress));
@@ -225,12 +234,6 @@ impl<B: Backend> Solver<B> for Explicit<B> {
     }
 
     fn status(&self, _: &Problem<B>, progress: &Progress) -> Option<Status> {
-        if self.diverged {
-            Some(Status::Diverged)
-        } else if self.clock.is_over(progress.time) {
-            Some(Status::Finished)
-        } else {
-            None
-        }
+        if self.diverged { Some(Status::Diverged) } else { self.clock.ending(progress.time) }
     }
 }

@@ -1,10 +1,13 @@
 //! Jacobi iteration, until one sweep leaves every free node settled.
 //!
 //! The largest change never grows from one sweep to the next, but for rounding, and for a radiating node that
-//! changes by over a third of its kelvin. So only the last sweep of a stride is counted. When its change comes near the tolerance, the stride is undone and
-//! done again in shorter ones, and in the end sweep by sweep: the run stops where the plain loop would.
+//! changes by over a third of its kelvin. So only the last sweep of a stride is counted. When its change comes near
+//! the tolerance, the stride is undone and done again in shorter ones, and in the end sweep by sweep: the run stops
+//! where the plain loop would.
 
 use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
 
 use super::sweeps::Sweeps;
 use super::{Progress, Solver};
@@ -25,9 +28,21 @@ pub struct Jacobi<B: Backend> {
     stride: u64,
     /// The field before a stride of several passes.
     saved: Option<B::Field>,
-    /// The change at the last look for a cycle, and the field's fingerprint if that change was a repeat.
-    last_look: (f64, Option<u64>),
+    /// The change at the last look for a cycle.
+    last_change: f64,
+    /// The field's fingerprint then, if that change was a repeat.
+    last_fingerprint: Option<u64>,
     ending: Option<Status>,
+}
+
+/// A hash of this rank's rows.
+fn fingerprint<B: Backend>(problem: &Problem<B>, u: &B::Field) -> u64 {
+    let mut sum = 0_u64;
+    for (_, values) in problem.read_blocks(u, 0) {
+        let bits: &[u64] = bytemuck::cast_slice(&values);
+        sum = sum.wrapping_add(FxBuildHasher.hash_one(bits));
+    }
+    sum
 }
 
 impl<B: Backend> Jacobi<B> {
@@ -35,19 +50,52 @@ impl<B: Backend> Jacobi<B> {
         let sweeps = Sweeps::new(problem, Rule::Jacobi, spare, 0.0)?;
         let may_undo_passes = sweeps.stride > sweeps.depth && problem.case.solve.tolerance > 0.0;
         let saved = if may_undo_passes { Some(problem.level.field()?) } else { None };
-        Ok(Self { stride: sweeps.stride as u64, sweeps, saved, last_look: (f64::NAN, None), ending: None })
+        Ok(Self {
+            stride: sweeps.stride as u64,
+            sweeps,
+            saved,
+            last_change: f64::NAN,
+            last_fingerprint: None,
+            ending: None,
+        })
+    }
+
+    /// Sweeps `count` times, and tallies the last.
+    fn take_stride(&mut self, problem: &Problem<B>, u: &mut B::Field, count: u64) {
+        let depth = self.sweeps.depth as u64;
+        let mut left = count;
+        if count > depth
+            && let Some(saved) = &mut self.saved
+        {
+            // The first pass leaves the field as it was in the spare buffer, which is then set aside.
+            self.sweeps.sweep(problem, u, depth, 0.0, None);
+            std::mem::swap(saved, &mut self.sweeps.spare);
+            left -= depth;
+        }
+        self.sweeps.sweep(problem, u, left, 0.0, Some(problem.case.solve.tolerance));
+    }
+
+    /// Puts back the field from before the last stride, of `count` sweeps, and makes later ones shorter.
+    fn undo_stride(&mut self, u: &mut B::Field, count: u64) {
+        let depth = self.sweeps.depth as u64;
+        if count > depth
+            && let Some(saved) = &mut self.saved
+        {
+            std::mem::swap(u, saved);
+            self.stride = depth;
+        } else {
+            std::mem::swap(u, &mut self.sweeps.spare);
+            self.stride = 1;
+        }
     }
 
     /// Whether rounding has trapped the field in a cycle, so that the plain loop would never stop.
     fn is_cycling(&mut self, problem: &Problem<B>, u: &B::Field, change: f64) -> bool {
-        let fingerprint = (change == self.last_look.0).then(|| {
-            let hash = |block: (_, Vec<f64>)| {
-                rustc_hash::FxBuildHasher.hash_one(bytemuck::cast_slice::<_, u64>(&block.1))
-            };
-            problem.read_blocks(u, 0).map(hash).fold(0, u64::wrapping_add)
-        });
-        let (_, before) = std::mem::replace(&mut self.last_look, (change, fingerprint));
-        !problem.comm.any(fingerprint.is_none() || fingerprint != before)
+        let fingerprint = if change == self.last_change { Some(fingerprint(problem, u)) } else { None };
+        let is_repeat = fingerprint.is_some() && fingerprint == self.last_fingerprint;
+        self.last_change = change;
+        self.last_fingerprint = fingerprint;
+        !problem.comm.any(!is_repeat)
     }
 }
 
@@ -60,28 +108,19 @@ impl<B: Backend> Solver<B> for Jacobi<B> {
         until: u64,
     ) -> Result<()> {
         let Problem { case, backend, comm, free, .. } = problem;
-        let depth = self.sweeps.depth as u64;
         let tolerance = case.solve.tolerance;
         let until = until.min((progress.iteration + 1).next_multiple_of(PATIENCE));
-        let count =
-            self.stride.min(until - progress.iteration).min(case.solve.max_iterations - progress.count());
-        let mut saved = if count > depth { self.saved.as_mut() } else { None };
-        let mut left = count;
-        if let Some(saved) = &mut saved {
-            // The first pass leaves the field as it was in the spare buffer, which is then set aside.
-            self.sweeps.sweep(problem, u, depth, 0.0, None);
-            std::mem::swap(*saved, &mut self.sweeps.spare);
-            left -= depth;
-        }
-        self.sweeps.sweep(problem, u, left, 0.0, Some(tolerance));
+        let allowed = case.solve.max_iterations - progress.count();
+        let count = self.stride.min(until - progress.iteration).min(allowed);
+        self.take_stride(problem, u, count);
         let tally = backend.take_tally();
         let settled = comm.count(free.here.saturating_sub(tally.unsettled));
         let [change, magnitude] = comm.maxima([tally.change, tally.magnitude].map(f64::from_bits));
 
         let margin = count as f64 * SWEEP_ROUNDING * (magnitude + f64::MIN_POSITIVE);
-        if count > 1 && tolerance > 0.0 && change.is_finite() && change < tolerance + margin {
-            self.stride = if saved.is_some() { depth } else { 1 };
-            std::mem::swap(u, saved.unwrap_or(&mut self.sweeps.spare));
+        let may_have_settled = tolerance > 0.0 && change.is_finite() && change < tolerance + margin;
+        if may_have_settled && count > 1 {
+            self.undo_stride(u, count);
             return Ok(());
         }
         progress.iteration += count;

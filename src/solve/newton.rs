@@ -3,12 +3,11 @@
 //! Only radiation makes the gain at the surface nonlinear. Conjugate gradients work on its tangent, and
 //! whenever they seem done, the tangent is taken again and the true residual has the last word.
 
-use serde::{Deserialize, Serialize};
-
 use super::conjugate::{Iteration, Residual};
 use super::linear::{Diagonal, LinearSolver};
-use super::{Progress, Solver};
-use crate::assembly::{Conduction, SourceField};
+use super::progress::{Corrections, Reference};
+use super::root::{FINEST, NEGLIGIBLE, RootFinder};
+use crate::assembly::Conduction;
 use crate::backend::Backend;
 use crate::backend::matrix::ROUNDING;
 use crate::error::Result;
@@ -25,21 +24,9 @@ const SETTLED: f64 = 1e-8;
 const FORCING: f64 = 1e-3;
 /// The iterations between looks at the true residual of a solve that is slow to meet its tolerance.
 const PATIENCE: u64 = 16;
-/// No tolerance below this can be told from rounding.
-pub const FINEST: f64 = 1e-14;
-/// Below this, the squares in a norm underflow.
-pub const NEGLIGIBLE: f64 = 1e-140;
-
-/// What the tolerances are measured against.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Reference {
-    pub residual: f64,
-    /// The first correction and the latest.
-    pub corrections: Option<(f64, f64)>,
-}
 
 /// A surface node in one solve.
-struct Contact {
+struct ExposedNode {
     terms: Terms,
     /// The temperature to which x is added.
     base: f64,
@@ -57,7 +44,7 @@ pub struct Newton<B: Backend> {
     pub b: B::Field,
     sigma: f64,
     places: Vec<Place>,
-    contacts: Vec<Contact>,
+    exposed: Vec<ExposedNode>,
     /// Whether the tangents were at the field's own temperatures when last looked at.
     settled: bool,
     reference: Reference,
@@ -67,7 +54,38 @@ pub struct Newton<B: Backend> {
     /// A correction that rounding would hide in x, once every node's residual has been at rounding level.
     hidden: f64,
     iterations: u64,
-    pub ending: Option<Status>,
+    ending: Option<Status>,
+}
+
+impl<B: Backend> RootFinder<B> for Newton<B> {
+    fn iterate(&mut self, problem: &Problem<B>, x: &mut B::Field) -> Result<()> {
+        let Iteration { norm, correction } = self.linear.iterate(problem, x)?;
+        self.norm = norm;
+        self.reference.note_correction(correction);
+        self.iterations += 1;
+
+        // The recurrence goes on falling long after the true residual has stopped.
+        let seems_done = self.is_within(norm, self.tolerance.max(FINEST));
+        let is_at_rounding = self.has_reached_rounding(problem, x, correction);
+        let has_broken_down = norm == 0.0 || !norm.is_finite();
+        let needs_new_tangents = !self.settled && norm <= FORCING * self.restarted.norm;
+        if seems_done || is_at_rounding || has_broken_down || needs_new_tangents {
+            self.ending = self.turn(problem, x, seems_done)?;
+        }
+        Ok(())
+    }
+
+    fn residual(&self) -> f64 {
+        if self.norm == 0.0 { 0.0 } else { self.norm / self.reference.residual }
+    }
+
+    fn reference(&self) -> Option<Reference> {
+        Some(self.reference)
+    }
+
+    fn ending(&self) -> Option<Status> {
+        self.ending
+    }
 }
 
 impl<B: Backend> Newton<B> {
@@ -78,9 +96,9 @@ impl<B: Backend> Newton<B> {
             b: problem.level.field()?,
             sigma: 0.0,
             places: problem.operator.surface.iter().map(|at| at.place).collect(),
-            contacts: Vec::new(),
+            exposed: Vec::new(),
             settled: true,
-            reference: Reference { residual: 0.0, corrections: None },
+            reference: Reference::new(0.0),
             restarted: Residual { norm: 0.0, above_rounding: 0.0 },
             norm: 0.0,
             hidden: 0.0,
@@ -100,24 +118,30 @@ impl<B: Backend> Newton<B> {
         resumed: Option<Reference>,
     ) -> Result<()> {
         let Problem { backend, comm, operator, case, .. } = problem;
-        let bases =
-            base.map_or_else(|| vec![0.0; self.places.len()], |base| backend.gather(base, &self.places));
-        let parts =
-            comm.agree(operator.terms(t))?.into_iter().zip(bases).zip(backend.gather(&self.b, &self.places));
-        self.contacts =
-            parts.map(|((terms, base), load)| Contact { terms, base, load, tangent: 0.0 }).collect();
+        let terms = comm.agree(operator.terms(t))?;
+        let bases = match base {
+            Some(base) => backend.gather(base, &self.places),
+            None => vec![0.0; self.places.len()],
+        };
+        let loads = backend.gather(&self.b, &self.places);
+        let node = |k: usize| ExposedNode { terms: terms[k], base: bases[k], load: loads[k], tangent: 0.0 };
+        self.exposed = (0..self.places.len()).map(node).collect();
         self.sigma = sigma;
         self.iterations = 0;
         self.hidden = 0.0;
         let kelvins = self.kelvins(problem, x);
-        self.contacts.iter_mut().zip(kelvins).for_each(|(contact, kelvin)| contact.tangent = kelvin.max(0.0));
+        for (node, kelvin) in self.exposed.iter_mut().zip(kelvins) {
+            node.tangent = kelvin.max(0.0);
+        }
         let residual = self.restart(problem, x)?;
-        self.reference = resumed.unwrap_or(Reference { residual: residual.norm, corrections: None });
+        self.reference = resumed.unwrap_or(Reference::new(residual.norm));
         self.ending =
             if residual.norm < NEGLIGIBLE { Some(Status::Converged) } else { self.verdict(residual) };
         self.settled = !case.radiates();
         if self.ending.is_none() && sigma == 0.0 && case.radiates() {
-            self.contacts.iter_mut().for_each(|contact| contact.tangent = contact.tangent.max(COLDEST_START));
+            for node in &mut self.exposed {
+                node.tangent = node.tangent.max(COLDEST_START);
+            }
             self.restart(problem, x)?;
         }
         Ok(())
@@ -127,28 +151,9 @@ impl<B: Backend> Newton<B> {
         &self.linear.conduction
     }
 
-    /// The residual as a share of the first.
-    pub fn residual(&self) -> f64 {
-        if self.norm == 0.0 { 0.0 } else { self.norm / self.reference.residual }
-    }
-
-    /// One iteration of conjugate gradients.
-    pub fn iterate(&mut self, problem: &Problem<B>, x: &mut B::Field) -> Result<()> {
-        let Iteration { norm, correction } = self.linear.iterate(problem, x)?;
-        self.norm = norm;
-        let first = self.reference.corrections.map_or(correction, |(first, _)| first);
-        self.reference.corrections = Some((first, correction));
-        self.iterations += 1;
-
-        // The recurrence goes on falling long after the true residual has stopped.
-        let seems_done = self.is_within(norm, self.tolerance.max(FINEST));
-        let is_at_rounding = self.has_reached_rounding(problem, x, correction);
-        let has_broken_down = norm == 0.0 || !norm.is_finite();
-        let needs_new_tangents = !self.settled && norm <= FORCING * self.restarted.norm;
-        if seems_done || is_at_rounding || has_broken_down || needs_new_tangents {
-            self.ending = self.turn(problem, x, seems_done)?;
-        }
-        Ok(())
+    /// Builds the hierarchy ahead of the first iteration.
+    pub fn prepare(&mut self, problem: &Problem<B>) -> Result<()> {
+        self.linear.prepare(problem)
     }
 
     /// It looks only now and then, or after a `correction` that rounding would hide.
@@ -182,19 +187,18 @@ impl<B: Backend> Newton<B> {
     }
 
     fn is_within(&self, residual: f64, tolerance: f64) -> bool {
-        residual <= tolerance * self.reference.residual
-            && self.reference.corrections.is_some_and(|(first, latest)| latest <= 100.0 * tolerance * first)
+        let is_small = |Corrections { first, latest }| latest <= 100.0 * tolerance * first;
+        residual <= tolerance * self.reference.residual && self.reference.corrections.is_some_and(is_small)
     }
 
     fn measure_rounding(&mut self, problem: &Problem<B>, x: &B::Field) {
-        let largest = f64::from_bits(problem.backend.dot(x, x).max);
-        self.hidden = 2.0 * ROUNDING * problem.comm.max(largest);
+        self.hidden = 2.0 * ROUNDING * problem.largest(x);
     }
 
     /// Whether the latest correction was too small to matter.
     fn has_stopped_moving(&self) -> bool {
         let tolerance = self.tolerance.max(FINEST);
-        let is_small = |(first, latest): (f64, f64)| latest <= self.hidden.max(100.0 * tolerance * first);
+        let is_small = |Corrections { first, latest }| latest <= self.hidden.max(100.0 * tolerance * first);
         self.reference.corrections.is_some_and(is_small)
     }
 
@@ -219,10 +223,10 @@ impl<B: Backend> Newton<B> {
             return Vec::new();
         }
         level.exchange(x, level.shape.halo);
-        self.contacts
+        self.exposed
             .iter()
             .zip(backend.gather(x, &self.places))
-            .map(|(contact, x)| contact.base + x + case.unit.offset())
+            .map(|(node, x)| node.base + x + case.unit.offset())
             .collect()
     }
 
@@ -233,18 +237,19 @@ impl<B: Backend> Newton<B> {
     /// at most, and so stays positive.
     fn move_tangents(&mut self, problem: &Problem<B>, x: &mut B::Field, is_accurate: bool) -> bool {
         let kelvins = self.kelvins(problem, x);
-        let radiating =
-            || self.contacts.iter().zip(&kelvins).filter(|(contact, _)| contact.terms.emission > 0.0);
-        let moved = radiating().any(|(contact, kelvin)| {
-            (kelvin - contact.tangent).abs() > SETTLED * contact.tangent.max(COLDEST_START)
-        });
+        let radiating = || self.exposed.iter().zip(&kelvins).filter(|(node, _)| node.terms.emission > 0.0);
+        let moved = radiating()
+            .any(|(node, kelvin)| (kelvin - node.tangent).abs() > SETTLED * node.tangent.max(COLDEST_START));
         let slack = if is_accurate { 0.5 * SETTLED * COLDEST_START } else { 1.0 };
-        let frozen = radiating().any(|(contact, &kelvin)| kelvin < -slack && contact.tangent < slack);
-        let [moved, frozen] = problem.comm.maxima([moved, frozen].map(f64::from)).map(|flag| flag > 0.0);
+        let frozen = radiating().any(|(node, &kelvin)| kelvin < -slack && node.tangent < slack);
+        let [moved, frozen] = problem.comm.any_of([moved, frozen]);
         self.settled = !moved;
-        for (contact, kelvin) in self.contacts.iter_mut().zip(kelvins).filter(|_| moved) {
-            let old = contact.tangent;
-            contact.tangent = if kelvin > old && old > 0.0 {
+        if self.settled {
+            return frozen;
+        }
+        for (node, kelvin) in self.exposed.iter_mut().zip(kelvins) {
+            let old = node.tangent;
+            node.tangent = if kelvin > old && old > 0.0 {
                 (old * old * old * (4.0 * kelvin - 3.0 * old)).sqrt().sqrt()
             } else {
                 kelvin.max(0.5 * old)
@@ -255,14 +260,18 @@ impl<B: Backend> Newton<B> {
 
     /// Restarts conjugate gradients on the present tangents.
     fn restart(&mut self, problem: &Problem<B>, x: &mut B::Field) -> Result<Residual> {
-        let linear = |contact: &Contact| {
-            let (load, leak) = contact.terms.tangent(contact.tangent, problem.case.unit.offset());
-            (contact.load + (load - leak * contact.base), leak)
-        };
-        let (loads, leaks): (Vec<f64>, Vec<f64>) = self.contacts.iter().map(linear).collect();
-        // With neither sources nor such nodes, b is never written, and takes up no memory.
-        let exchanging = problem.operator.surface.iter().zip(loads).filter(|(at, _)| !at.facets.is_empty());
-        let (places, loads): (Vec<Place>, Vec<f64>) = exchanging.map(|(at, load)| (at.place, load)).collect();
+        let mut leaks = Vec::with_capacity(self.exposed.len());
+        let mut places = Vec::new();
+        let mut loads = Vec::new();
+        for (at, node) in problem.operator.surface.iter().zip(&self.exposed) {
+            let Terms { load, leak, .. } = node.terms.tangent(node.tangent, problem.case.unit.offset());
+            leaks.push(leak);
+            // With neither sources nor such nodes, b is never written, and takes up no memory.
+            if !at.facets.is_empty() {
+                places.push(at.place);
+                loads.push(node.load + (load - leak * node.base));
+            }
+        }
         problem.backend.scatter(&mut self.b, &places, &loads);
         self.restarted = self.linear.restart(problem, Diagonal { sigma: self.sigma, leaks }, &self.b, x)?;
         self.norm = self.restarted.norm;
@@ -270,49 +279,5 @@ impl<B: Backend> Newton<B> {
             self.measure_rounding(problem, x);
         }
         Ok(self.restarted)
-    }
-}
-
-/// The steady solver: K u = b + gain(u).
-pub struct Steady<B: Backend>(Newton<B>);
-
-impl<B: Backend> Steady<B> {
-    pub fn new(
-        problem: &Problem<B>,
-        u: &mut B::Field,
-        spare: B::Field,
-        progress: &mut Progress,
-    ) -> Result<Self> {
-        let mut newton = Newton::new(problem, spare)?;
-        let t = problem.case.start();
-        SourceField::new().fill(problem, &mut newton.b, t)?;
-        newton.begin(problem, u, None, 0.0, t, progress.reference)?;
-        if newton.ending.is_none() {
-            // Here it is part of the set-up, which a stop can cut short.
-            newton.linear.prepare(problem)?;
-        }
-        progress.residual = Some(newton.residual());
-        Ok(Self(newton))
-    }
-}
-
-impl<B: Backend> Solver<B> for Steady<B> {
-    fn advance(
-        &mut self,
-        problem: &Problem<B>,
-        u: &mut B::Field,
-        progress: &mut Progress,
-        _: u64,
-    ) -> Result<()> {
-        self.0.iterate(problem, u)?;
-        progress.iteration += 1;
-        progress.residual = Some(self.0.residual());
-        progress.reference = Some(self.0.reference);
-        Ok(())
-    }
-
-    fn status(&self, problem: &Problem<B>, progress: &Progress) -> Option<Status> {
-        let is_capped = progress.count() >= problem.case.solve.max_iterations;
-        if self.0.ending.is_none() && is_capped { Some(Status::NotConverged) } else { self.0.ending }
     }
 }

@@ -14,7 +14,7 @@ const SLIGHT_STRAY: f64 = 0.02;
 const SEARCH_LIMIT: u32 = 200_000;
 const STEP_SEARCH_LIMIT: u32 = 400;
 
-struct Search<'a> {
+struct PulseSearch<'a> {
     load: &'a Value,
     plate: Domain,
     breaks: &'a Breaks,
@@ -24,7 +24,7 @@ struct Search<'a> {
     looks_left: u32,
 }
 
-impl Search<'_> {
+impl PulseSearch<'_> {
     fn bounds(&mut self, from: f64, to: f64) -> Interval {
         self.looks_left = self.looks_left.saturating_sub(1);
         self.load.bounds(&Domain { t: Interval::between(from, to), ..self.plate })
@@ -88,13 +88,13 @@ pub struct Pulses {
 
 impl Pulses {
     pub fn of(case: &Case) -> Self {
-        let end = case.time.as_ref().map_or(0.0, |time| time.end);
+        let end = case.end();
         let [x, y] = case.grid.axes().map(|axis| Interval::between(axis.origin, axis.end()));
         let plate = Domain { x, y, t: Interval::between(case.start(), end) };
         let loads = case.varying_loads().map(|load| load.held_at(case.nominal_temperature()));
         let with_range = |load: Value| {
             let range = load.bounds(&plate).width();
-            range.is_finite().then_some((load, range))
+            if range.is_finite() { Some((load, range)) } else { None }
         };
         Self { loads: loads.filter_map(with_range).collect(), plate, breaks: Breaks::of(case) }
     }
@@ -104,7 +104,7 @@ impl Pulses {
         self.loads.iter().any(|(load, range)| {
             let allowance = SLIGHT_STRAY * range;
             let looks_left = STEP_SEARCH_LIMIT;
-            let mut search = Search {
+            let mut search = PulseSearch {
                 load,
                 plate: self.plate,
                 breaks: &self.breaks,
@@ -123,8 +123,14 @@ pub fn unresolved_loads(case: &Case, step: f64) -> Vec<String> {
     let Pulses { loads, plate, breaks } = &Pulses::of(case);
     let mut warnings = Vec::new();
     for (load, range) in loads {
-        let mut search =
-            Search { load, plate: *plate, breaks, step, allowance: STRAY * range, looks_left: SEARCH_LIMIT };
+        let mut search = PulseSearch {
+            load,
+            plate: *plate,
+            breaks,
+            step,
+            allowance: STRAY * range,
+            looks_left: SEARCH_LIMIT,
+        };
         if let Some(moment) = search.among_steps(plate.t.low, plate.t.high) {
             warnings.push(format!(
                 "{} changes faster near t = {moment:.4e} s than steps of {step:e} s can follow, so a pulse may be \

@@ -56,8 +56,9 @@ pub fn sweep_rate<B: Backend>(
     let mut to = backend.field(&shape)?;
     let block = blocks(&shape.rows, columns).next().unwrap_or_default();
     let values: Vec<f64> = (0..block.len() * columns).map(|k| 1.0 + (k % 1009) as f64 / 11.0).collect();
-    blocks(&shape.rows, columns)
-        .for_each(|rows| backend.write(&mut from, rows.clone(), &values[..rows.len() * columns]));
+    for rows in blocks(&shape.rows, columns) {
+        backend.write(&mut from, rows.clone(), &values[..rows.len() * columns]);
+    }
     let pass = Pass {
         rows: shape.rows.clone(),
         sweeps: depth,
@@ -80,5 +81,6 @@ pub fn sweep_rate<B: Backend>(
     time(1);
     let passes = (duration.as_secs_f64() / time(1).as_secs_f64()).clamp(1.0, 1e5) as usize;
     let seconds = time(passes).as_secs_f64();
-    backend.health().map(|()| (columns * rows * depth * passes) as f64 / seconds)
+    backend.health()?;
+    Ok((columns * rows * depth * passes) as f64 / seconds)
 }

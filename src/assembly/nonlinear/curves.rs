@@ -22,13 +22,13 @@ pub struct StoredCurve {
 
 /// A law, or a sum of them, at one temperature.
 #[derive(Clone, Copy)]
-pub struct Reading<'t> {
+pub struct LawTerms<'t> {
     pub value: Term<'t>,
     pub integral: Term<'t>,
 }
 
 /// The polynomial of one piece.
-pub struct Piece<'t> {
+pub struct Polynomial<'t> {
     origin: Term<'t>,
     integral: Term<'t>,
     coefficients: Vec<Term<'t>>,
@@ -72,8 +72,8 @@ impl StoredCurve {
         self.entry(tape, KNOT, index)
     }
 
-    pub fn at_knot<'t>(&self, tape: &'t Tape, index: Term<'t>) -> Reading<'t> {
-        Reading {
+    pub fn at_knot<'t>(&self, tape: &'t Tape, index: Term<'t>) -> LawTerms<'t> {
+        LawTerms {
             value: self.entry(tape, VALUE_AT_KNOT, index),
             integral: self.entry(tape, INTEGRAL_AT_KNOT, index),
         }
@@ -86,8 +86,8 @@ impl StoredCurve {
         })
     }
 
-    pub fn piece<'t>(&self, tape: &'t Tape, index: Term<'t>) -> Piece<'t> {
-        Piece {
+    pub fn piece<'t>(&self, tape: &'t Tape, index: Term<'t>) -> Polynomial<'t> {
+        Polynomial {
             origin: self.entry(tape, ORIGIN, index),
             integral: self.entry(tape, INTEGRAL_AT_ORIGIN, index),
             coefficients: (0..self.degrees)
@@ -97,8 +97,8 @@ impl StoredCurve {
     }
 }
 
-impl<'t> Piece<'t> {
-    pub fn at(&self, temperature: Term<'t>) -> Reading<'t> {
+impl<'t> Polynomial<'t> {
+    pub fn at(&self, temperature: Term<'t>) -> LawTerms<'t> {
         let distance = temperature - self.origin;
         let mut value = temperature.constant(0.0);
         let mut mean = temperature.constant(0.0);
@@ -106,12 +106,12 @@ impl<'t> Piece<'t> {
             value = value.mul_add(distance, coefficient);
             mean = mean.mul_add(distance, coefficient * (1.0 / (power + 1) as f64));
         }
-        Reading { value, integral: mean.mul_add(distance, self.integral) }
+        LawTerms { value, integral: mean.mul_add(distance, self.integral) }
     }
 }
 
 /// A law's mean between two temperatures, as `Curve::mean` has it.
-pub fn mean<'t>([a, b]: [Term<'t>; 2], [at_a, at_b]: [Reading<'t>; 2]) -> Term<'t> {
+pub fn mean<'t>([a, b]: [Term<'t>; 2], [at_a, at_b]: [LawTerms<'t>; 2]) -> Term<'t> {
     let mean = (at_a.integral - at_b.integral) / (a - b);
     let clamped = mean.at_least(at_a.value.at_most(at_b.value)).at_most(at_a.value.at_least(at_b.value));
     let are_close = (a - b).abs().is_below((a.abs() + b.abs() + 1.0) * CLOSE);

@@ -1,13 +1,13 @@
 //! The heat that a node holds, H(u) = C₀ u + Σ weight · ∫ law, and its inverse.
 
-use super::curves::{Reading, StoredCurve, weighted};
+use super::curves::{LawTerms, StoredCurve, weighted};
 use crate::formula::{Tape, Term};
 
 /// They are enough within a piece, whose capacity is nearly even.
 const NEWTON_STEPS: usize = 4;
 
 /// One law's part of a node's heat.
-pub struct Store<'t> {
+pub struct HeatStore<'t> {
     pub weight: Term<'t>,
     pub curve: StoredCurve,
     pub is_latent: bool,
@@ -18,14 +18,14 @@ pub struct Enthalpy<'t> {
     pub tape: &'t Tape,
     pub constant: Term<'t>,
     /// Their curves have the same knots.
-    pub stores: Vec<Store<'t>>,
+    pub stores: Vec<HeatStore<'t>>,
 }
 
 impl<'t> Enthalpy<'t> {
-    fn total(&self, temperature: Term<'t>, read: impl Fn(&Store<'t>) -> Reading<'t>) -> Reading<'t> {
-        let mut total = Reading { value: self.constant, integral: self.constant * temperature };
+    fn total(&self, temperature: Term<'t>, read: impl Fn(&HeatStore<'t>) -> LawTerms<'t>) -> LawTerms<'t> {
+        let mut total = LawTerms { value: self.constant, integral: self.constant * temperature };
         for store in &self.stores {
-            let Reading { value, integral } = read(store);
+            let LawTerms { value, integral } = read(store);
             total.value = total.value + weighted(store.weight, value);
             total.integral = total.integral + weighted(store.weight, integral);
         }
@@ -36,11 +36,11 @@ impl<'t> Enthalpy<'t> {
         self.stores.first().map_or(self.tape.constant(0.0), |store| store.curve.find(self.tape, temperature))
     }
 
-    fn within(&self, piece: Term<'t>, temperature: Term<'t>) -> Reading<'t> {
+    fn within(&self, piece: Term<'t>, temperature: Term<'t>) -> LawTerms<'t> {
         self.total(temperature, |store| store.curve.piece(self.tape, piece).at(temperature))
     }
 
-    pub fn at(&self, temperature: Term<'t>) -> Reading<'t> {
+    pub fn at(&self, temperature: Term<'t>) -> LawTerms<'t> {
         self.within(self.piece_of(temperature), temperature)
     }
 

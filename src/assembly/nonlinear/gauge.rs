@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::curves::{Reading, weighted};
+use super::curves::{LawTerms, weighted};
 use super::{Linearisation, temperature};
 use crate::assembly::conduction::Stencil;
 use crate::backend::Backend;
@@ -40,7 +40,9 @@ impl<B: Backend> Linearisation<B> {
         };
         let formula = tape.finish(&[along(0), along(1)]);
         let mut planes = self.pair(problem)?;
-        problem.backend.evaluate(&self.state.evaluation(&formula, &[&self.readings, links]), planes.whole(0));
+        problem
+            .backend
+            .evaluate(&self.shared.evaluation(&formula, &[&self.readings, links]), planes.whole(0));
         Ok(planes)
     }
 
@@ -98,12 +100,12 @@ impl<B: Backend> Linearisation<B> {
 
     /// What a node would send along its own links at some `temperature`, if its neighbours stayed as they are, and the slope
     /// of that. Both are up to a constant, and count a `leak`.
-    fn outflow<'t>(&self, tape: &'t Tape, leak: Term<'t>, temperature: Term<'t>) -> Reading<'t> {
+    fn outflow<'t>(&self, tape: &'t Tape, leak: Term<'t>, temperature: Term<'t>) -> LawTerms<'t> {
         let of_links =
             |first: usize| LINKS[..4].iter().map(|&(axis, at)| tape.read(0, first + axis, at)).sum::<Term>();
         let constant = of_links(0) + leak;
-        let mut total = Reading { value: constant, integral: constant * temperature };
-        for law in self.state.weights.of_conduction() {
+        let mut total = LawTerms { value: constant, integral: constant * temperature };
+        for law in self.shared.weights.of_conduction() {
             let reading = law.curve.piece(tape, law.curve.find(tape, temperature)).at(temperature);
             total.value = total.value + weighted(of_links(law.plane), reading.value);
             total.integral = total.integral + weighted(of_links(law.plane), reading.integral);
@@ -145,7 +147,7 @@ impl<B: Backend> Linearisation<B> {
         }
         let share = is_allowed(tape.constant(1.0)).select(1.0, share.at_least(0.5_f64.powi(BISECTIONS)));
         let formula = tape.finish(&[change * share]);
-        let evaluation = self.state.evaluation(&formula, &[&whole, &plain.links, &plain.diagonal]);
+        let evaluation = self.shared.evaluation(&formula, &[&whole, &plain.links, &plain.diagonal]);
         backend.evaluate(&evaluation, self.scratch[0].whole(0));
         backend.unpack(&self.scratch[0], field);
         self.spares.push(whole);

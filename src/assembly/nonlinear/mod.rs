@@ -13,7 +13,7 @@ mod weights;
 
 use std::sync::Arc;
 
-use self::curves::{Reading, mean, weighted};
+use self::curves::{LawTerms, mean, weighted};
 pub use self::updates::Update;
 use self::weights::Weights;
 use super::conduction::Stencil;
@@ -51,12 +51,12 @@ impl<'t> Link<'t> {
 }
 
 /// What every formula here reads.
-struct State<B: Backend> {
+struct SharedInputs<B: Backend> {
     weights: Weights<B>,
     temperatures: Planes<B>,
 }
 
-impl<B: Backend> State<B> {
+impl<B: Backend> SharedInputs<B> {
     /// With `more` inputs, which count from 2.
     fn evaluation<'a>(&'a self, formula: &'a Formula, more: &[&'a Planes<B>]) -> Evaluation<'a, B> {
         let inputs = [&[&self.weights.planes, &self.temperatures], more].concat();
@@ -70,7 +70,7 @@ impl<B: Backend> State<B> {
 
 /// Nothing here is collective.
 pub struct Linearisation<B: Backend> {
-    state: State<B>,
+    shared: SharedInputs<B>,
     /// The value and the integral of each law of conduction, at each node.
     readings: Planes<B>,
     /// Each node gains load − leak · u, apart from what its links, the surface and other sources give it.
@@ -99,7 +99,7 @@ impl<B: Backend> Linearisation<B> {
         let weights = Weights::new(problem)?;
         Ok(Self {
             readings: dense(problem, (2 * weights.of_conduction().count()).max(1))?,
-            state: State { weights, temperatures: dense(problem, 1)? },
+            shared: SharedInputs { weights, temperatures: dense(problem, 1)? },
             balances: dense(problem, 2)?,
             stored: dense(problem, 1)?,
             scratch: [dense(problem, 1)?, dense(problem, 1)?],
@@ -109,7 +109,7 @@ impl<B: Backend> Linearisation<B> {
     }
 
     pub fn has_varying_capacity(&self) -> bool {
-        self.state.weights.laws.iter().any(|law| law.role != Role::Conduction)
+        self.shared.weights.laws.iter().any(|law| law.role != Role::Conduction)
     }
 
     /// Whether `balance` gives the same at any field.
@@ -119,21 +119,26 @@ impl<B: Backend> Linearisation<B> {
 
     /// Takes the field at which all that follows is evaluated. Its halos must be up to date.
     pub fn set_temperatures(&mut self, problem: &Problem<B>, u: &B::Field) {
-        problem.backend.pack(u, &mut self.state.temperatures);
+        problem.backend.pack(u, &mut self.shared.temperatures);
     }
 
     /// H₀ ← H₀ + `gain` · (H(u) − H₀).
     pub fn store_heat(&mut self, problem: &Problem<B>, gain: f64) {
         let tape = Tape::default();
-        let heat = self.state.weights.enthalpy(&tape).at(temperature(&tape)).integral;
+        let heat = self.shared.weights.enthalpy(&tape).at(temperature(&tape)).integral;
         let before = tape.read(2, 0, (0, 0));
         let formula = tape.finish(&[if gain == 1.0 { heat } else { (heat - before).mul_add(gain, before) }]);
-        problem.backend.evaluate(&self.state.evaluation(&formula, &[&self.stored]), self.scratch[0].whole(0));
+        problem
+            .backend
+            .evaluate(&self.shared.evaluation(&formula, &[&self.stored]), self.scratch[0].whole(0));
         std::mem::swap(&mut self.stored, &mut self.scratch[0]);
     }
 
     fn pair(&mut self, problem: &Problem<B>) -> Result<Planes<B>> {
-        self.spares.pop().map_or_else(|| dense(problem, 2), Ok)
+        match self.spares.pop() {
+            Some(spare) => Ok(spare),
+            None => dense(problem, 2),
+        }
     }
 
     /// Keeps the memory of a matrix for the next, as far as nothing else holds it.
@@ -148,14 +153,13 @@ impl<B: Backend> Linearisation<B> {
         let tape = Tape::default();
         let u = temperature(&tape);
         let mut outputs = Vec::new();
-        for law in self.state.weights.of_conduction() {
-            let Reading { value, integral } = law.curve.piece(&tape, law.curve.find(&tape, u)).at(u);
+        for law in self.shared.weights.of_conduction() {
+            let LawTerms { value, integral } = law.curve.piece(&tape, law.curve.find(&tape, u)).at(u);
             outputs.extend([value, integral]);
         }
         if !outputs.is_empty() {
-            problem
-                .backend
-                .evaluate(&self.state.evaluation(&tape.finish(&outputs), &[]), self.readings.whole(0));
+            let formula = tape.finish(&outputs);
+            problem.backend.evaluate(&self.shared.evaluation(&formula, &[]), self.readings.whole(0));
         }
     }
 
@@ -165,9 +169,9 @@ impl<B: Backend> Linearisation<B> {
         let temperatures = ends.map(|end| tape.read(TEMPERATURES, 0, end));
         let mut link = tape.read(0, axis, (0, 0));
         let mut at_ends = [link; 2];
-        for (index, law) in self.state.weights.of_conduction().enumerate() {
+        for (index, law) in self.shared.weights.of_conduction().enumerate() {
             let weight = tape.read(0, law.plane + axis, (0, 0));
-            let reading = |end| Reading {
+            let reading = |end| LawTerms {
                 value: tape.read(2, 2 * index, end),
                 integral: tape.read(2, 2 * index + 1, end),
             };
@@ -182,16 +186,17 @@ impl<B: Backend> Linearisation<B> {
         self.read_laws(problem);
         let tape = Tape::default();
         let is_last_row = tape.row().equals(tape.parameter((problem.level.rows_held().end - 1) as f64));
-        let formula = tape
-            .finish(&[self.link(&tape, 0).checked(), is_last_row.select(0.0, self.link(&tape, 1).checked())]);
+        let east = self.link(&tape, 0).checked();
+        let north = is_last_row.select(0.0, self.link(&tape, 1).checked());
+        let formula = tape.finish(&[east, north]);
         let mut links = self.pair(problem)?;
-        problem.backend.evaluate(&self.state.watched(&formula, &[&self.readings]), links.whole(0));
+        problem.backend.evaluate(&self.shared.watched(&formula, &[&self.readings]), links.whole(0));
         Ok(Arc::new(links))
     }
 
     /// Finds each node's leak, and puts its load into `b`, with the reactions of time `t`.
     pub fn balance(&mut self, problem: &Problem<B>, sigma: f64, t: f64, b: &mut B::Field) {
-        let weights = &self.state.weights;
+        let weights = &self.shared.weights;
         let tape = Tape::default();
         let u = temperature(&tape);
         let mut gain = tape.constant(0.0);
@@ -214,7 +219,7 @@ impl<B: Backend> Linearisation<B> {
             leak = leak + weighted(volume, fall.is_above(0.0).select(fall, 0.0));
         }
         let formula = tape.finish(&[leak.mul_add(u, gain), leak]);
-        problem.backend.evaluate(&self.state.watched(&formula, &[&self.stored]), self.balances.whole(LOAD));
+        problem.backend.evaluate(&self.shared.watched(&formula, &[&self.stored]), self.balances.whole(LOAD));
         problem.backend.unpack(&self.balances, b);
     }
 
@@ -234,9 +239,8 @@ impl<B: Backend> Linearisation<B> {
         let at_surface = tape.read(1, 0, (0, 0));
         let stencil = Stencil::read(&tape, 0, false, (0, 0), tape.read(2, LEAK, (0, 0)) + at_surface);
         let formula = tape.finish(&stencil.planes(at_surface.equals(FIXED)));
-        problem
-            .backend
-            .evaluate(&Evaluation::new(&formula, &[&links, &surface, &self.balances]), diagonal.whole(0));
+        let evaluation = Evaluation::new(&formula, &[&links, &surface, &self.balances]);
+        problem.backend.evaluate(&evaluation, diagonal.whole(0));
         self.surface = Some((leaks, surface));
         Ok(Arc::new(Matrix { links, diagonal }))
     }

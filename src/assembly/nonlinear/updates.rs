@@ -5,7 +5,7 @@ use crate::assembly::conduction::Stencil;
 use crate::backend::Backend;
 use crate::backend::matrix::{INVERSE, LEAK, Matrix};
 use crate::backend::planes::Evaluation;
-use crate::formula::{Tape, Term};
+use crate::formula::Tape;
 use crate::problem::Problem;
 
 /// How a field changes the temperatures.
@@ -20,11 +20,6 @@ pub enum Update<'a, B: Backend> {
     Sweep(&'a Matrix<B>),
 }
 
-/// A node's row, in a formula that has a matrix's links and diagonal as its inputs 2 and 3, and whether it is solved for.
-fn row(tape: &Tape) -> (Stencil<'_>, Term<'_>) {
-    (Stencil::read(tape, 2, false, (0, 0), tape.read(3, LEAK, (0, 0))), tape.read(3, INVERSE, (0, 0)))
-}
-
 impl<B: Backend> Linearisation<B> {
     /// Sets `updated` to the temperatures after an update `by` some field. Its halos are left wrong.
     pub fn update(&mut self, problem: &Problem<B>, update: Update<B>, by: &B::Field, updated: &mut B::Field) {
@@ -34,7 +29,7 @@ impl<B: Backend> Linearisation<B> {
         let tape = Tape::default();
         let u = temperature(&tape);
         let by = tape.read(2, 0, (0, 0));
-        let enthalpy = self.state.weights.enthalpy(&tape);
+        let enthalpy = self.shared.weights.enthalpy(&tape);
         let mut inputs = vec![&*given];
         let new = match update {
             Update::CorrectionOfHeat(share) => {
@@ -49,17 +44,18 @@ impl<B: Backend> Linearisation<B> {
                 by.select(u + by / stencil.diagonal(), u)
             }
         };
-        backend.evaluate(&self.state.evaluation(&tape.finish(&[new]), &inputs), result.whole(0));
+        backend.evaluate(&self.shared.evaluation(&tape.finish(&[new]), &inputs), result.whole(0));
         backend.unpack(result, updated);
     }
 
     /// Sets a field to each free node's diagonal ÷ its capacity, which is 1 ÷ its longest explicit step.
     pub fn rates(&mut self, problem: &Problem<B>, matrix: &Matrix<B>, rates: &mut B::Field) {
         let tape = Tape::default();
-        let (stencil, is_free) = row(&tape);
-        let capacity = self.state.weights.enthalpy(&tape).sensible_capacity(temperature(&tape));
+        let stencil = Stencil::read(&tape, 2, false, (0, 0), tape.read(3, LEAK, (0, 0)));
+        let is_free = tape.read(3, INVERSE, (0, 0));
+        let capacity = self.shared.weights.enthalpy(&tape).sensible_capacity(temperature(&tape));
         let formula = tape.finish(&[is_free.select(stencil.diagonal() / capacity, 0.0)]);
-        let evaluation = self.state.watched(&formula, &[&matrix.links, &matrix.diagonal]);
+        let evaluation = self.shared.watched(&formula, &[&matrix.links, &matrix.diagonal]);
         problem.backend.evaluate(&evaluation, self.scratch[0].whole(0));
         problem.backend.unpack(&self.scratch[0], rates);
     }

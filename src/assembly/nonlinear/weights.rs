@@ -1,13 +1,13 @@
 //! All that stays as it is while the temperatures change: the weights of the laws and of the reactions, at every node.
 
 use super::curves::StoredCurve;
-use super::enthalpy::{Enthalpy, Store};
+use super::enthalpy::{Enthalpy, HeatStore};
 use crate::assembly::materials::Materials;
 use crate::assembly::metric::Metric;
 use crate::assembly::{at_nodes_with, spread};
 use crate::backend::Backend;
 use crate::backend::planes::{Evaluation, Planes};
-use crate::case::{Role, Scheme};
+use crate::case::Role;
 use crate::error::Result;
 use crate::formula::{Tape, Term};
 use crate::operator::{CELLS, IrregularNode};
@@ -70,7 +70,7 @@ fn stacked<B: Backend>(problem: &Problem<B>, parts: Vec<Planes<B>>) -> Result<Pl
 impl<B: Backend> Weights<B> {
     pub fn new(problem: &Problem<B>) -> Result<Self> {
         let Problem { case, backend, level, .. } = problem;
-        let is_explicit = case.time.as_ref().is_some_and(|time| time.scheme == Scheme::Explicit);
+        let is_explicit = case.is_explicit();
         let constant = Materials::new(problem, None)?;
         let mut parts = vec![constant.links(problem, 1.0)?, constant.capacities(problem, is_explicit)?];
         drop(constant);
@@ -101,7 +101,7 @@ impl<B: Backend> Weights<B> {
     }
 
     pub fn enthalpy<'t>(&self, tape: &'t Tape) -> Enthalpy<'t> {
-        let store = |law: &WeightedLaw| Store {
+        let store = |law: &WeightedLaw| HeatStore {
             weight: tape.read(0, law.plane, (0, 0)),
             curve: law.curve,
             is_latent: law.role == Role::Melting,

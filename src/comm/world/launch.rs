@@ -6,9 +6,9 @@ use mpi::environment::{self, Threading};
 use mpi::topology::{Communicator, SimpleCommunicator};
 
 use super::World;
-use crate::comm::launcher::{self, Launch};
+use crate::comm::launcher::{self, Membership};
 #[cfg(feature = "python")]
-use crate::comm::message::Borrowed;
+use crate::comm::message::HostCommunicator;
 use crate::error::{Error, Result};
 use crate::process::signals::keeping_handlers;
 
@@ -46,7 +46,7 @@ impl World {
 
     /// The ranks of a communicator that is alive in the program around us.
     #[cfg(feature = "python")]
-    pub fn of_host(borrowed: &Borrowed) -> Result<Self> {
+    pub fn of_host(borrowed: &HostCommunicator) -> Result<Self> {
         // A second copy of the same MPI would not have been started.
         let theirs = headline(&borrowed.library);
         if theirs != library() || !environment::is_initialized() {
@@ -92,7 +92,7 @@ fn check_thread() -> Result<()> {
     ))
 }
 
-fn start(launch: Launch) -> Result<()> {
+fn start(launch: Membership) -> Result<()> {
     // A program that started MPI itself also ends it.
     if environment::is_initialized() {
         return Ok(());

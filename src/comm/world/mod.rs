@@ -11,7 +11,7 @@ use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
 
 pub use self::launch::library;
 pub use self::requests::Requests;
-use super::message::Reduction;
+use super::message::Combination;
 
 /// The largest tag that every MPI must allow. Halos count their tags up from zero.
 const TO_ROOT: i32 = 32767;
@@ -43,10 +43,10 @@ impl World {
         }
     }
 
-    pub fn reduce(&self, values: &mut [i64], reduction: Reduction) {
-        let operation = match reduction {
-            Reduction::Sum => SystemOperation::sum(),
-            Reduction::Max => SystemOperation::max(),
+    pub fn reduce(&self, values: &mut [i64], combination: Combination) {
+        let operation = match combination {
+            Combination::Sum => SystemOperation::sum(),
+            Combination::Max => SystemOperation::max(),
         };
         let mine = values.to_vec();
         self.0.all_reduce_into(&mine[..], values, operation);

@@ -6,7 +6,7 @@ use mpi::request::{LocalScope, Request};
 use mpi::traits::{Communicator, Destination, Source};
 
 use super::World;
-use crate::comm::message::{Arrival, Message, Post};
+use crate::comm::message::{Arrival, Mail, Message};
 
 /// Messages that have been posted, and are not yet known to be through.
 #[derive(Default)]
@@ -44,7 +44,7 @@ impl<'a> Requests<'a, '_> {
 
 impl World {
     /// Posts the messages, and hands their requests to `attend`, which must wait for them.
-    pub fn post<'a>(&self, post: Post<'a>, attend: impl FnOnce(Requests<'a, '_>)) {
+    pub fn post<'a>(&self, post: Mail<'a>, attend: impl FnOnce(Requests<'a, '_>)) {
         let process = |rank: usize| self.0.process_at_rank(rank as i32);
         mpi::request::scope(|scope| {
             let sends = post.sends.into_iter().map(|Message { peer, tag, data }| Pending {

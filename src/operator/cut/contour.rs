@@ -16,16 +16,16 @@ const MOST_BOXES: usize = 128;
 const MOST_ROUNDS: usize = 12;
 
 /// Ranges of x and y, in shares of the cell.
-type Bounds = [[f64; 2]; 2];
+type SubBox = [[f64; 2]; 2];
 
 /// South-west, south-east, north-west and north-east.
-pub fn quarters(bounds: Bounds) -> [Bounds; 4] {
+pub fn quarters(bounds: SubBox) -> [SubBox; 4] {
     let [across, up] = bounds.map(|[low, high]| [[low, 0.5 * (low + high)], [0.5 * (low + high), high]]);
     [0, 1, 2, 3].map(|corner| [across[corner % 2], up[corner / 2]])
 }
 
 /// How an edge passes through a box.
-enum Passage {
+enum Passing {
     None,
     Straight,
     Curved,
@@ -33,22 +33,22 @@ enum Passage {
 
 struct Cutter<'a> {
     drawing: &'a Drawing,
-    window: CellFrame,
+    frame: CellFrame,
     lines: Vec<[Point; 2]>,
     edges: Vec<Edge>,
 }
 
 impl Cutter<'_> {
-    fn passage(&self, edge: &Edge, bounds: Bounds) -> Passage {
-        let range = edge.bounds(&self.window.domain(bounds));
+    fn passing(&self, edge: &Edge, bounds: SubBox) -> Passing {
+        let range = edge.bounds(&self.frame.domain(bounds));
         if !range.may_hold(0.0) {
-            return Passage::None;
+            return Passing::None;
         }
         let [across, up] = bounds.map(|[low, high]| [low, 0.5 * (low + high), high]);
-        let f = up.map(|y| across.map(|x| edge.at(self.window.position([x, y]))));
+        let f = up.map(|y| across.map(|x| edge.at(self.frame.position([x, y]))));
         let values = f.as_flattened();
         if !values.iter().all(|value| value.is_finite()) {
-            return Passage::Straight;
+            return Passing::Straight;
         }
         let lowest = values.iter().copied().fold(f64::INFINITY, f64::min);
         let highest = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
@@ -60,22 +60,22 @@ impl Cutter<'_> {
         // Bounds are seldom far wider than the values seen, unless something lies between those.
         let may_hide_more = range.width() > 16.0 * (highest - lowest);
         if may_hide_more {
-            Passage::Curved
+            Passing::Curved
         } else if clearance > bend {
-            Passage::None
+            Passing::None
         } else if bend <= STRAIGHT * (highest - lowest) {
-            Passage::Straight
+            Passing::Straight
         } else {
-            Passage::Curved
+            Passing::Curved
         }
     }
 
     /// The chords between the points where an edge crosses the sides of a box.
-    fn chords(&self, edge: &Edge, bounds: Bounds) -> Vec<[Point; 2]> {
+    fn chords(&self, edge: &Edge, bounds: SubBox) -> Vec<[Point; 2]> {
         let crossing = |mut side: [Point; 2]| {
             // Both boxes beside a side must find the same point.
             side.sort_by(|a, b| (a[0] + a[1]).total_cmp(&(b[0] + b[1])));
-            Some(along(side, edge.root(self.window.position(side[0]), self.window.position(side[1]))?))
+            Some(along(side, edge.root(self.frame.position(side[0]), self.frame.position(side[1]))?))
         };
         let crossings: Vec<Point> = Convex::rectangle(bounds).sides().filter_map(crossing).collect();
         let mut chords = crossings.as_chunks().0.to_vec();
@@ -84,7 +84,7 @@ impl Cutter<'_> {
     }
 
     /// Cuts a box along the lines and the `edges` that pass through it.
-    fn cut(&self, bounds: Bounds, edges: &[&Edge], corner: usize, pieces: &mut Vec<CellPart>) {
+    fn cut(&self, bounds: SubBox, edges: &[&Edge], corner: usize, pieces: &mut Vec<CellPart>) {
         let chords: Vec<[Point; 2]> = edges.iter().flat_map(|edge| self.chords(edge, bounds)).collect();
         let mut outlines = vec![Convex::rectangle(bounds)];
         for &line in self.lines.iter().chain(&chords) {
@@ -97,25 +97,21 @@ impl Cutter<'_> {
         }
         for outline in outlines {
             let sample = if chords.is_empty() { outline.centroid() } else { sample(&outline, bounds) };
-            pieces.push(CellPart::new(
-                outline,
-                sample,
-                self.drawing.covered_at(self.window.position(sample)),
-                corner,
-            ));
+            let cell = self.drawing.covered_at(self.frame.position(sample));
+            pieces.push(CellPart::new(outline, sample, cell, corner));
         }
     }
 
-    fn cut_quarter(&self, quarter: Bounds, corner: usize, pieces: &mut Vec<CellPart>) {
+    fn cut_quarter(&self, quarter: SubBox, corner: usize, pieces: &mut Vec<CellPart>) {
         let mut pending = vec![(quarter, self.edges.iter().collect::<Vec<&Edge>>())];
         for round in 1..=MOST_ROUNDS {
             let is_last = round == MOST_ROUNDS || pending.len() >= MOST_BOXES;
             for (bounds, mut edges) in std::mem::take(&mut pending) {
                 let mut is_curved = false;
                 edges.retain(|edge| {
-                    let passage = self.passage(edge, bounds);
-                    is_curved |= matches!(passage, Passage::Curved);
-                    !matches!(passage, Passage::None)
+                    let passing = self.passing(edge, bounds);
+                    is_curved |= matches!(passing, Passing::Curved);
+                    !matches!(passing, Passing::None)
                 });
                 if is_curved && !is_last {
                     pending.extend(quarters(bounds).map(|part| (part, edges.clone())));
@@ -129,7 +125,7 @@ impl Cutter<'_> {
 
 /// A point that tells what a piece is. A sliver's centroid may lie across a curve from it, but the chords are true
 /// at the sides of the box.
-fn sample(outline: &Convex, bounds: Bounds) -> Point {
+fn sample(outline: &Convex, bounds: SubBox) -> Point {
     let centroid = outline.centroid();
     let size = bounds[0][1] - bounds[0][0];
     if outline.area() > 4.0 * STRAIGHT * size * size {
@@ -145,16 +141,15 @@ fn sample(outline: &Convex, bounds: Bounds) -> Point {
     along([middle, centroid], (1e-5 / length(minus(centroid, middle))).min(1.0))
 }
 
-/// The pieces of the cell in a `window`, quarter by quarter.
-pub fn pieces(drawing: &Drawing, window: CellFrame) -> Vec<CellPart> {
+/// The pieces of the cell in a `frame`, quarter by quarter.
+pub fn pieces(drawing: &Drawing, frame: CellFrame) -> Vec<CellPart> {
     let whole = [[0.0, 1.0]; 2];
-    let domain: Domain = window.domain(whole);
-    let mut cutter = Cutter { drawing, window, lines: Vec::new(), edges: Vec::new() };
-    for figure in drawing.atlas.at_cell(window.column, window.row) {
+    let domain: Domain = frame.domain(whole);
+    let mut cutter = Cutter { drawing, frame, lines: Vec::new(), edges: Vec::new() };
+    for figure in drawing.atlas.at_cell(frame.column, frame.row) {
         let shape = drawing.shape(figure);
-        cutter
-            .lines
-            .extend(shape.lines(&domain).into_iter().map(|line| line.map(|point| window.shares(point))));
+        let lines = shape.lines(&domain).into_iter();
+        cutter.lines.extend(lines.map(|line| line.map(|point| frame.shares(point))));
         cutter.edges.extend(shape.edges(&domain));
     }
     let mut pieces = Vec::new();

@@ -37,17 +37,19 @@ pub fn distance(segment: [Point; 2], point: Point) -> f64 {
     length(minus(nearest(segment, point), point))
 }
 
-/// Its corners run anticlockwise.
 #[derive(Clone, Debug)]
-pub struct Convex(pub Vec<Point>);
+pub struct Convex {
+    /// Anticlockwise.
+    pub corners: Vec<Point>,
+}
 
 impl Convex {
     pub fn rectangle([[left, right], [bottom, top]]: [[f64; 2]; 2]) -> Self {
-        Self(vec![[left, bottom], [right, bottom], [right, top], [left, top]])
+        Self { corners: vec![[left, bottom], [right, bottom], [right, top], [left, top]] }
     }
 
     pub fn sides(&self) -> impl Iterator<Item = [Point; 2]> {
-        self.0.iter().zip(self.0.iter().cycle().skip(1)).map(|(&from, &to)| [from, to])
+        self.corners.iter().zip(self.corners.iter().cycle().skip(1)).map(|(&from, &to)| [from, to])
     }
 
     /// The ranges of x and y that hold it.
@@ -55,14 +57,14 @@ impl Convex {
         [0, 1].map(|axis| {
             let widened =
                 |[low, high]: [f64; 2], corner: &Point| [low.min(corner[axis]), high.max(corner[axis])];
-            self.0.iter().fold([f64::INFINITY, f64::NEG_INFINITY], widened)
+            self.corners.iter().fold([f64::INFINITY, f64::NEG_INFINITY], widened)
         })
     }
 
     /// Triangles that make it up, each with its area.
     pub fn triangles(&self) -> impl Iterator<Item = ([Point; 3], f64)> {
-        let apex = self.0[0];
-        self.0[1..].windows(2).map(move |base| {
+        let apex = self.corners[0];
+        self.corners[1..].windows(2).map(move |base| {
             ([apex, base[0], base[1]], 0.5 * cross(minus(base[0], apex), minus(base[1], apex)))
         })
     }
@@ -87,7 +89,7 @@ impl Convex {
             let offset = cross(direction, minus(corner, from)) / scale;
             if offset.abs() > SAME_PLACE { offset } else { 0.0 }
         };
-        let reaches = |side: f64| self.0.iter().any(|&corner| side * offset(corner) > 0.0);
+        let reaches = |side: f64| self.corners.iter().any(|&corner| side * offset(corner) > 0.0);
         if !reaches(1.0) || !reaches(-1.0) {
             return None;
         }
@@ -107,7 +109,7 @@ impl Convex {
                 right.push(crossing);
             }
         }
-        Some([Self(left), Self(right)])
+        Some([Self { corners: left }, Self { corners: right }])
     }
 
     /// Its two parts on either side of the middle of its longer extent.
@@ -124,11 +126,13 @@ impl Convex {
         let mut exit = 1.0_f64;
         for [from, to] in self.sides() {
             let [start, end] = path.map(|point| cross(minus(to, from), minus(point, from)));
-            match (start < 0.0, end < 0.0) {
-                (true, true) => return None,
-                (true, false) => entry = entry.max(start / (start - end)),
-                (false, true) => exit = exit.min(start / (start - end)),
-                (false, false) => {}
+            if start < 0.0 && end < 0.0 {
+                return None;
+            }
+            if start < 0.0 {
+                entry = entry.max(start / (start - end));
+            } else if end < 0.0 {
+                exit = exit.min(start / (start - end));
             }
         }
         if entry < exit { Some([entry, exit]) } else { None }

@@ -21,6 +21,20 @@ pub struct Corner {
     pub obliquity: [f64; 2],
 }
 
+/// The corners that a piece belongs to.
+pub struct Owners {
+    /// It is on the piece's side of any void.
+    pub side: usize,
+    /// It takes the piece's heat.
+    pub bearer: usize,
+}
+
+impl Owners {
+    fn both(corner: usize) -> Self {
+        Self { side: corner, bearer: corner }
+    }
+}
+
 /// The cell whose temperature the node at a position has.
 pub fn dominant(drawing: &Drawing, node: Point) -> Cell {
     let grid = &drawing.case.grid;
@@ -32,8 +46,8 @@ pub fn dominant(drawing: &Drawing, node: Point) -> Cell {
         let skew = if grid.is_cut() { 1.0 + 0.3 * axis as f64 } else { 1.0 };
         node[axis] + [-reach, reach][side] * skew * line.width(line.nearest_cell(cell))
     };
-    drawing
-        .dominant([0, 1, 2, 3].map(|quadrant| drawing.at([beside(0, quadrant % 2), beside(1, quadrant / 2)])))
+    let in_quadrant = |quadrant: usize| drawing.at([beside(0, quadrant % 2), beside(1, quadrant / 2)]);
+    drawing.dominant([0, 1, 2, 3].map(in_quadrant))
 }
 
 impl Dissection<'_> {
@@ -44,10 +58,10 @@ impl Dissection<'_> {
         if case.contacts.is_empty() || !inside.is_solid() {
             return found;
         }
-        let node = self.window.position(corner_point(corner));
+        let node = self.frame.position(corner_point(corner));
         found.dominant = dominant(self.drawing, node);
         if self.drawing.contact(found.dominant, inside).is_some() {
-            let [width, height] = self.window.size;
+            let [width, height] = self.frame.size;
             let radius = if case.grid.is_cut() { 1e-3 * width.min(height) } else { length([width, height]) };
             found.obliquity = contact_obliquity(self.drawing, node, radius);
         }
@@ -63,11 +77,11 @@ impl Dissection<'_> {
     fn is_ours(&self, normal: Point, node: Point) -> bool {
         let same_side = self.walls().filter(|wall| dot(wall.normal, normal) > 0.5);
         let Some(wall) = self.nearest(same_side, node) else { return true };
-        let behind = dot(self.window.metres(minus(node, wall.middle())), wall.normal);
-        let as_far_again = self.window.moved(node, wall.normal, 1.001 * behind);
+        let behind = dot(self.frame.metres(minus(node, wall.middle())), wall.normal);
+        let as_far_again = self.frame.moved(node, wall.normal, 1.001 * behind);
         length(minus(as_far_again, node)) < 1e-5
             || behind < 0.0
-            || !self.drawing.at(self.window.position(as_far_again)).is_solid()
+            || !self.drawing.at(self.frame.position(as_far_again)).is_solid()
     }
 
     /// The resistance of a unit area from a piece to a corner, as far as that is no less than in its own solid.
@@ -75,7 +89,7 @@ impl Dissection<'_> {
     fn remoteness(&self, piece: usize, corner: usize, corners: &[Corner; 4]) -> Option<f64> {
         let own = self.pieces[piece].cell.bare();
         let path = [self.pieces[piece].outline.centroid(), corner_point(corner)];
-        let step = self.window.metres(minus(path[1], path[0]));
+        let step = self.frame.metres(minus(path[1], path[0]));
         let direction = step.map(|part| part / length(step));
         let conductivity =
             |cell| self.drawing.conductivity(cell, direction).min(self.drawing.conductivity(own, direction));
@@ -106,26 +120,27 @@ impl Dissection<'_> {
         Some(resistance)
     }
 
-    /// The corner on a piece's side of any void, and the corner that takes its heat.
-    ///
-    /// Both are nearly always its own. But a piece of a good conductor should not heat a node in an insulator.
-    pub fn owners(&self, piece: usize, corners: &[Corner; 4]) -> [usize; 2] {
+    /// Both are nearly always its own corner. But a piece of a good conductor should not heat a node in an insulator.
+    pub fn owners(&self, piece: usize, corners: &[Corner; 4]) -> Owners {
         let own = self.pieces[piece].corner;
         let cell = self.pieces[piece].cell.bare();
         let is_at_home = |other: &CellPart| other.corner != own || other.cell.bare() == cell;
         if !cell.is_solid() || (corners[own].dominant == cell && self.pieces.iter().all(is_at_home)) {
-            return [own; 2];
+            return Owners::both(own);
         }
         let at_home = self.remoteness(piece, own, corners);
         if at_home.is_some() && self.interfaces().next().is_none() && self.drawing.case.contacts.is_empty() {
-            return [own; 2];
+            return Owners::both(own);
         }
         let others = (0..4).filter(|&corner| corner != own);
         let reached = others.filter_map(|corner| Some((corner, self.remoteness(piece, corner, corners)?)));
-        match (at_home, reached.min_by(|a, b| a.1.total_cmp(&b.1))) {
-            (None, Some((other, _))) => [other; 2],
-            (Some(home), Some((other, away))) if home > RELUCTANCE * away => [own, other],
-            _ => [own; 2],
+        let Some((other, away)) = reached.min_by(|(_, a), (_, b)| a.total_cmp(b)) else {
+            return Owners::both(own);
+        };
+        match at_home {
+            None => Owners::both(other),
+            Some(home) if home > RELUCTANCE * away => Owners { side: own, bearer: other },
+            Some(_) => Owners::both(own),
         }
     }
 }

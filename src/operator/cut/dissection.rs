@@ -140,14 +140,14 @@ pub struct Stretch {
 
 pub struct Dissection<'a> {
     pub drawing: &'a Drawing,
-    pub window: CellFrame,
+    pub frame: CellFrame,
     pub pieces: Vec<CellPart>,
     /// Each joint twice, once from either side.
     pub joints: Vec<Joint>,
 }
 
 impl<'a> Dissection<'a> {
-    pub fn new(drawing: &'a Drawing, window: CellFrame, pieces: Vec<CellPart>) -> Self {
+    pub fn new(drawing: &'a Drawing, frame: CellFrame, pieces: Vec<CellPart>) -> Self {
         let mut joints = Vec::new();
         for [first, second] in neighbours(&pieces) {
             let a = &pieces[first];
@@ -157,12 +157,12 @@ impl<'a> Dissection<'a> {
                 continue;
             }
             let Some(ends) = a.outline.shared_side(&b.outline) else { continue };
-            let [x, y] = window.metres(minus(ends[1], ends[0]));
+            let [x, y] = frame.metres(minus(ends[1], ends[0]));
             let normal = [y, -x].map(|part| part / length([x, y]));
             let joint = Joint { pieces: [first, second], cells, ends, normal };
             joints.extend([joint, joint.reversed()]);
         }
-        Self { drawing, window, pieces, joints }
+        Self { drawing, frame, pieces, joints }
     }
 
     /// The joints from a solid to what does not conduct.
@@ -177,12 +177,12 @@ impl<'a> Dissection<'a> {
 
     /// The body's depth at a point.
     pub fn depth(&self, point: Point) -> f64 {
-        self.drawing.case.grid.body.depth(self.window.position(point)[0])
+        self.drawing.case.grid.body.depth(self.frame.position(point)[0])
     }
 
     /// In metres.
     pub fn distance(&self, joint: &Joint, point: Point) -> f64 {
-        distance(joint.ends.map(|end| self.window.metres(end)), self.window.metres(point))
+        distance(joint.ends.map(|end| self.frame.metres(end)), self.frame.metres(point))
     }
 
     pub fn nearest<'j>(&self, joints: impl Iterator<Item = &'j Joint>, point: Point) -> Option<&'j Joint> {
@@ -237,10 +237,10 @@ impl<'a> Dissection<'a> {
         if self.walls().all(|wall| Some(wall.cells[0]) == first) {
             return Vec::new();
         }
-        let direction = self.window.metres(minus(path[1], path[0]));
+        let direction = self.frame.metres(minus(path[1], path[0]));
         let shadow = |wall: &Joint, end: Point| {
             let tangent = [-wall.normal[1], wall.normal[0]];
-            dot(self.window.metres(minus(end, path[0])), tangent) / dot(direction, tangent)
+            dot(self.frame.metres(minus(end, path[0])), tangent) / dot(direction, tangent)
         };
         self.walls().flat_map(|wall| wall.ends.map(|end| shadow(wall, end))).collect()
     }

@@ -10,16 +10,24 @@ pub const WIDEST: f64 = 2.5;
 /// A link that is widened by w carries w / (1 + this × w) more heat, as its neighbours yield.
 const YIELDING: f64 = 0.6;
 
+/// A straight way through solids.
+pub struct Traverse {
+    /// Of a unit area.
+    pub resistance: f64,
+    /// The last solid that it meets.
+    pub reached: Cell,
+}
+
 impl Dissection<'_> {
     /// How thick a layer along a joint must be to hold an unbroken staircase of nodes.
     fn staircase_depth(&self, joint: &Joint) -> f64 {
-        joint.normal[0].abs() * self.window.size[0] + joint.normal[1].abs() * self.window.size[1]
+        joint.normal[0].abs() * self.frame.size[0] + joint.normal[1].abs() * self.frame.size[1]
     }
 
     /// What lies so many staircase depths beyond a joint.
     fn beyond(&self, joint: &Joint, depths: f64) -> Cell {
-        let point = self.window.moved(joint.middle(), joint.normal, depths * self.staircase_depth(joint));
-        self.drawing.at(self.window.position(point))
+        let point = self.frame.moved(joint.middle(), joint.normal, depths * self.staircase_depth(joint));
+        self.drawing.at(self.frame.position(point))
     }
 
     /// The share of its conduction along a slanting joint that the first solid loses in the links which cross it.
@@ -37,7 +45,8 @@ impl Dissection<'_> {
             return (1.0 + ratio + 2.0 * ratio * libm::log(ratio) / (1.0 - ratio)).clamp(0.0, 1.0);
         }
         let depth = 0.5 * self.staircase_depth(joint);
-        let barrier = contact + self.resistance_along(joint.middle(), joint.normal, depth, joint.cells[1]).0;
+        let barrier =
+            contact + self.resistance_along(joint.middle(), joint.normal, depth, joint.cells[1]).resistance;
         let hindrance = (0.5 * (barrier * own / depth - 1.0)).max(0.0);
         hindrance / (1.0 + hindrance)
     }
@@ -49,7 +58,7 @@ impl Dissection<'_> {
             return 0.0;
         }
         let normal = joint.normal.map(f64::abs);
-        let size = self.window.size;
+        let size = self.frame.size;
         let by_links_along = |axis: usize| {
             let across = 1 - axis;
             let slope = normal[axis] * size[axis] / (normal[across] * size[across]);
@@ -62,19 +71,19 @@ impl Dissection<'_> {
     }
 
     /// The resistance of a unit area over so many `metres` from a point along a unit vector. It starts in `first`, and
-    /// the last solid that it meets goes on beyond the cell and through any void. That solid is given too.
+    /// the last solid that it meets goes on beyond the cell and through any void.
     pub fn resistance_along(
         &self,
         start: [f64; 2],
         direction: [f64; 2],
         metres: f64,
         first: Cell,
-    ) -> (f64, Cell) {
+    ) -> Traverse {
         let mut resistance = 0.0;
         let mut latest = first;
         let mut done = 0.0;
         if self.interfaces().next().is_some() {
-            let stretches = self.trace([start, self.window.moved(start, direction, metres)]);
+            let stretches = self.trace([start, self.frame.moved(start, direction, metres)]);
             for stretch in stretches.iter().skip_while(|stretch| stretch.cell != first) {
                 if !stretch.cell.is_solid() {
                     break;
@@ -86,7 +95,8 @@ impl Dissection<'_> {
                 done = stretch.to;
             }
         }
-        (resistance + (1.0 - done) * metres / self.drawing.conductivity(latest, direction), latest)
+        resistance += (1.0 - done) * metres / self.drawing.conductivity(latest, direction);
+        Traverse { resistance, reached: latest }
     }
 
     /// For each axis, whether a conductor runs along it that is too thin for a staircase of nodes.

@@ -36,6 +36,19 @@ struct Lane {
     link: Option<usize>,
 }
 
+impl Lane {
+    fn middle(&self) -> f64 {
+        0.5 * (self.range[0] + self.range[1])
+    }
+}
+
+/// What lies along one line through the cell.
+struct Series {
+    stretches: Vec<Stretch>,
+    /// For a unit of the face's area.
+    resistance: f64,
+}
+
 /// One for each material that has any, adding up to 1.
 fn as_shares(parts: impl Iterator<Item = (Option<usize>, f64)>) -> Vec<(Option<usize>, f64)> {
     let mut sums: BTreeMap<Option<usize>, f64> = BTreeMap::new();
@@ -64,12 +77,12 @@ impl Passage<'_> {
     }
 
     fn length(&self) -> f64 {
-        self.dissection.window.size[self.axis]
+        self.dissection.frame.size[self.axis]
     }
 
     /// In order. `sides` gives each piece's corner on its side of any void.
     fn lanes(&self, sides: &[usize]) -> Vec<Lane> {
-        let Dissection { joints, pieces, window, .. } = self.dissection;
+        let Dissection { joints, pieces, frame, .. } = self.dissection;
         let across = 1 - self.axis;
         let half = |piece: usize| pieces[piece].corner >> self.axis & 1;
         let mut lanes = Vec::new();
@@ -79,7 +92,7 @@ impl Passage<'_> {
                 let ends = joint.pieces.map(|piece| sides[piece]);
                 lanes.push(Lane {
                     range: [a.min(b), a.max(b)],
-                    area: (a - b).abs() * window.size[across] * self.dissection.depth(joint.middle()),
+                    area: (a - b).abs() * frame.size[across] * self.dissection.depth(joint.middle()),
                     cells: joint.cells,
                     link: (0..2).find(|&link| ends == [self.corner(link, 0), self.corner(link, 1)]),
                 });
@@ -94,8 +107,8 @@ impl Passage<'_> {
         if self.axis == 0 { self.dissection.depth([0.5; 2]) / self.dissection.depth([share; 2]) } else { 1.0 }
     }
 
-    /// What lies along the line at some share `across`, and its resistance for a unit of the face's area.
-    fn series(&self, across: f64) -> (Vec<Stretch>, f64) {
+    /// That of the line at some share `across`.
+    fn series(&self, across: f64) -> Series {
         let path = [0.0, 1.0].map(|end| oriented(self.axis, end, across));
         let mut stretches = self.dissection.trace_filled(path);
         if let Some(last) = stretches.last_mut() {
@@ -114,7 +127,7 @@ impl Passage<'_> {
                 resistance += crossing * self.narrowing(pair[0].to);
             }
         }
-        (stretches, resistance)
+        Series { stretches, resistance }
     }
 
     fn resistance(&self, Stretch { from, to, cell }: &Stretch) -> f64 {
@@ -125,12 +138,12 @@ impl Passage<'_> {
     fn at_nodes(&self, link: usize, stretches: &[Stretch]) -> f64 {
         let at_end = |end: usize, stretch: Option<&Stretch>| {
             let corner = &self.corners[self.corner(link, end)];
-            let cell =
-                stretch.filter(|_| corner.inside.is_solid()).map_or(Cell::default(), |stretch| stretch.cell);
-            match self.dissection.drawing.resistance(corner.dominant, cell) {
-                0.0 => 0.0,
-                contact => contact / corner.obliquity[self.axis] * self.narrowing(end as f64),
+            let Some(stretch) = stretch else { return 0.0 };
+            let contact = self.dissection.drawing.resistance(corner.dominant, stretch.cell);
+            if contact == 0.0 || !corner.inside.is_solid() {
+                return 0.0;
             }
+            contact / corner.obliquity[self.axis] * self.narrowing(end as f64)
         };
         at_end(0, stretches.first()) + at_end(1, stretches.last())
     }
@@ -160,7 +173,7 @@ impl Passage<'_> {
             } else if has_fin {
                 self.blend_of_fin(of_link(link))
             } else if is_in_strips {
-                self.blend(link, of_link(link).map(|lane| (0.5 * (lane.range[0] + lane.range[1]), lane.area)))
+                self.blend(link, of_link(link).map(|lane| (lane.middle(), lane.area)))
             } else {
                 self.blend(link, [(link as f64, 1.0)].into_iter())
             },
@@ -181,7 +194,7 @@ impl Passage<'_> {
         let drawing = self.dissection.drawing;
         let mut parts = Vec::new();
         for (across, area) in lines {
-            let (stretches, _) = self.series(across);
+            let stretches = self.series(across).stretches;
             let within = stretches.windows(2).map(|pair| drawing.resistance(pair[0].cell, pair[1].cell));
             let mut resistances = vec![(None, within.sum::<f64>() + self.at_nodes(link, &stretches))];
             resistances
@@ -198,7 +211,7 @@ impl Passage<'_> {
         if self.dissection.walls().next().is_none() {
             return [0.0; 2];
         }
-        let (filled, resistance) = self.series(link as f64);
+        let Series { stretches: filled, resistance } = self.series(link as f64);
         let mut shares = [0.0; 2];
         let path = [0.0, 1.0].map(|end| oriented(self.axis, end, link as f64));
         for void in self.dissection.trace(path).iter().filter(|stretch| !stretch.cell.is_solid()) {
@@ -215,7 +228,7 @@ impl Passage<'_> {
         if aperture == 0.0 {
             return 0.0;
         }
-        let (stretches, resistance) = self.series(link as f64);
+        let Series { stretches, resistance } = self.series(link as f64);
         let contacts = self.at_nodes(link, &stretches);
         let conductance = aperture / (resistance + contacts);
         match stretches[..] {
@@ -228,14 +241,14 @@ impl Passage<'_> {
 
     /// The factor on a link that lies wholly in one solid, which makes up for the links that an interface has cut.
     fn widening(&self, link: usize, solid: Cell) -> f64 {
-        let window = &self.dissection.window;
+        let frame = &self.dissection.frame;
         let across = 1 - self.axis;
         let start = oriented(self.axis, 0.5, link as f64);
         let inwards = if link == 0 { 1.0 } else { -1.0 };
         // The cells across from the link to the line of a joint.
         let reach = |joint: &Joint| {
-            let depth = dot(window.metres(minus(joint.middle(), start)), joint.normal);
-            depth / (inwards * joint.normal[across] * window.size[across])
+            let depth = dot(frame.metres(minus(joint.middle(), start)), joint.normal);
+            depth / (inwards * joint.normal[across] * frame.size[across])
         };
         let ahead = |joint: &&Joint| {
             joint.cells[0] == solid && inwards * joint.normal[across] > 0.0 && reach(joint) > 0.0
@@ -247,16 +260,15 @@ impl Passage<'_> {
     }
 
     fn in_strips(&self, lanes: &[Lane], apertures: [f64; 2]) -> [f64; 2] {
-        let strips: Vec<_> =
-            lanes.iter().map(|lane| self.series(0.5 * (lane.range[0] + lane.range[1]))).collect();
+        let strips: Vec<_> = lanes.iter().map(|lane| self.series(lane.middle())).collect();
         let is_unbroken = lanes.windows(2).all(|pair| pair[1].range[0] - pair[0].range[1] < 1e-9)
             && lanes.iter().all(|lane| lane.link.is_some())
             && !apertures.contains(&0.0);
         let watershed = if is_unbroken { self.watershed(lanes, &strips) } else { f64::NAN };
         let mut conductances = [0.0; 2];
-        for (index, (lane, (_, resistance))) in lanes.iter().zip(&strips).enumerate() {
+        for (index, (lane, Series { resistance, .. })) in lanes.iter().zip(&strips).enumerate() {
             let Some(own) = lane.link else { continue };
-            let middle = 0.5 * (lane.range[0] + lane.range[1]);
+            let middle = lane.middle();
             let is_cut_off = if own == 0 { middle > watershed } else { middle < watershed };
             let detour = if is_cut_off { self.detour(lanes, &strips, index, own) } else { 0.0 };
             let staying = resistance / (resistance + detour);
@@ -265,7 +277,7 @@ impl Passage<'_> {
         }
         // What stays beside a contact that lies along its link has crossed that already.
         for (link, strip) in [(0, strips.first()), (1, strips.last())] {
-            let contacts = strip.map_or(0.0, |(stretches, _)| self.at_nodes(link, stretches));
+            let contacts = strip.map_or(0.0, |strip| self.at_nodes(link, &strip.stretches));
             if contacts > 0.0
                 && conductances[link] > 0.0
                 && !(is_unbroken && self.contact_along(lanes, link) > 0.0)
@@ -277,13 +289,14 @@ impl Passage<'_> {
     }
 
     /// What it adds to the resistance of one strip to cross the others to a `link` and back.
-    fn detour(&self, lanes: &[Lane], strips: &[(Vec<Stretch>, f64)], strip: usize, link: usize) -> f64 {
+    fn detour(&self, lanes: &[Lane], strips: &[Series], strip: usize, link: usize) -> f64 {
         let drawing = self.dissection.drawing;
         let crossed = if link == 0 { 0..strip + 1 } else { strip..lanes.len() };
-        let aspect = self.dissection.window.size[1 - self.axis] / self.length();
+        let aspect = self.dissection.frame.size[1 - self.axis] / self.length();
         let mut across = 0.0;
-        for (lane, (_, resistance)) in lanes[crossed.clone()].iter().zip(&strips[crossed.clone()]) {
-            across += (lane.range[1] - lane.range[0]) * aspect * (resistance - strips[strip].1).max(0.0);
+        for (lane, Series { resistance, .. }) in lanes[crossed.clone()].iter().zip(&strips[crossed.clone()]) {
+            across +=
+                (lane.range[1] - lane.range[0]) * aspect * (resistance - strips[strip].resistance).max(0.0);
         }
         for pair in lanes[crossed].windows(2) {
             across += drawing.resistance(pair[0].cells[0], pair[1].cells[0]);
@@ -301,11 +314,11 @@ impl Passage<'_> {
     }
 
     /// The place of the worst strip that is nearest to the middle. A contact along the strips is worse than any.
-    fn watershed(&self, lanes: &[Lane], strips: &[(Vec<Stretch>, f64)]) -> f64 {
+    fn watershed(&self, lanes: &[Lane], strips: &[Series]) -> f64 {
         let drawing = self.dissection.drawing;
         let nearest_middle = |lane: &Lane| 0.5_f64.clamp(lane.range[0], lane.range[1]);
         let mut places: Vec<(f64, f64)> =
-            lanes.iter().zip(strips).map(|(lane, strip)| (strip.1, nearest_middle(lane))).collect();
+            lanes.iter().zip(strips).map(|(lane, strip)| (strip.resistance, nearest_middle(lane))).collect();
         for pair in
             lanes.windows(2).filter(|pair| drawing.resistance(pair[0].cells[0], pair[1].cells[0]) > 0.0)
         {
@@ -314,9 +327,9 @@ impl Passage<'_> {
         for link in (0..2).filter(|&link| self.contact_along(lanes, link) > 0.0) {
             places.push((f64::INFINITY, link as f64));
         }
-        let worst = places.iter().map(|place| place.0).fold(0.0, f64::max);
-        let worst_places =
-            places.into_iter().filter(|place| place.0 >= worst * (1.0 - 1e-9)).map(|place| place.1);
+        let worst = places.iter().map(|&(resistance, _)| resistance).fold(0.0, f64::max);
+        places.retain(|&(resistance, _)| resistance >= worst * (1.0 - 1e-9));
+        let worst_places = places.into_iter().map(|(_, across)| across);
         worst_places.min_by(|a, b| (a - 0.5).abs().total_cmp(&(b - 0.5).abs())).unwrap_or(0.5)
     }
 }

@@ -13,10 +13,12 @@ mod search;
 
 pub use self::contour::quarters;
 pub use self::convex::{Convex, along, distance, dot, length, minus};
+use self::corners::Owners;
 pub use self::corners::dominant;
-pub use self::dissection::{CellFrame, Dissection, corner_point, oriented};
-use self::dissection::{CellPart, Joint};
-use self::links::{HalfLink, Passage};
+use self::dissection::Joint;
+pub use self::dissection::{CellFrame, CellPart, Dissection, corner_point, oriented};
+pub use self::links::HalfLink;
+use self::links::Passage;
 pub use self::search::{CutCells, crossed_columns, cut_cells};
 use super::drawing::{Cell, Drawing, Matter};
 use crate::case::Wall;
@@ -80,38 +82,40 @@ pub struct CutCell {
 
 impl<'a> Dissection<'a> {
     /// As the shapes truly lie.
-    pub fn of(drawing: &'a Drawing, window: CellFrame) -> Self {
-        Self::new(drawing, window, contour::pieces(drawing, window))
+    pub fn of(drawing: &'a Drawing, frame: CellFrame) -> Self {
+        Self::new(drawing, frame, contour::pieces(drawing, frame))
     }
 
     /// As the grid's walls have it.
-    pub fn as_drawn(drawing: &'a Drawing, window: CellFrame) -> Self {
+    pub fn as_drawn(drawing: &'a Drawing, frame: CellFrame) -> Self {
         if drawing.case.grid.is_cut() {
-            Self::of(drawing, window)
+            Self::of(drawing, frame)
         } else {
-            Self::whole(drawing, window, drawing.covered_at(window.position([0.5; 2])))
+            Self::whole(drawing, frame, drawing.covered_at(frame.position([0.5; 2])))
         }
     }
 
     /// Of a cell that is all one thing.
-    fn whole(drawing: &'a Drawing, window: CellFrame, cell: Cell) -> Self {
+    fn whole(drawing: &'a Drawing, frame: CellFrame, cell: Cell) -> Self {
         let quarters = quarters([[0.0, 1.0]; 2]).into_iter().enumerate();
         let pieces =
             quarters.map(|(corner, bounds)| CellPart::new(Convex::rectangle(bounds), [0.5; 2], cell, corner));
-        Self::new(drawing, window, pieces.collect())
+        Self::new(drawing, frame, pieces.collect())
     }
 
     pub fn volume(&self, outline: &Convex) -> f64 {
-        outline.area() * self.window.size[0] * self.window.size[1] * self.depth(outline.centroid())
+        outline.area() * self.frame.size[0] * self.frame.size[1] * self.depth(outline.centroid())
     }
 
     pub fn cut_cell(&self) -> CutCell {
         let corners = [0, 1, 2, 3].map(|corner| self.corner(corner));
         let fins = self.fins();
-        let (sides, mut bearers): (Vec<usize>, Vec<usize>) =
-            (0..self.pieces.len()).map(|piece| self.owners(piece, &corners).into()).unzip();
-        if fins.contains(&true) {
-            bearers.clone_from(&sides);
+        let mut sides = Vec::new();
+        let mut bearers = Vec::new();
+        for piece in 0..self.pieces.len() {
+            let Owners { side, bearer } = self.owners(piece, &corners);
+            sides.push(side);
+            bearers.push(if fins.contains(&true) { side } else { bearer });
         }
         let within = self.joints.iter().map(|joint| joint.cells);
         let at_corners = corners.iter().map(|corner| [corner.inside, corner.dominant]);
@@ -123,7 +127,7 @@ impl<'a> Dissection<'a> {
             Some((bearer, self.shore(joint, bearer, corners[bearer].inside)?))
         };
         CutCell {
-            column: self.window.column,
+            column: self.frame.column,
             links: [0, 1].map(|axis| {
                 Passage { dissection: self, corners: &corners, axis }.half_links(&sides, fins[axis])
             }),
@@ -139,7 +143,7 @@ impl<'a> Dissection<'a> {
         let mut shares: Vec<(usize, Share)> = Vec::new();
         for (piece, &bearer) in self.pieces.iter().zip(bearers).filter(|(piece, _)| piece.cell.is_body()) {
             let volume = self.volume(&piece.outline);
-            let centroid = self.window.position(piece.outline.centroid());
+            let centroid = self.frame.position(piece.outline.centroid());
             let is_alike = |(corner, share): &&mut (usize, Share)| {
                 *corner == bearer && share.quarter == piece.corner && share.cell == piece.cell
             };
@@ -147,7 +151,7 @@ impl<'a> Dissection<'a> {
                 share.volume += volume;
                 share.centroid = along([share.centroid, centroid], volume / share.volume);
             } else {
-                let place = [self.window.column, self.window.row];
+                let place = [self.frame.column, self.frame.row];
                 shares.push((
                     bearer,
                     Share { cell: piece.cell, place, quarter: piece.corner, volume, centroid },
@@ -168,13 +172,13 @@ impl<'a> Dissection<'a> {
         let node = corner_point(corner);
         let normal = joint.normal;
         let conductivities = self.drawing.conductivities(body);
-        let mut depth = dot(self.window.metres(minus(joint.middle(), node)), normal);
-        let mut foot = self.window.moved(node, normal, depth);
+        let mut depth = dot(self.frame.metres(minus(joint.middle(), node)), normal);
+        let mut foot = self.frame.moved(node, normal, depth);
         let mut resistance = 0.0;
         if body.is_solid() {
             let conductivity = self.drawing.conductivity(body, normal);
             let conormal = [0, 1].map(|axis| conductivities[axis] * normal[axis] / conductivity);
-            foot = self.window.moved(node, conormal, depth);
+            foot = self.frame.moved(node, conormal, depth);
             if at_node.is_solid() {
                 depth = self.clearance(node, normal, depth);
             }
@@ -185,7 +189,7 @@ impl<'a> Dissection<'a> {
             };
             resistance += self.drawing.resistance(body, beyond);
         }
-        let ends = joint.ends.map(|end| self.window.position(end));
+        let ends = joint.ends.map(|end| self.frame.position(end));
         Some(Shore {
             wall,
             ends,
@@ -193,7 +197,7 @@ impl<'a> Dissection<'a> {
             material: body.material(),
             conductivities,
             contact: self.drawing.resistance(body, beyond),
-            foot: self.window.position(foot),
+            foot: self.frame.position(foot),
             depth,
             resistance,
         })
@@ -203,16 +207,20 @@ impl<'a> Dissection<'a> {
     /// before it comes to what lies at the node, from the `foot`.
     fn resistance_to_node(&self, wall: &Joint, foot: Point, depth: f64, at_node: Cell) -> f64 {
         let inwards = wall.normal.map(|part| -part);
-        let paths =
+        let [from_middle, from_foot] =
             [wall.middle(), foot].map(|start| self.resistance_along(start, inwards, depth, wall.cells[0]));
-        paths.iter().find(|(_, reached)| *reached == at_node).unwrap_or(&paths[0]).0
+        if from_middle.reached != at_node && from_foot.reached == at_node {
+            from_foot.resistance
+        } else {
+            from_middle.resistance
+        }
     }
 
     /// The `depth` of a node in the solid from a wall's line, unless the wall has turned away before reaching it.
     fn clearance(&self, node: Point, normal: Point, depth: f64) -> f64 {
         let distance = self.nearest(self.walls(), node).map_or(0.0, |wall| self.distance(wall, node));
-        let past_line = self.window.moved(node, normal, depth.max(0.0) + 0.1 * distance);
-        if depth < 0.5 * distance && self.drawing.at(self.window.position(past_line)).is_solid() {
+        let past_line = self.frame.moved(node, normal, depth.max(0.0) + 0.1 * distance);
+        if depth < 0.5 * distance && self.drawing.at(self.frame.position(past_line)).is_solid() {
             0.5 * distance
         } else {
             depth.max(0.0)

@@ -94,7 +94,8 @@ fn beside_contacts(drawing: &Drawing, cells: &Pattern<Cell>, j: isize) -> Vec<us
     };
     let mut found = Vec::new();
     for run in breaks.windows(2) {
-        let [first, last] = [run[0], run[1] - 1];
+        let first = run[0];
+        let last = run[1] - 1;
         found.extend([first, last].into_iter().filter(|&i| may_touch(i)));
         if last - first > 1 && may_touch(first + 1) {
             found.extend(first + 1..last);
@@ -124,14 +125,14 @@ fn crossed(drawing: &Drawing, j: usize) -> Findings {
     columns.sort_unstable();
     columns.dedup();
     let finding = |column: usize| {
-        let window = CellFrame::of(grid, column, j);
-        let pieces = contour::pieces(drawing, window);
+        let frame = CellFrame::of(grid, column, j);
+        let pieces = contour::pieces(drawing, frame);
         let first = pieces[0].cell;
         let is_alike = |cell: Cell| cell == first || (!cell.is_body() && cell.matter == first.matter);
         if pieces.iter().all(|piece| is_alike(piece.cell)) {
             (column, Finding::Whole(first))
         } else {
-            (column, Finding::Cut(Dissection::new(drawing, window, pieces).cut_cell().into()))
+            (column, Finding::Cut(Dissection::new(drawing, frame, pieces).cut_cell().into()))
         }
     };
     columns.into_iter().map(finding).collect()
@@ -141,11 +142,11 @@ fn crossed(drawing: &Drawing, j: usize) -> Findings {
 fn parted(drawing: &Drawing, cells: &Pattern<Cell>, j: isize, row: usize) -> Findings {
     let mut findings = Vec::new();
     for column in beside_contacts(drawing, cells, j) {
-        let window = CellFrame::of(&drawing.case.grid, column, row);
+        let frame = CellFrame::of(&drawing.case.grid, column, row);
         let cell = cells.at(column as isize, j);
-        let node = |corner: usize| dominant(drawing, window.position(corner_point(corner)));
+        let node = |corner: usize| dominant(drawing, frame.position(corner_point(corner)));
         if (0..4).any(|corner| drawing.contact(cell, node(corner)).is_some()) {
-            findings.push((column, Finding::Cut(Dissection::whole(drawing, window, cell).cut_cell().into())));
+            findings.push((column, Finding::Cut(Dissection::whole(drawing, frame, cell).cut_cell().into())));
         }
     }
     findings

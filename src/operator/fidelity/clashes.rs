@@ -6,7 +6,7 @@ use crate::operator::facet::Facet;
 
 /// Two boundaries among one node's `landings` that clash when the heat flows are reported.
 pub fn clash(case: &Case, landings: &[Landing]) -> Option<[usize; 2]> {
-    let t = case.time.as_ref().map_or(0.0, |time| time.end);
+    let t = case.end();
     let is_uniform = |facet: &Facet| !case.boundaries[facet.boundary].condition.values()[0].varies_in_space();
     let disagree = |a: &Facet, b: &Facet| {
         // Cut walls take their values at different points.
@@ -23,6 +23,7 @@ pub fn clash(case: &Case, landings: &[Landing]) -> Option<[usize; 2]> {
             && !first.opposes(other.normal)
             && disagree(&first.facet, &other.facet)
     })?;
-    let [a, b] = [first.facet.boundary, second.facet.boundary];
-    Some([a.min(b), a.max(b)])
+    let mut pair = [first.facet.boundary, second.facet.boundary];
+    pair.sort_unstable();
+    Some(pair)
 }

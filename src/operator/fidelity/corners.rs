@@ -67,7 +67,10 @@ impl Corners {
     /// The first one's position and the centres of its cells, unless they are a few among the edges of many grains.
     pub fn worth_telling(&self, grid: &Grid) -> Option<(Point, [Point; 4])> {
         let is_grainy = self.changes > 10 * (grid.x.nodes + grid.y.nodes);
-        let (i, j) = self.first.filter(|_| !is_grainy || 50 * self.count > self.changes)?;
+        if is_grainy && 50 * self.count <= self.changes {
+            return None;
+        }
+        let (i, j) = self.first?;
         let centre = |(di, dj): (isize, isize)| {
             [grid.x.centre(grid.x.nearest_cell(i as isize + di)), grid.y.centre(grid.y.nearest_cell(j + dj))]
         };

@@ -54,10 +54,10 @@ fn source(drawing: &Drawing, part: usize, value: &Value, t: f64) -> Option<f64> 
     let mut account = Account::default();
     for row in peak.rows {
         for column in peak.columns.clone() {
-            let window = CellFrame::of(grid, column, row);
-            let centre = window.position([0.5; 2]);
+            let frame = CellFrame::of(grid, column, row);
+            let centre = frame.position([0.5; 2]);
             if drawing.at(centre).is_body() && drawing.parts_at(centre)?.contains(&part) {
-                let integrand = Integrand { value, t, size, body: grid.body, window };
+                let integrand = Integrand { value, t, size, body: grid.body, frame };
                 let drawn =
                     value.unchecked(centre, t) * Measures::of(grid, (column as isize, row as isize)).volume();
                 account.enter(drawn, integrand.integral(&Convex::rectangle([[0.0, 1.0]; 2])).ok()?);
@@ -67,10 +67,22 @@ fn source(drawing: &Drawing, part: usize, value: &Value, t: f64) -> Option<f64> 
     account.ratio_if_off()
 }
 
-/// The straight sides of a wall, each as the axis along it, its position across that, and its range.
-fn sides(case: &Case, wall: Wall) -> Vec<(usize, f64, [f64; 2])> {
+/// A straight side of a wall.
+struct Side {
+    /// The one that it lies along.
+    axis: usize,
+    /// Its position across that, and its range along it.
+    across: f64,
+    range: [f64; 2],
+}
+
+fn sides(case: &Case, wall: Wall) -> Vec<Side> {
     let plate = case.grid.axes().map(|axis| [axis.origin, axis.end()]);
-    let side = |bounds: [[f64; 2]; 2], axis: usize, end: usize| (axis, bounds[1 - axis][end], bounds[axis]);
+    let side = |bounds: [[f64; 2]; 2], axis: usize, end: usize| Side {
+        axis,
+        across: bounds[1 - axis][end],
+        range: bounds[axis],
+    };
     match wall {
         Wall::Left => vec![side(plate, 1, 0)],
         Wall::Right => vec![side(plate, 1, 1)],
@@ -80,8 +92,10 @@ fn sides(case: &Case, wall: Wall) -> Vec<(usize, f64, [f64; 2])> {
             let rectangles = case.regions[region].shapes.iter().filter(|shape| shape.is_rectangle());
             let bounds = rectangles.map(|shape| [0, 1].map(|axis| shape.ranges[axis].unwrap_or(plate[axis])));
             let all = bounds.flat_map(|bounds| [0, 1, 2, 3].map(|k| side(bounds, k / 2, k % 2)));
-            all.filter(|&(axis, across, _)| plate[1 - axis][0] < across && across < plate[1 - axis][1])
-                .collect()
+            all.filter(|&Side { axis, across, .. }| {
+                plate[1 - axis][0] < across && across < plate[1 - axis][1]
+            })
+            .collect()
         }
         _ => Vec::new(),
     }
@@ -91,19 +105,14 @@ fn sides(case: &Case, wall: Wall) -> Vec<(usize, f64, [f64; 2])> {
 fn on_sides(case: &Case, boundary: &Boundary, flux: Option<(&Value, f64)>) -> Option<f64> {
     let grid = &case.grid;
     let mut account = Account::default();
-    for (axis, across, [low, high]) in boundary.on.iter().flat_map(|&wall| sides(case, wall)) {
+    for Side { axis, across, range: [low, high] } in boundary.on.iter().flat_map(|&wall| sides(case, wall)) {
         let line = grid.axes()[axis];
         let point = |along: f64| -> Point { oriented(axis, along, across) };
         let holds_side = |ranges: &[Option<[f64; 2]>; 2]| {
             ranges[1 - axis].is_none_or(|[from, to]| (from..=to).contains(&across))
         };
-        for ranges in boundary
-            .shapes
-            .iter()
-            .filter(|shape| shape.is_rectangle())
-            .map(|shape| shape.ranges)
-            .filter(holds_side)
-        {
+        let rectangles = boundary.shapes.iter().filter(|shape| shape.is_rectangle());
+        for ranges in rectangles.map(|shape| shape.ranges).filter(holds_side) {
             let [from, to] = ranges[axis].map_or([low, high], |[from, to]| [from.max(low), to.min(high)]);
             let named = line.cells_within(Some([from, to]));
             for cell in line.cells_across([from, to]) {
@@ -124,8 +133,8 @@ fn on_sides(case: &Case, boundary: &Boundary, flux: Option<(&Value, f64)>) -> Op
 
 pub fn flaw(drawing: &Drawing, part: usize) -> Option<FlawKind> {
     let case = &*drawing.case;
-    if let Some(Distribution::Value(value)) =
-        case.source(part).filter(|_| !drawing.atlas.blocks[part].is_empty())
+    if let Some(Distribution::Value(value)) = case.source(part)
+        && !drawing.atlas.blocks[part].is_empty()
         && value.varies_in_space()
         && let Some(ratio) = times(case, value).into_iter().find_map(|t| source(drawing, part, value, t))
     {

@@ -59,10 +59,10 @@ impl Drawing {
                 columns.into_iter().map(move |column| CellFrame::of(grid, column, row))
             })
         });
-        crossed.take(MOST_CELLS).any(|window| {
-            let pieces = Dissection::of(self, window).pieces;
+        crossed.take(MOST_CELLS).any(|frame| {
+            let pieces = Dissection::of(self, frame).pieces;
             pieces.iter().any(|piece| {
-                self.parts_at(window.position(piece.sample)).is_some_and(|parts| parts.contains(&part))
+                self.parts_at(frame.position(piece.sample)).is_some_and(|parts| parts.contains(&part))
             })
         })
     }
@@ -73,7 +73,8 @@ impl Drawing {
         let grid = &self.case.grid;
         let [shape] = self.case.shapes(part) else { return None };
         let is_clipped = |axis: usize| {
-            let [line, other] = [grid.axes()[axis], grid.axes()[1 - axis]];
+            let line = grid.axes()[axis];
+            let other = grid.axes()[1 - axis];
             let holds = |along: f64, across: f64| shape.holds(oriented(axis, along, across), [0.0; 2]);
             let step = 0.25 * line.widths()[0];
             let mut across =

@@ -23,7 +23,7 @@ const CONTRAST: f64 = 3.0;
 
 /// Areas and lengths in cells.
 #[derive(Default)]
-struct Tally {
+struct Areas {
     drawn: f64,
     /// What the true area has more.
     missing: f64,
@@ -40,11 +40,8 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     fn fills(&self, part: usize) -> bool {
-        self.drawing
-            .case
-            .regions
-            .get(part)
-            .is_some_and(|region| region.fill.is_some() || region.temperature.is_some())
+        let region = self.drawing.case.regions.get(part);
+        region.is_some_and(|region| region.fill.is_some() || region.temperature.is_some())
     }
 
     /// Whether the part has its effect at a point.
@@ -57,7 +54,7 @@ impl Judge<'_> {
     }
 
     /// Adds to the area drawn in a row, and gives the cells there that an outline may cross.
-    fn scan(&self, block: &Block, row: usize, tally: &mut Tally) -> Vec<CellFrame> {
+    fn scan(&self, block: &Block, row: usize, areas: &mut Areas) -> Vec<CellFrame> {
         let grid = &self.drawing.case.grid;
         let mut crossed = Vec::new();
         for figure in self.drawing.atlas.across_row(row) {
@@ -68,7 +65,7 @@ impl Judge<'_> {
         crossed.sort_unstable();
         crossed.dedup();
         let y = grid.y.centre(row);
-        tally.drawn += block.columns.clone().filter(|&i| self.shows_at([grid.x.centre(i), y])).count() as f64;
+        areas.drawn += block.columns.clone().filter(|&i| self.shows_at([grid.x.centre(i), y])).count() as f64;
         crossed.into_iter().map(|column| CellFrame::of(grid, column, row)).collect()
     }
 
@@ -78,20 +75,16 @@ impl Judge<'_> {
     }
 
     /// Adds a crossed cell, which stands for `weight` of them.
-    fn cut(&self, window: CellFrame, weight: f64, tally: &mut Tally) {
-        let Dissection { pieces, joints, .. } = Dissection::of(self.drawing, window);
+    fn cut(&self, frame: CellFrame, weight: f64, areas: &mut Areas) {
+        let Dissection { pieces, joints, .. } = Dissection::of(self.drawing, frame);
         let shows: Vec<bool> =
-            pieces.iter().map(|piece| self.shows_at(window.position(piece.sample))).collect();
-        let area: f64 = pieces
-            .iter()
-            .zip(&shows)
-            .filter(|(_, shows)| **shows)
-            .map(|(piece, _)| piece.outline.area())
-            .sum();
-        tally.missing += weight * (area - f64::from(self.shows_at(window.position([0.5; 2]))));
+            pieces.iter().map(|piece| self.shows_at(frame.position(piece.sample))).collect();
+        let shown = (0..pieces.len()).filter(|&piece| shows[piece]);
+        let area: f64 = shown.map(|piece| pieces[piece].outline.area()).sum();
+        areas.missing += weight * (area - f64::from(self.shows_at(frame.position([0.5; 2]))));
         for joint in joints.iter().filter(|joint| joint.pieces.map(|piece| shows[piece]) == [true, false]) {
             if !joint.faces(0) && !joint.faces(1) && self.differ(joint.cells) {
-                tally.outline += weight * length(minus(joint.ends[1], joint.ends[0]));
+                areas.outline += weight * length(minus(joint.ends[1], joint.ends[0]));
             }
         }
     }
@@ -102,33 +95,33 @@ impl Judge<'_> {
             return MOST_CUT;
         }
         let trials = crossed.chunks(crossed.len().div_ceil(TRIAL_CUTS)).map(|run| run[run.len() / 2]);
-        let pieces: usize = trials.map(|window| Dissection::of(self.drawing, window).pieces.len()).sum();
+        let pieces: usize = trials.map(|frame| Dissection::of(self.drawing, frame).pieces.len()).sum();
         (TRIAL_CUTS * MOST_PIECES / pieces).clamp(TRIAL_CUTS, MOST_CUT)
     }
 
-    fn tally(&self, block: &Block) -> Tally {
-        let mut tally = Tally::default();
+    fn areas(&self, block: &Block) -> Areas {
+        let mut areas = Areas::default();
         let stride = block.area().div_ceil(MOST_CELLS).min(block.rows.len());
         let rows: Vec<usize> = block.rows.clone().skip(stride / 2).step_by(stride).collect();
         let crossed: Vec<CellFrame> =
-            rows.iter().flat_map(|&row| self.scan(block, row, &mut tally)).collect();
+            rows.iter().flat_map(|&row| self.scan(block, row, &mut areas)).collect();
         // A stout part is well drawn, and cutting its cells would cost more than solving them.
-        if tally.drawn > 0.6 * THIN_SOLID * crossed.len() as f64 {
-            return tally;
+        if areas.drawn > 0.6 * THIN_SOLID * crossed.len() as f64 {
+            return areas;
         }
         let weight = crossed.len().div_ceil(self.affordable(&crossed));
-        for &window in crossed.iter().step_by(weight.max(1)) {
-            self.cut(window, weight as f64, &mut tally);
+        for &frame in crossed.iter().step_by(weight.max(1)) {
+            self.cut(frame, weight as f64, &mut areas);
         }
         if stride * weight > 1 {
-            tally.doubt = ((weight * crossed.len()) as f64).sqrt();
+            areas.doubt = ((weight * crossed.len()) as f64).sqrt();
         }
         let scale = block.rows.len() as f64 / rows.len() as f64;
-        Tally {
-            drawn: scale * tally.drawn,
-            missing: scale * tally.missing,
-            outline: scale * tally.outline,
-            doubt: scale * tally.doubt,
+        Areas {
+            drawn: scale * areas.drawn,
+            missing: scale * areas.missing,
+            outline: scale * areas.outline,
+            doubt: scale * areas.doubt,
         }
     }
 }
@@ -144,14 +137,15 @@ pub fn flaw(drawing: &Drawing, part: Option<usize>) -> Option<FlawKind> {
             return None;
         }
     }
-    let Tally { drawn, missing, outline, doubt } = judge.tally(&block);
+    let Areas { drawn, missing, outline, doubt } = judge.areas(&block);
     let area = drawn + missing;
     let thickness = 2.0 * area / outline;
     let is_void =
         part.and_then(|part| case.regions.get(part)).is_some_and(|region| region.fill == Some(Fill::Void));
     let is_one_layer = outline < 6.0 * (block.columns.len() + block.rows.len()) as f64;
     let is_slender = outline * outline > 40.0 * area;
-    if is_slender && thickness < if is_one_layer && !is_void { THIN_SOLID } else { BARELY_THERE } {
+    let thick_enough = if is_one_layer && !is_void { THIN_SOLID } else { BARELY_THERE };
+    if is_slender && thickness < thick_enough {
         Some(FlawKind::Thin(thickness))
     } else if missing.abs() > NOTICEABLE * area + doubt && area > 0.0 {
         Some(FlawKind::Area(drawn / area))

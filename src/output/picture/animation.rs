@@ -28,8 +28,8 @@ pub fn field_gif<'a>(
 ) -> Result<()> {
     let doing = || "writing the animation".to_string();
     let backdrop = Backdrop::new(plate, label, &range, true);
-    let width = backdrop.figure.canvas.width() as u16;
-    let height = backdrop.figure.canvas.height() as u16;
+    let width = backdrop.chart.canvas.width() as u16;
+    let height = backdrop.chart.canvas.height() as u16;
     let delay = frames.size_hint().1.map_or(10, |count| (500 / count.max(1)).clamp(4, 50)) as u16;
     let palette = palette(&backdrop.bar.ticks);
     let mut indices = FxHashMap::default();

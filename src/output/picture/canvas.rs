@@ -5,7 +5,7 @@ use tiny_skia::{Color, FillRule, LineCap, Paint, PathBuilder, Pixmap, Stroke, Tr
 use crate::error::{Context, Result};
 
 pub type Rgb = [u8; 3];
-pub type Point = [f32; 2];
+pub type Position = [f32; 2];
 
 pub const WHITE: Rgb = [255; 3];
 pub const INK: Rgb = [34; 3];
@@ -17,14 +17,14 @@ pub fn mix(from: Rgb, to: Rgb, share: f32) -> Rgb {
 
 /// A rectangle of whole pixels.
 #[derive(Clone, Copy, Debug)]
-pub struct Area {
+pub struct Rectangle {
     pub left: usize,
     pub top: usize,
     pub width: usize,
     pub height: usize,
 }
 
-impl Area {
+impl Rectangle {
     pub fn right(&self) -> usize {
         self.left + self.width
     }
@@ -34,7 +34,7 @@ impl Area {
     }
 
     /// The point at these shares of the width and height, from the bottom left corner.
-    pub fn at(&self, x: f64, y: f64) -> Point {
+    pub fn at(&self, x: f64, y: f64) -> Position {
         [
             self.left as f32 + x as f32 * self.width as f32,
             self.bottom() as f32 - y as f32 * self.height as f32,
@@ -48,7 +48,7 @@ pub struct Canvas(Pixmap);
 impl Canvas {
     /// A white sheet.
     pub fn new(width: usize, height: usize) -> Self {
-        let mut pixmap = Pixmap::new(width as u32, height as u32).expect("a figure has bounded margins");
+        let mut pixmap = Pixmap::new(width as u32, height as u32).expect("a chart has bounded margins");
         pixmap.fill(Color::WHITE);
         Self(pixmap)
     }
@@ -81,7 +81,7 @@ impl Canvas {
     }
 
     /// Gives each pixel of `area` the colour of its column and row, counted from the bottom left.
-    pub fn fill(&mut self, area: Area, colour: impl Fn(usize, usize) -> Rgb) {
+    pub fn fill(&mut self, area: Rectangle, colour: impl Fn(usize, usize) -> Rgb) {
         let stride = 4 * self.width();
         let lines = self.0.data_mut().chunks_exact_mut(stride).skip(area.top);
         for (line, row) in lines.zip((0..area.height).rev()) {
@@ -92,7 +92,7 @@ impl Canvas {
     }
 
     /// A smooth line with square ends.
-    pub fn line(&mut self, from: Point, to: Point, width: f32, colour: Rgb) {
+    pub fn line(&mut self, from: Position, to: Position, width: f32, colour: Rgb) {
         let mut path = PathBuilder::new();
         path.move_to(from[0], from[1]);
         path.line_to(to[0], to[1]);
@@ -103,7 +103,7 @@ impl Canvas {
     }
 
     /// A sharp level or upright line, one pixel wide, between the pixels that hold the two points.
-    pub fn rule(&mut self, from: Point, to: Point, colour: Rgb) {
+    pub fn rule(&mut self, from: Position, to: Position, colour: Rgb) {
         let span = |i: usize| from[i].min(to[i]) as usize..=from[i].max(to[i]) as usize;
         for y in span(1) {
             for x in span(0) {
@@ -113,7 +113,7 @@ impl Canvas {
     }
 
     /// A rule just outside `area`.
-    pub fn outline(&mut self, area: Area) {
+    pub fn outline(&mut self, area: Rectangle) {
         let [left, right] = [area.left - 1, area.right()].map(|x| x as f32);
         let [top, bottom] = [area.top - 1, area.bottom()].map(|y| y as f32);
         for corner in [[left, top], [right, bottom]] {
@@ -123,7 +123,7 @@ impl Canvas {
     }
 
     /// A dot with a white rim.
-    pub fn marker(&mut self, [x, y]: Point, colour: Rgb) {
+    pub fn marker(&mut self, [x, y]: Position, colour: Rgb) {
         for (radius, colour) in [(6.5, WHITE), (5.0, colour)] {
             if let Some(path) = PathBuilder::from_circle(x, y, radius) {
                 self.0.fill_path(&path, &paint(colour), FillRule::Winding, Transform::identity(), None);

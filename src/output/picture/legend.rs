@@ -1,8 +1,8 @@
-//! A column of names to the right of a figure, each beside a sample of how it is drawn.
+//! A column of names to the right of a chart, each beside a sample of how it is drawn.
 
-use super::canvas::{Area, Rgb, WHITE};
-use super::figure::{Figure, Room};
-use super::text::{Anchor, SMALL, Text};
+use super::canvas::{Rectangle, Rgb, WHITE};
+use super::chart::{Chart, Margins};
+use super::text::{Anchor, Lettering, SMALL};
 
 /// The thickness of a boundary, in pixels.
 pub const THICK: f32 = 6.0;
@@ -18,7 +18,7 @@ const WIDEST: f32 = 300.0;
 const MOST_ROWS: usize = 12;
 
 #[derive(Clone, Copy)]
-pub enum Sample {
+pub enum Swatch {
     Patch,
     /// Stripes over white.
     Hatching,
@@ -43,7 +43,7 @@ pub fn strong(i: usize) -> Rgb {
 
 #[derive(Default)]
 pub struct Legend {
-    rows: Vec<(Text, Option<(Sample, Rgb)>)>,
+    rows: Vec<(Lettering, Option<(Swatch, Rgb)>)>,
 }
 
 impl Legend {
@@ -52,7 +52,7 @@ impl Legend {
         &mut self,
         heading: &str,
         names: impl ExactSizeIterator<Item = &'a String>,
-        sample: Sample,
+        swatch: Swatch,
         colour: impl Fn(usize) -> Rgb,
     ) {
         let count = names.len();
@@ -64,45 +64,46 @@ impl Legend {
         }
         let shown = if count > MOST_ROWS { MOST_ROWS - 1 } else { count };
         for (i, name) in names.take(shown).enumerate() {
-            self.row(name, Some((sample, colour(i))));
+            self.row(name, Some((swatch, colour(i))));
         }
         if shown < count {
             self.row(&format!("and {} more", count - shown), None);
         }
     }
 
-    fn row(&mut self, text: &str, sample: Option<(Sample, Rgb)>) {
-        self.rows.push((Text::within(text, SMALL, WIDEST), sample));
+    fn row(&mut self, text: &str, swatch: Option<(Swatch, Rgb)>) {
+        self.rows.push((Lettering::within(text, SMALL, WIDEST), swatch));
     }
 
-    pub fn room(&self) -> Room {
+    pub fn room(&self) -> Margins {
         let widths = self.rows.iter().map(|(text, _)| GAP + INDENT + text.width.ceil() as usize);
-        Room { beside: [widths.max().unwrap_or(0), ROW * self.rows.len()], ..Room::default() }
+        Margins { beside: [widths.max().unwrap_or(0), ROW * self.rows.len()], ..Margins::default() }
     }
 
-    pub fn draw(&self, Figure { canvas, area }: &mut Figure) {
-        for (i, (text, sample)) in self.rows.iter().enumerate() {
-            let patch = Area { left: area.right() + GAP, top: area.top + ROW * i, width: SAMPLE, height: 16 };
+    pub fn draw(&self, Chart { canvas, area }: &mut Chart) {
+        for (i, (text, swatch)) in self.rows.iter().enumerate() {
+            let patch =
+                Rectangle { left: area.right() + GAP, top: area.top + ROW * i, width: SAMPLE, height: 16 };
             let start = patch.at(0.05, 0.5);
             let end = patch.at(0.95, 0.5);
-            match *sample {
-                Some((Sample::Patch, colour)) => {
+            match *swatch {
+                Some((Swatch::Patch, colour)) => {
                     canvas.fill(patch, |_, _| colour);
                     canvas.outline(patch);
                 }
-                Some((Sample::Hatching, colour)) => {
+                Some((Swatch::Hatching, colour)) => {
                     canvas.fill(patch, |x, y| if is_hatched(x, y) { colour } else { WHITE });
                     canvas.outline(patch);
                 }
-                Some((Sample::Line, colour)) => canvas.line(start, end, THIN, colour),
-                Some((Sample::Boundary, colour)) => canvas.line(start, end, THICK, colour),
-                Some((Sample::Curve, colour)) => {
+                Some((Swatch::Line, colour)) => canvas.line(start, end, THIN, colour),
+                Some((Swatch::Boundary, colour)) => canvas.line(start, end, THICK, colour),
+                Some((Swatch::Curve, colour)) => {
                     canvas.line(start, end, THIN, colour);
                     canvas.marker(patch.at(0.5, 0.5), colour);
                 }
                 None => {}
             }
-            let indent = if sample.is_some() { INDENT } else { 0 };
+            let indent = if swatch.is_some() { INDENT } else { 0 };
             text.draw(canvas, [(patch.left + indent) as f32, start[1]], Anchor::Start);
         }
     }

@@ -2,7 +2,7 @@
 
 mod animation;
 mod canvas;
-mod figure;
+mod chart;
 mod geometry;
 mod legend;
 mod overlay;
@@ -15,8 +15,8 @@ mod text;
 mod ticks;
 
 pub use animation::field_gif;
-pub use geometry::{Geometry, Spot, geometry_png, plate_pixels};
-pub use speedup::speedup_png;
+pub use geometry::{Diagram, Spot, geometry_png, plate_pixels};
+pub use speedup::{Speedup, speedup_png};
 pub use temperature::{Scene, field_png, temperature_png};
 
 use crate::error::{Error, Result};

@@ -1,14 +1,14 @@
 //! What is drawn over a field: the outlines of the parts, and arrows.
 
 use super::Raster;
-use super::canvas::{Area, Canvas, INK, Point, WHITE};
+use super::canvas::{Canvas, INK, Position, Rectangle, WHITE};
 
 /// The pixels between two arrows, and the length of the longest.
 const ARROW_SPACING: usize = 34;
 const LONGEST_ARROW: f32 = 26.0;
 
 /// A dark line with a light one beside it, wherever the part changes. Both show on any shade.
-pub fn outline(canvas: &mut Canvas, area: Area, parts: &Raster<u32>) {
+pub fn outline(canvas: &mut Canvas, area: Rectangle, parts: &Raster<u32>) {
     let part = |column: usize, row: usize| {
         parts.at((column as f64 + 0.5) / area.width as f64, (row as f64 + 0.5) / area.height as f64)
     };
@@ -33,13 +33,13 @@ pub fn outline(canvas: &mut Canvas, area: Area, parts: &Raster<u32>) {
 }
 
 /// Arrows along a vector's parts, on a lattice. Their lengths go by the root of its size, so that weak ones show.
-pub fn arrows(canvas: &mut Canvas, area: Area, [across, up]: &[Raster<f64>; 2]) {
+pub fn arrows(canvas: &mut Canvas, area: Rectangle, [across, up]: &[Raster<f64>; 2]) {
     let shares = |pixels: usize| {
         let count = (pixels / ARROW_SPACING).max(1);
         (0..count).map(move |k| (k as f64 + 0.5) / count as f64)
     };
     let places = shares(area.height).flat_map(|y| shares(area.width).map(move |x| [x, y]));
-    let vectors: Vec<(Point, [f64; 2])> =
+    let vectors: Vec<(Position, [f64; 2])> =
         places.map(|[x, y]| (area.at(x, y), [*across.at(x, y), *up.at(x, y)])).collect();
     let largest = vectors.iter().map(|(_, [x, y])| x.hypot(*y)).fold(0.0, f64::max);
     for (centre, [x, y]) in vectors {
@@ -51,7 +51,7 @@ pub fn arrows(canvas: &mut Canvas, area: Area, [across, up]: &[Raster<f64>; 2]) 
     }
 }
 
-fn arrow(canvas: &mut Canvas, centre: Point, [dx, dy]: Point, length: f32) {
+fn arrow(canvas: &mut Canvas, centre: Position, [dx, dy]: Position, length: f32) {
     let at = |along: f32, across: f32| {
         [centre[0] + along * dx - across * dy, centre[1] + along * dy + across * dx]
     };

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::Raster;
-use super::canvas::{Area, Canvas, Rgb, WHITE, mix};
+use super::canvas::{Canvas, Rectangle, Rgb, WHITE, mix};
 use super::ticks::{self, Tick};
 
 /// Few enough to leave room in a GIF's palette for text and isotherms.
@@ -43,7 +43,7 @@ pub fn scale(values: &[f64]) -> [f64; 2] {
 }
 
 /// Paints `field` over `area`, with an isotherm at each tick that lies inside the scale.
-pub fn paint(canvas: &mut Canvas, area: Area, field: &Raster<f64>, scale: [f64; 2], ticks: &[Tick]) {
+pub fn paint(canvas: &mut Canvas, area: Rectangle, field: &Raster<f64>, scale: [f64; 2], ticks: &[Tick]) {
     let shares = resample(field, area, scale);
     // Just off the tick, so that a plateau at a round value is not speckled by its rounding errors.
     let levels = ticks.iter().map(|tick| tick.share as f32 + 1e-5);
@@ -61,7 +61,7 @@ pub fn paint(canvas: &mut Canvas, area: Area, field: &Raster<f64>, scale: [f64; 
 }
 
 /// The field at the centre of each pixel, as a share of the scale. A NaN corner makes its cell NaN.
-fn resample(field: &Raster<f64>, area: Area, scale: [f64; 2]) -> Raster<f32> {
+fn resample(field: &Raster<f64>, area: Rectangle, scale: [f64; 2]) -> Raster<f32> {
     let places = |pixels: usize, nodes: usize| {
         (0..pixels).map(move |pixel| {
             let place = (pixel as f64 + 0.5) / pixels as f64 * (nodes - 1) as f64;
@@ -97,8 +97,12 @@ fn trace(shares: &Raster<f32>, levels: &[f32]) -> Vec<f32> {
         }
     };
     for start in (0..rows).map(|row| row * columns) {
-        (start + 1..start + columns).for_each(|i| cross(i - 1, i));
+        for i in start + 1..start + columns {
+            cross(i - 1, i);
+        }
     }
-    (columns..values.len()).for_each(|i| cross(i - columns, i));
+    for i in columns..values.len() {
+        cross(i - columns, i);
+    }
     coverage
 }

@@ -1,33 +1,38 @@
 //! Benchmark curves on logarithmic axes.
 
 use super::canvas::Rgb;
-use super::figure::{Axis, Figure};
-use super::legend::{Legend, Sample, THIN, strong};
+use super::chart::{Chart, Ruler};
+use super::legend::{Legend, Swatch, THIN, strong};
 use super::ticks;
 use crate::error::Result;
 
 const GRID: Rgb = [228; 3];
 
-/// Draws labelled curves of (nodes along a side, speed-up over one core).
-///
+/// One curve.
+pub struct Speedup {
+    pub label: String,
+    /// Each has the nodes along a side, and the speed-up over one core.
+    pub points: Vec<[f64; 2]>,
+}
+
 /// Points that are not positive and finite are left out.
-pub fn speedup_png(title: &str, curves: &[(String, Vec<(f64, f64)>)]) -> Result<Vec<u8>> {
-    let logarithms = |points: &[(f64, f64)]| -> Vec<[f64; 2]> {
-        let points = points.iter().map(|&(x, y)| [x.log10(), y.log10()]);
+pub fn speedup_png(title: &str, curves: &[Speedup]) -> Result<Vec<u8>> {
+    let logarithms = |curve: &Speedup| -> Vec<[f64; 2]> {
+        let points = curve.points.iter().map(|point| point.map(f64::log10));
         points.filter(|point| point.iter().all(|value| value.is_finite())).collect()
     };
-    let lines: Vec<_> = curves.iter().map(|(_, points)| logarithms(points)).collect();
+    let lines: Vec<_> = curves.iter().map(logarithms).collect();
     let [x, y] = [0, 1].map(|i| extent(lines.iter().flatten().map(|point| point[i])));
     let axes = [
-        Axis { name: "Nodes along a side".into(), ticks: ticks::logarithmic(x), length: 720 },
-        Axis { name: "Speed-up over one core".into(), ticks: ticks::logarithmic(y), length: 480 },
+        Ruler { name: "Nodes along a side".into(), ticks: ticks::logarithmic(x), length: 720 },
+        Ruler { name: "Speed-up over one core".into(), ticks: ticks::logarithmic(y), length: 480 },
     ];
     let mut legend = Legend::default();
-    legend.list("", curves.iter().map(|(label, _)| label), Sample::Curve, strong);
-    let mut figure = Figure::new(title, &axes, legend.room());
-    legend.draw(&mut figure);
+    legend.list("", curves.iter().map(|curve| &curve.label), Swatch::Curve, strong);
+    let mut chart = Chart::new(title, &axes, legend.room());
+    legend.draw(&mut chart);
 
-    let Figure { mut canvas, area } = figure;
+    let Chart { mut canvas, area } = chart;
     let pixel = |x, y| area.at(x, y).map(|along| along - 0.5);
     for tick in &axes[0].ticks {
         canvas.rule(pixel(tick.share, 0.0), pixel(tick.share, 1.0), GRID);
@@ -38,8 +43,12 @@ pub fn speedup_png(title: &str, curves: &[(String, Vec<(f64, f64)>)]) -> Result<
     canvas.outline(area);
     let place = |point: [f64; 2]| area.at(ticks::share(point[0], x), ticks::share(point[1], y));
     for (i, line) in lines.iter().enumerate() {
-        line.windows(2).for_each(|pair| canvas.line(place(pair[0]), place(pair[1]), THIN, strong(i)));
-        line.iter().for_each(|&point| canvas.marker(place(point), strong(i)));
+        for pair in line.windows(2) {
+            canvas.line(place(pair[0]), place(pair[1]), THIN, strong(i));
+        }
+        for &point in line {
+            canvas.marker(place(point), strong(i));
+        }
     }
     canvas.png()
 }

@@ -1,7 +1,7 @@
 //! A field with its axes, contours and colour bar.
 
-use super::canvas::{Area, Canvas};
-use super::figure::{AXIS_HEIGHT, Axis, Figure, Room};
+use super::canvas::{Canvas, Rectangle};
+use super::chart::{AXIS_HEIGHT, Chart, Margins, Ruler};
 use super::{Plate, Raster, overlay, shading, ticks};
 use crate::error::Result;
 
@@ -43,8 +43,8 @@ impl Scene<'_> {
 
 /// All of a field's picture but its scene.
 pub struct Backdrop {
-    pub figure: Figure,
-    pub bar: Axis,
+    pub chart: Chart,
+    pub bar: Ruler,
     scale: [f64; 2],
 }
 
@@ -52,51 +52,51 @@ impl Backdrop {
     /// With a colour scale that holds `values`, and a line for a `caption` if asked.
     pub fn new(plate: &Plate, label: &str, values: &[f64], caption: bool) -> Self {
         let scale = shading::scale(values);
-        let axes = Axis::of_plate(plate);
+        let axes = Ruler::of_plate(plate);
         let name = label.to_owned();
         let [width, height] = axes.each_ref().map(|axis| axis.length);
-        let flat = height < FLAT;
-        let (bar, room) = if flat {
-            let bar = Axis { name, ticks: ticks::level(scale, width), length: width };
+        if height < FLAT {
+            let bar = Ruler { name, ticks: ticks::level(scale, width), length: width };
             let beside = [ticks::widest(&bar.ticks) / 2, 0];
-            let below = GAP / 2 + BAR + AXIS_HEIGHT;
-            (bar, Room { caption, beside, below })
+            let mut chart = Chart::new(
+                plate.title,
+                &axes,
+                Margins { caption, beside, below: GAP / 2 + BAR + AXIS_HEIGHT },
+            );
+            let area =
+                Rectangle { top: chart.area.bottom() + AXIS_HEIGHT + GAP / 2, height: BAR, ..chart.area };
+            bar.draw_below(&mut chart.canvas, area);
+            Self { chart, bar, scale }.with_ramp(area, [0, 1, 0, 1])
         } else {
-            let bar = Axis { name, ticks: ticks::upright(scale, height), length: height };
+            let bar = Ruler { name, ticks: ticks::upright(scale, height), length: height };
             let beside = [GAP + BAR + bar.width(), 0];
-            (bar, Room { caption, beside, below: 0 })
-        };
+            let mut chart = Chart::new(plate.title, &axes, Margins { caption, beside, below: 0 });
+            let area = Rectangle { left: chart.area.right() + GAP, width: BAR, ..chart.area };
+            bar.draw_right(&mut chart.canvas, area);
+            Self { chart, bar, scale }.with_ramp(area, [0, 0, 1, 1])
+        }
+    }
 
-        let mut figure = Figure::new(plate.title, &axes, room);
-        let canvas = &mut figure.canvas;
-        let plot = figure.area;
-        let (area, corners) = if flat {
-            let area = Area { top: plot.bottom() + AXIS_HEIGHT + GAP / 2, height: BAR, ..plot };
-            bar.draw_below(canvas, area);
-            (area, [0, 1, 0, 1])
-        } else {
-            let area = Area { left: plot.right() + GAP, width: BAR, ..plot };
-            bar.draw_right(canvas, area);
-            (area, [0, 0, 1, 1])
-        };
-        let ramp = Raster { columns: 2, rows: 2, values: corners.map(|end| scale[end]).into() };
-        shading::paint(canvas, area, &ramp, scale, &bar.ticks);
-        canvas.outline(area);
-        Self { figure, bar, scale }
+    /// Paints the colour bar over an `area`, each of whose `corners` has one end of the scale.
+    fn with_ramp(mut self, area: Rectangle, corners: [usize; 4]) -> Self {
+        let ramp = Raster { columns: 2, rows: 2, values: corners.map(|end| self.scale[end]).into() };
+        shading::paint(&mut self.chart.canvas, area, &ramp, self.scale, &self.bar.ticks);
+        self.chart.canvas.outline(area);
+        self
     }
 
     pub fn draw(&self, scene: &Scene) -> Result<Canvas> {
         scene.values.check(2)?;
-        let mut figure = self.figure.clone();
-        figure.caption(&scene.caption);
+        let mut chart = self.chart.clone();
+        chart.caption(&scene.caption);
         let levels = if scene.has_contours { &self.bar.ticks[..] } else { &[] };
-        shading::paint(&mut figure.canvas, figure.area, &scene.values, self.scale, levels);
+        shading::paint(&mut chart.canvas, chart.area, &scene.values, self.scale, levels);
         if let Some(parts) = scene.parts {
-            overlay::outline(&mut figure.canvas, figure.area, parts);
+            overlay::outline(&mut chart.canvas, chart.area, parts);
         }
         if let Some(vector) = &scene.arrows {
-            overlay::arrows(&mut figure.canvas, figure.area, vector);
+            overlay::arrows(&mut chart.canvas, chart.area, vector);
         }
-        Ok(figure.canvas)
+        Ok(chart.canvas)
     }
 }

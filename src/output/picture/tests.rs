@@ -1,6 +1,6 @@
 use std::io::Cursor;
 
-use super::canvas::{Area, INK, Rgb, WHITE};
+use super::canvas::{INK, Rectangle, Rgb, WHITE};
 use super::legend::strong;
 use super::shading::{RAMP, shade};
 use super::*;
@@ -24,14 +24,14 @@ impl Picture {
     }
 
     /// The inside of the first frame of ink from the top, which is the plate's.
-    fn plot(&self) -> Area {
+    fn plot(&self) -> Rectangle {
         let Raster { columns, ref values, .. } = self.0;
         let run =
             |start: usize, step| values[start..].iter().step_by(step).take_while(|&&c| c == INK).count();
         let corner = (0..values.len()).find(|&i| run(i, 1) > 30 && run(i, columns) > 30).unwrap();
         let inside = |start: usize, step| (1..).find(|i| values[start + i * step] == INK).unwrap();
         let first = corner + columns + 1;
-        Area {
+        Rectangle {
             left: first % columns,
             top: first / columns,
             width: inside(first, 1),
@@ -85,14 +85,14 @@ fn aspect_is_true_unless_it_is_extreme() {
         let plate = Plate { x: [5.0, 5.0 + aspect], ..SQUARE };
         let plot = Picture::of(&plate, &raster(2, |x, _| x)).plot();
         assert!((plot.width as f64 / plot.height as f64 / drawn - 1.0).abs() < 0.01, "{plot:?}");
-        let said = figure::Axis::of_plate(&plate).iter().any(|axis| axis.name.contains("not to scale"));
+        let said = chart::Ruler::of_plate(&plate).iter().any(|axis| axis.name.contains("not to scale"));
         assert_eq!(said, aspect != drawn);
     }
 }
 
 #[test]
 fn a_side_too_thin_for_two_ticks_has_its_length_stated() {
-    let [_, y] = figure::Axis::of_plate(&Plate { x: [7.0, 7.004], ..SQUARE });
+    let [_, y] = chart::Ruler::of_plate(&Plate { x: [7.0, 7.004], ..SQUARE });
     assert_eq!(y.name, "y (m), x spans 0.004 m, not to scale");
 }
 
@@ -187,7 +187,7 @@ fn geometry_lands_where_it_belongs() {
     let mut boundaries = vec![("tiny".into(), tiny), ("speck".into(), speck)];
     boundaries.resize(100, ("long ".repeat(100), vec![]));
     let spot = |fill| Spot { fill, ..Spot::default() };
-    let geometry = Geometry {
+    let geometry = Diagram {
         spots: Raster { columns: 2, rows: 2, values: [Some(0), Some(1), None, Some(0)].map(spot).into() },
         fills: vec!["steel".into(); 100],
         thin: Vec::new(),
@@ -205,11 +205,11 @@ fn geometry_lands_where_it_belongs() {
 
 #[test]
 fn a_power_law_is_a_straight_line() {
-    let points = vec![(10.0, 1.0), (0.0, f64::NAN), (100.0, 100.0), (1000.0, 1e4)];
-    let picture = Picture::decode(speedup_png("Speed-up", &[("GPU".into(), points)]));
+    let points = vec![[10.0, 1.0], [0.0, f64::NAN], [100.0, 100.0], [1000.0, 1e4]];
+    let picture = Picture::decode(speedup_png("Speed-up", &[Speedup { label: "GPU".into(), points }]));
     assert_eq!(picture.at([(0.25, 0.25), (0.5, 0.5), (0.75, 0.75)]), [strong(0); 3]);
-    for points in [vec![], vec![(64.0, 1.0)], vec![(5e-324, f64::MAX), (f64::MAX, 5e-324)]] {
-        Picture::decode(speedup_png("", &[(String::new(), points)]));
+    for points in [vec![], vec![[64.0, 1.0]], vec![[5e-324, f64::MAX], [f64::MAX, 5e-324]]] {
+        Picture::decode(speedup_png("", &[Speedup { label: String::new(), points }]));
     }
 }
 

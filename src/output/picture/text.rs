@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use ab_glyph::{Font, FontRef, Glyph, ScaleFont, point};
 
-use super::canvas::{Canvas, INK, Point};
+use super::canvas::{Canvas, INK, Position};
 
 /// Heights of a line, in pixels.
 pub const TITLE: f32 = 27.0;
@@ -28,12 +28,12 @@ pub enum Anchor {
 }
 
 /// A line that is laid out and ready to draw.
-pub struct Text {
+pub struct Lettering {
     glyphs: Vec<Glyph>,
     pub width: f32,
 }
 
-impl Text {
+impl Lettering {
     /// Control characters become spaces.
     pub fn new(text: &str, size: f32) -> Self {
         let font = FONT.as_scaled(size);
@@ -60,7 +60,7 @@ impl Text {
     }
 
     /// Draws the line with `at` halfway up its capitals.
-    pub fn draw(&self, canvas: &mut Canvas, at: Point, anchor: Anchor) {
+    pub fn draw(&self, canvas: &mut Canvas, at: Position, anchor: Anchor) {
         let start = match anchor {
             Anchor::Start => 0.0,
             Anchor::Middle | Anchor::Upright => -self.width / 2.0,

@@ -1,6 +1,6 @@
 //! Round values to mark along an axis.
 
-use super::text::{SMALL, Text};
+use super::text::{Lettering, SMALL};
 
 /// No linear axis has more ticks.
 pub const MOST: usize = 11;
@@ -24,7 +24,7 @@ pub fn resolved([low, high]: [f64; 2]) -> bool {
 
 /// The width of the widest label, in pixels.
 pub fn widest(ticks: &[Tick]) -> usize {
-    ticks.iter().map(|tick| Text::new(&tick.label, SMALL).width.ceil() as usize).max().unwrap_or(0)
+    ticks.iter().map(|tick| Lettering::new(&tick.label, SMALL).width.ceil() as usize).max().unwrap_or(0)
 }
 
 /// Ticks whose labels fit side by side along `length` pixels.

@@ -1,20 +1,20 @@
-//! A plate's conductance along one axis: the heat that a network dissipates under a difference of one degree.
+//! A plate's conductance along one axis: the heat that a mesh dissipates under a difference of one degree.
 //!
 //! The difference lies between two fixed sides, or on a periodic grid across the seam. The dissipation is least at the
 //! true temperatures, so its error is the square of theirs.
 
-mod network;
+mod mesh;
 mod percolation;
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-pub use self::network::Lattice;
-use self::network::{Network, Row, Tie};
+pub use self::mesh::MeshKind;
+use self::mesh::{Mesh, MeshRow, Tie};
 use self::percolation::{Meeting, Percolation, SIDES};
 use super::conjugate::ConjugateGradients;
-use super::newton::FINEST;
+use super::root::FINEST;
 use crate::assembly::{FIXED, network_matrix};
 use crate::backend::Backend;
 use crate::backend::matrix::Matrix;
@@ -38,7 +38,7 @@ struct Crossing {
     conductance: f64,
 }
 
-/// A network on a device, with what the host keeps of this rank's rows.
+/// A mesh on a device, with what the host keeps of this rank's rows.
 struct Circuit<B: Backend> {
     axis: usize,
     links: Planes<B>,
@@ -48,10 +48,10 @@ struct Circuit<B: Backend> {
     crossings: Vec<Crossing>,
 }
 
-/// The plate's conductance along an `axis`, as one `lattice` has it.
-pub fn conductance<B: Backend>(problem: &Problem<B>, lattice: Lattice, axis: usize) -> Result<Conductance> {
+/// The plate's conductance along an `axis`, as one `kind` has it.
+pub fn conductance<B: Backend>(problem: &Problem<B>, kind: MeshKind, axis: usize) -> Result<Conductance> {
     let Problem { backend, level, .. } = problem;
-    let mut circuit = Circuit::new(problem, &Network { operator: &problem.operator, lattice, axis })?;
+    let mut circuit = Circuit::new(problem, &Mesh { operator: &problem.operator, kind, axis })?;
     let Some(mut leaks) = circuit.keep_what_carries(problem)? else {
         return Ok(Conductance { value: 0.0, iterations: 0 });
     };
@@ -63,21 +63,33 @@ pub fn conductance<B: Backend>(problem: &Problem<B>, lattice: Lattice, axis: usi
     let matrix = Arc::new(network_matrix(problem, Arc::new(links), &leaks)?);
     drop(leaks);
 
-    let (iterations, has_converged) = solve(problem, &matrix, &b, &mut x)?;
+    let Solved { iterations, has_converged } = solve(problem, &matrix, &b, &mut x)?;
     problem.comm.agree(backend.health())?;
     level.exchange(&mut x, 1);
     let mut heat = dissipation(problem, &matrix.links, &x, axis);
-    let at_ties = backend.gather(&x, &ties.iter().map(|tie| tie.place).collect::<Vec<_>>());
-    for (tie, temperature) in ties.iter().zip(at_ties).filter(|(tie, _)| tie.conductance.is_finite()) {
-        heat.add(tie.conductance * (temperature - tie.temperature).powi(2));
-    }
-    let at_ends =
-        backend.gather(&x, &crossings.iter().flat_map(|crossing| crossing.ends).collect::<Vec<_>>());
-    for (crossing, [last, first]) in crossings.iter().zip(at_ends.as_chunks().0) {
-        heat.add(crossing.conductance * (last - (first - 1.0)).powi(2));
-    }
+    add_end_losses(&mut heat, &**backend, &ties, &crossings, &x);
     let value = problem.comm.sum(heat);
     Ok(Conductance { value: if has_converged { value } else { f64::NAN }, iterations })
+}
+
+/// Adds what the `ties` and the `crossings` dissipate at the temperatures `x`.
+fn add_end_losses<B: Backend>(
+    heat: &mut Exact,
+    backend: &B,
+    ties: &[Tie],
+    crossings: &[Crossing],
+    x: &B::Field,
+) {
+    let places: Vec<Place> = ties.iter().map(|tie| tie.place).collect();
+    for (tie, temperature) in ties.iter().zip(backend.gather(x, &places)) {
+        if tie.conductance.is_finite() {
+            heat.add(tie.conductance * (temperature - tie.temperature).powi(2));
+        }
+    }
+    let ends: Vec<Place> = crossings.iter().flat_map(|crossing| crossing.ends).collect();
+    for (crossing, [last, first]) in crossings.iter().zip(backend.gather(x, &ends).as_chunks().0) {
+        heat.add(crossing.conductance * (last - (first - 1.0)).powi(2));
+    }
 }
 
 /// Zeros on the rows that a rank holds.
@@ -93,14 +105,14 @@ fn seam<B: Backend>(problem: &Problem<B>, axis: usize) -> Option<isize> {
 }
 
 impl<B: Backend> Circuit<B> {
-    fn new(problem: &Problem<B>, network: &Network) -> Result<Self> {
+    fn new(problem: &Problem<B>, mesh: &Mesh) -> Result<Self> {
         let Problem { backend, team, level, .. } = problem;
         let owned = &level.shape.rows;
         let columns = level.shape.columns;
-        let axis = network.axis;
+        let axis = mesh.axis;
         let seam = seam(problem, axis);
         let is_on_seam = |(i, j): Place| seam == Some([i as isize, j][axis]);
-        let joints = |j: isize, row: &Row| {
+        let joints = |j: isize, row: &MeshRow| {
             let is_linked =
                 |along: usize, i: usize| row.links[along][i] > 0.0 && !(along == axis && is_on_seam((i, j)));
             let node = |i: usize| Joints {
@@ -117,7 +129,7 @@ impl<B: Backend> Circuit<B> {
         let mut crossings = Vec::new();
         let all: Vec<Rows> = blocks(owned, columns.len).collect();
         for batch in all.chunks(team.threads()) {
-            for (block, rows) in batch.iter().zip(team.map(batch, |block| network.rows(block.clone()))) {
+            for (block, rows) in batch.iter().zip(team.map(batch, |block| mesh.rows(block.clone()))) {
                 for plane in 0..2 {
                     let values: Vec<f64> = rows.iter().flat_map(|row| &row.links[plane]).copied().collect();
                     links.write(&**backend, plane, block, &values);
@@ -135,7 +147,7 @@ impl<B: Backend> Circuit<B> {
             }
         }
         if !owned.is_empty() && level.partition.span.wrap(owned.end).is_some() {
-            lines.push(joints(owned.end, &network.rows(owned.end..owned.end + 1)[0]));
+            lines.push(joints(owned.end, &mesh.rows(owned.end..owned.end + 1)[0]));
         }
         level.exchange_planes(&mut links);
         Ok(Self { axis, links, joints: Pattern::new(columns, owned.start, lines), ties, crossings })
@@ -217,32 +229,36 @@ impl<B: Backend> Circuit<B> {
     }
 }
 
-/// Gives the iterations, and whether they have converged.
+struct Solved {
+    iterations: u64,
+    has_converged: bool,
+}
+
 fn solve<B: Backend>(
     problem: &Problem<B>,
     matrix: &Arc<Matrix<B>>,
     b: &B::Field,
     x: &mut B::Field,
-) -> Result<(u64, bool)> {
+) -> Result<Solved> {
     let Problem { case, level, .. } = problem;
     let tolerance = case.solve.relative_tolerance.max(FINEST);
     let mut gradients = ConjugateGradients::new(problem, level.field()?)?;
     let first = gradients.restart(problem, matrix, b, x).norm;
     if first == 0.0 {
-        return Ok((0, true));
+        return Ok(Solved { iterations: 0, has_converged: true });
     }
     gradients.build(problem, matrix.clone())?;
     for count in 1..=case.solve.max_iterations {
         let iteration = gradients.iterate(problem, matrix, x)?;
         if !iteration.norm.is_finite() {
-            return Ok((count, false));
+            return Ok(Solved { iterations: count, has_converged: false });
         }
         // The temperatures differ by one degree.
         if iteration.norm <= tolerance * first && iteration.correction <= 10.0 * tolerance {
-            return Ok((count, true));
+            return Ok(Solved { iterations: count, has_converged: true });
         }
     }
-    Ok((case.solve.max_iterations, false))
+    Ok(Solved { iterations: case.solve.max_iterations, has_converged: false })
 }
 
 /// This rank's share of Σ link · difference², without the links that cross the seam along an `axis`.

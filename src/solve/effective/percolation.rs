@@ -1,4 +1,4 @@
-//! Which pieces of a network carry heat across it.
+//! Which pieces of a mesh carry heat across it.
 
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;

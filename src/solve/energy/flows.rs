@@ -2,7 +2,7 @@
 
 use super::{Ledger, moving_sources, scaled_sources};
 use crate::backend::Backend;
-use crate::case::{Boundary, Case, Role, Value};
+use crate::case::{Boundary, Case, Distribution, Role, Value};
 use crate::error::Result;
 use crate::grid::sum::Exact;
 use crate::grid::{Place, Rows, blocks};
@@ -12,6 +12,19 @@ use crate::problem::Problem;
 /// A flux on a sheet's face goes by its boundary, and the regions' sources share the last account.
 pub fn account_of(case: &Case, part: usize) -> usize {
     case.boundary_of(part).unwrap_or(case.boundaries.len())
+}
+
+/// Some parts' sources, in the order of the parts, gathered by account.
+pub fn heaters_by_account(
+    operator: &Operator,
+    sources: &[(usize, Distribution)],
+) -> Result<Vec<(usize, Heaters)>> {
+    let account = |(part, _): &(usize, Distribution)| account_of(&operator.case, *part);
+    let mut accounts = Vec::new();
+    for alike in sources.chunk_by(|a, b| account(a) == account(b)) {
+        accounts.push((account(&alike[0]), Heaters::new(&operator.drawing, alike.to_vec())?));
+    }
+    Ok(accounts)
 }
 
 /// Each facet's boundary, with its terms.
@@ -52,7 +65,7 @@ fn keeper_of(at: &SurfaceNode, faces: &Faces) -> Option<usize> {
         return Some(fixed.boundary);
     }
     let leak: f64 = faces.iter().map(|(_, terms)| terms.leak).sum();
-    let (boundary, _) = faces.iter().max_by(|a, b| a.1.leak.total_cmp(&b.1.leak))?;
+    let (boundary, _) = faces.iter().max_by(|(_, a), (_, b)| a.leak.total_cmp(&b.leak))?;
     if leak > at.volume.conduction() { Some(*boundary) } else { None }
 }
 
@@ -74,7 +87,8 @@ impl Flows {
             let faces = faces(case, at, case.start(), None)?;
             let keeper_of = keeper_of(at, &faces);
             let is_constant = at.facets.iter().all(|facet| !changing[facet.boundary] && facet.path.is_none());
-            outlets.push(Outlet { keeper_of, faces: is_constant.then_some(faces), gathered: places.len() });
+            let faces = if is_constant { Some(faces) } else { None };
+            outlets.push(Outlet { keeper_of, faces, gathered: places.len() });
             match keeper_of {
                 Some(_) => places.extend(operator.star(at.place)),
                 None => places.push(at.place),
@@ -107,7 +121,9 @@ impl Flows {
         let mut changes = vec![false; case.boundaries.len() + 1];
         for (at, outlet) in operator.owned_surface().iter().zip(&self.outlets) {
             let Some(faces) = &outlet.faces else {
-                at.boundaries().for_each(|boundary| changes[boundary] = true);
+                for boundary in at.boundaries() {
+                    changes[boundary] = true;
+                }
                 continue;
             };
             let responding = faces.iter().filter(|(_, terms)| terms.leak != 0.0 || terms.emission != 0.0);
@@ -128,9 +144,10 @@ impl Flows {
         let mut sums = vec![Exact::default(); case.boundaries.len() + 1];
         let mut enter = || {
             self.enter_surface(problem, temperatures, t, &mut sums)?;
-            self.moving
-                .iter()
-                .try_for_each(|(account, heaters)| self.deposit(problem, heaters, *account, t, &mut sums))
+            for (account, heaters) in &self.moving {
+                self.deposit(problem, heaters, *account, t, &mut sums)?;
+            }
+            Ok(())
         };
         comm.agree(enter())?;
         Ok(comm.sums(&sums))
@@ -151,14 +168,12 @@ impl Flows {
         let rows = rows.map(|row| (row, outlets.split_off(..row.len()).unwrap_or_default()));
         let enter_row = |(row, outlets): (&[SurfaceNode], &[Outlet])| {
             let mut entries: Vec<(usize, f64)> = Vec::new();
-            let mut enter = |account: usize, heat: f64| match entries
-                .iter_mut()
-                .rev()
-                .take(4)
-                .find(|entry| entry.0 == account)
-            {
-                Some((_, sum)) => *sum += heat,
-                None => entries.push((account, heat)),
+            let mut enter = |account: usize, heat: f64| {
+                let mut latest = entries.iter_mut().rev().take(4);
+                match latest.find(|(entered, _)| *entered == account) {
+                    Some((_, sum)) => *sum += heat,
+                    None => entries.push((account, heat)),
+                }
             };
             for (at, outlet) in row.iter().zip(outlets) {
                 outlet.enter(operator, at, &temperatures[outlet.gathered..], t, &mut enter)?;
@@ -223,7 +238,8 @@ impl Flows {
         problem: &Problem<B>,
         ledger: &mut Ledger,
         temperatures: &[f64],
-        [t, seconds]: [f64; 2],
+        t: f64,
+        seconds: f64,
     ) -> Result<()> {
         let case = &*problem.case;
         // A stage may end with links that lag a little behind its temperatures.
@@ -265,7 +281,7 @@ impl Outlet {
         let mut gained = 0.0;
         // A keeper's own boundary has the last word, since its coefficient × difference may be mostly rounding.
         for (boundary, terms) in faces.iter().filter(|(boundary, _)| Some(*boundary) != self.keeper_of) {
-            let (gain, _) = terms.gain(own, case.unit.offset());
+            let gain = terms.gain(own, case.unit.offset());
             enter(*boundary, gain);
             gained += gain;
         }
@@ -274,12 +290,8 @@ impl Outlet {
         for (part, reaction) in case.reactions() {
             let volume = operator.heated_volume(part, at.place);
             if volume > 0.0 {
-                gained += volume
-                    * reaction.at_temperature(
-                        case.grid.position((at.place.0 as isize, at.place.1)),
-                        t,
-                        own,
-                    )?;
+                let position = case.grid.position((at.place.0 as isize, at.place.1));
+                gained += volume * reaction.at_temperature(position, t, own)?;
             }
         }
         let volume = if case.laws.is_empty() { at.volume } else { operator.volume_at(at.place, around) };

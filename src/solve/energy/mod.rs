@@ -14,38 +14,38 @@ mod statement;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::flows::{Flows, account_of};
+pub use self::flows::{Flows, account_of, heaters_by_account};
 pub use self::sampling::FlowSampler;
 pub use self::statement::{Accountant, Statement};
 use crate::case::{Case, Distribution, Factors};
 
-/// State files hold it as JSON, so its names are part of their format. Its numbers are finite.
+/// Its numbers are finite.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     /// The heat in the plate at the start.
-    datum: f64,
+    pub datum: f64,
     /// For each account, the heat entered, less what its keepers had at the start.
-    totals: Vec<f64>,
+    pub totals: Vec<f64>,
     /// For each, a measure of how far that may be off.
-    doubts: Vec<f64>,
+    pub doubts: Vec<f64>,
     /// Those that are not followed.
-    unknown: Vec<usize>,
+    pub unknown: Vec<usize>,
     /// The integral of each of the `scaled_sources`' factors, and the time from which those and the constant ones count.
-    amounts: Vec<f64>,
-    since: f64,
+    pub amounts: Vec<f64>,
+    pub since: f64,
     /// Where explicit steps last looked at the flows.
-    sample: Option<Sample>,
+    pub sample: Option<FlowSample>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Sample {
-    time: f64,
-    flows: Vec<f64>,
+pub struct FlowSample {
+    pub time: f64,
+    pub flows: Vec<f64>,
     /// The steps that have been taken since.
-    steps: u64,
+    pub steps: u64,
     /// The iteration of the next sample, and that of the latest jump in a load.
-    due: u64,
-    jumped: u64,
+    pub due: u64,
+    pub jumped: u64,
 }
 
 /// The parts whose source varies in time by a factor alone.

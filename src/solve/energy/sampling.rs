@@ -3,7 +3,7 @@
 //! Only a small plate can afford to stop for them. It looks at every step at first, and after that at steps that grow apart
 //! as the latest jump recedes. Where a sample falls depends on the case alone.
 
-use super::{Flows, Ledger, Sample, moving_sources};
+use super::{FlowSample, Flows, Ledger, moving_sources};
 use crate::backend::Backend;
 use crate::case::{Distribution, Target};
 use crate::error::Result;
@@ -22,7 +22,7 @@ const LONGEST: u64 = 96;
 const AGE_SHARE: u64 = 8;
 
 #[derive(PartialEq)]
-enum Pace {
+enum Cadence {
     /// Only the flows that stay as they are can be entered.
     Once,
     Thinning,
@@ -32,7 +32,7 @@ enum Pace {
 /// Its methods are collective.
 pub struct FlowSampler {
     flows: Flows,
-    pace: Pace,
+    cadence: Cadence,
     /// Those of the loads that the flows take in.
     breaks: Breaks,
 }
@@ -47,14 +47,16 @@ impl FlowSampler {
         let looked_at = if flows.has_moving_sources() { nodes as u64 } else { surface };
         let is_small = nodes <= MOST_NODES && looked_at <= MOST_LOOKED_AT;
         let is_asked_for = case.probes.iter().any(|probe| matches!(probe.target, Target::Energy(_)));
-        let pace = if case.is_nonlinear() {
-            Pace::EveryStep
+        let cadence = if case.is_nonlinear() {
+            Cadence::EveryStep
         } else if changing.len() > 1 && (is_small || is_asked_for) {
-            Pace::Thinning
+            Cadence::Thinning
         } else {
-            Pace::Once
+            Cadence::Once
         };
-        if let Some(ledger) = progress.ledger.as_mut().filter(|_| pace == Pace::Once) {
+        if let Some(ledger) = &mut progress.ledger
+            && cadence == Cadence::Once
+        {
             ledger.give_up(changing);
         }
         let moving = moving_sources(case).filter_map(|(_, source)| match source {
@@ -63,7 +65,7 @@ impl FlowSampler {
         });
         let on_boundaries = case.boundaries.iter().flat_map(|boundary| boundary.condition.values());
         let breaks = Breaks::among(case, on_boundaries.chain(moving).filter(|value| value.varies_in_time()));
-        Ok(Self { flows, pace, breaks })
+        Ok(Self { flows, cadence, breaks })
     }
 
     fn flows_at<B: Backend>(&self, problem: &Problem<B>, u: &mut B::Field, t: f64) -> Result<Vec<f64>> {
@@ -78,17 +80,13 @@ impl FlowSampler {
         u: &mut B::Field,
         progress: &mut Progress,
     ) -> Result<()> {
-        let Some(ledger) = progress.ledger.as_mut().filter(|_| self.pace != Pace::Once) else {
-            return Ok(());
-        };
-        if !self.breaks.jumps_at(progress.time) {
+        let Some(ledger) = &mut progress.ledger else { return Ok(()) };
+        if self.cadence == Cadence::Once || !self.breaks.jumps_at(progress.time) {
             return Ok(());
         }
         if ledger.sample.as_ref().is_some_and(|sample| sample.steps > 0) {
-            ledger.close_sample(
-                &self.flows_at(problem, u, self.breaks.just_before(progress.time))?,
-                progress.time,
-            );
+            let flows = self.flows_at(problem, u, self.breaks.just_before(progress.time))?;
+            ledger.close_sample(&flows, progress.time);
         }
         if let Some(sample) = &mut ledger.sample {
             sample.due = progress.iteration;
@@ -106,8 +104,9 @@ impl FlowSampler {
         t: f64,
     ) -> Result<()> {
         let Progress { ledger: Some(ledger), iteration, time, .. } = progress else { return Ok(()) };
-        let is_due =
-            |sample: &Sample| sample.due <= *iteration || (sample.due == u64::MAX && self.pace != Pace::Once);
+        let is_due = |sample: &FlowSample| {
+            sample.due <= *iteration || (sample.due == u64::MAX && self.cadence != Cadence::Once)
+        };
         if !ledger.sample.as_ref().is_none_or(is_due) {
             return Ok(());
         }
@@ -115,15 +114,15 @@ impl FlowSampler {
         ledger.close_sample(&flows, *time);
         let jumped = ledger.sample.as_ref().map_or(*iteration, |sample| sample.jumped);
         ledger.sample =
-            Some(Sample { time: *time, flows, steps: 0, due: self.next(*iteration, jumped), jumped });
+            Some(FlowSample { time: *time, flows, steps: 0, due: self.next(*iteration, jumped), jumped });
         Ok(())
     }
 
     /// The iteration of the sample that follows one.
     fn next(&self, iteration: u64, jumped: u64) -> u64 {
-        match self.pace {
-            Pace::Once => u64::MAX,
-            Pace::Thinning if iteration >= FIRST_STEPS => {
+        match self.cadence {
+            Cadence::Once => u64::MAX,
+            Cadence::Thinning if iteration >= FIRST_STEPS => {
                 let interval = ((iteration - jumped) / AGE_SHARE).max(1);
                 (iteration + interval).min((iteration + 1).next_multiple_of(LONGEST))
             }
@@ -146,8 +145,9 @@ impl FlowSampler {
         }
         if self.flows.has_factors() {
             let length = steps.length / (1_u64 << halvings) as f64;
-            (0..parts)
-                .for_each(|part| self.flows.enter_factors(ledger, steps.time_after(part, halvings), length));
+            for part in 0..parts {
+                self.flows.enter_factors(ledger, steps.time_after(part, halvings), length);
+            }
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Opening a ledger, and drawing up the account from it.
 
-use super::{Flows, Ledger, account_of, scaled_sources};
+use super::{Flows, Ledger, account_of, heaters_by_account, scaled_sources};
 use crate::backend::Backend;
-use crate::case::{Case, Distribution, Scheme};
+use crate::case::{Case, Distribution};
 use crate::error::Result;
 use crate::grid::Rows;
 use crate::grid::sum::Exact;
-use crate::operator::{Heaters, Operator};
+use crate::operator::Operator;
 use crate::problem::Problem;
 use crate::solve::breaks::Breaks;
 
@@ -55,9 +55,9 @@ fn heat<B: Backend>(problem: &Problem<B>, flows: &Flows, u: &B::Field) -> Heat {
     let width = operator.nodes.columns.len;
     let in_block = |rows: &Rows, values: &[f64]| {
         let mut sum = Exact::default();
-        rows.clone()
-            .zip(values.chunks_exact(width))
-            .for_each(|(j, row)| sum.add(heat_of_row(operator, j, row)));
+        for (j, row) in rows.clone().zip(values.chunks_exact(width)) {
+            sum.add(heat_of_row(operator, j, row));
+        }
         sum
     };
     let mut sums = vec![Exact::default(); case.boundaries.len() + 2];
@@ -69,17 +69,16 @@ fn heat<B: Backend>(problem: &Problem<B>, flows: &Flows, u: &B::Field) -> Heat {
     for ((at, boundary), temperature) in flows.keepers(operator).zip(backend.gather(u, &places)) {
         sums[boundary].add(operator.heat_at(at.place, temperature));
     }
-    if case.time.as_ref().is_some_and(|time| time.scheme == Scheme::Explicit) {
+    if case.is_explicit() {
         // Explicit steps store heat in ballast too. That of a keeper is its boundary's.
         let is_keeper = |(i, j)| places.binary_search_by_key(&(j, i), |&(i, j)| (j, i)).is_ok();
         let irregular = operator.irregular_in(&operator.rows).iter();
         let laden: Vec<_> =
             irregular.filter(|node| node.volume.ballast > 0.0 && !is_keeper(node.place)).collect();
         let temperatures = backend.gather(u, &laden.iter().map(|node| node.place).collect::<Vec<_>>());
-        laden
-            .iter()
-            .zip(temperatures)
-            .for_each(|(node, temperature)| sums[whole].add(node.volume.ballast * temperature));
+        for (node, temperature) in laden.iter().zip(temperatures) {
+            sums[whole].add(node.volume.ballast * temperature);
+        }
     }
     let mut kept = comm.sums(&sums);
     Heat { whole: kept.pop().unwrap_or_default(), kept }
@@ -137,11 +136,9 @@ impl Accountant {
         let flows = Flows::new(problem)?;
         let gains = |sources: &[(usize, Distribution)]| {
             let mut sums = vec![Exact::default(); case.boundaries.len() + 1];
-            let mut accounts = sources.chunk_by(|a, b| account_of(case, a.0) == account_of(case, b.0));
-            comm.agree(accounts.try_for_each(|sources| {
-                let heaters = Heaters::new(&operator.drawing, sources.to_vec())?;
-                flows.deposit(problem, &heaters, account_of(case, sources[0].0), case.start(), &mut sums)
-            }))?;
+            for (account, heaters) in comm.agree(heaters_by_account(operator, sources))? {
+                comm.agree(flows.deposit(problem, &heaters, account, case.start(), &mut sums))?;
+            }
             Result::<_>::Ok(comm.sums(&sums))
         };
         let constant = gains(&constant_sources(case))?;
@@ -173,24 +170,22 @@ impl Accountant {
         let all_doubts: f64 = ledger.doubts.iter().sum();
         match ledger.unknown[..] {
             [] if all_doubts > 0.0 => {
-                gained
-                    .iter_mut()
-                    .zip(&ledger.doubts)
-                    .for_each(|(gain, doubt)| *gain += left_over * (doubt / all_doubts));
+                for (gain, doubt) in gained.iter_mut().zip(&ledger.doubts) {
+                    *gain += left_over * (doubt / all_doubts);
+                }
             }
             [] => {}
             [only] => gained[only] += left_over,
-            _ => ledger.unknown.iter().for_each(|&account| gained[account] = f64::NAN),
+            _ => {
+                for &account in &ledger.unknown {
+                    gained[account] = f64::NAN;
+                }
+            }
         }
         Statement { stored, gained }
     }
 }
 
 fn constant_sources(case: &Case) -> Vec<(usize, Distribution)> {
-    let varies =
-        |source: &Distribution| matches!(source, Distribution::Value(value) if value.varies_in_time());
-    case.sources()
-        .filter(|(_, source)| !varies(source))
-        .map(|(part, source)| (part, source.clone()))
-        .collect()
+    case.cloned_sources().filter(|(_, source)| !source.varies_in_time()).collect()
 }

@@ -13,7 +13,8 @@ use crate::solve::pulses::Pulses;
 /// The share of the length that would just meet the tolerance.
 const SAFETY: f64 = 0.9;
 /// The least and the most by which one length is multiplied to give the next.
-const FACTORS: [f64; 2] = [0.05, 4.0];
+const LEAST_FACTOR: f64 = 0.05;
+const MOST_FACTOR: f64 = 4.0;
 /// The first length, as a share of the run's.
 const FIRST: f64 = 1e-4;
 
@@ -55,23 +56,23 @@ impl<B: Backend> Control<B> {
 
     /// Takes note of a stage's δ, with so many stages `left` after it.
     pub fn observe(&mut self, problem: &Problem<B>, change: &B::Field, left: usize) {
-        match left {
-            0 => problem.backend.combine(&mut self.difference, change, -1.0),
-            _ => problem.backend.copy(&mut self.difference, change),
+        if left == 0 {
+            problem.backend.combine(&mut self.difference, change, -1.0);
+        } else {
+            problem.backend.copy(&mut self.difference, change);
         }
     }
 
     /// The largest difference between the δ of the last two stages, at any but the `fixed` nodes, ÷ the tolerance.
     pub fn excess(&mut self, problem: &Problem<B>, fixed: &[Place]) -> f64 {
-        let Problem { backend, comm, .. } = problem;
-        backend.scatter(&mut self.difference, fixed, &vec![0.0; fixed.len()]);
-        comm.max(f64::from_bits(backend.dot(&self.difference, &self.difference).max)) / self.time.tolerance
+        problem.backend.scatter(&mut self.difference, fixed, &vec![0.0; fixed.len()]);
+        problem.largest(&self.difference) / self.time.tolerance
     }
 }
 
 /// The length to try after a `step` whose error was so many times the tolerance, when `wanted` was asked for.
 pub fn next_length(step: &Steps, wanted: f64, excess: f64) -> f64 {
     // A step that an event has cut short holds the next one back only by its error.
-    let longest = (FACTORS[1] * step.length).max(wanted);
-    (step.length * SAFETY / excess.sqrt()).max(FACTORS[0] * step.length).min(longest)
+    let longest = (MOST_FACTOR * step.length).max(wanted);
+    (step.length * SAFETY / excess.sqrt()).max(LEAST_FACTOR * step.length).min(longest)
 }

@@ -7,7 +7,7 @@ mod schemes;
 mod stages;
 
 use self::control::{Control, next_length};
-use self::schemes::{BACKWARD_EULER, DAMPED, HALVED, Method, SDIRK};
+use self::schemes::{BACKWARD_EULER, DAMPED, HALVED, SDIRK, Tableau};
 use self::stages::{LinearStages, Loads, NonlinearStages, StageSolver};
 use super::clock::{Clock, Steps};
 use super::energy::{Flows, Ledger};
@@ -21,7 +21,7 @@ use crate::summary::Status;
 /// A step under way.
 struct Attempt {
     step: Steps,
-    method: &'static Method,
+    tableau: &'static Tableau,
     /// The index of the stage that is being solved, its loads and its iterations.
     stage: usize,
     loads: Loads,
@@ -69,10 +69,11 @@ impl<B: Backend> Implicit<B> {
     ) -> Result<Self> {
         let case = &*problem.case;
         let control = if case.is_adaptive() { Some(Control::new(problem, time)?) } else { None };
-        progress.step = time
-            .step
-            .or(progress.step.filter(|&step| step > 0.0))
-            .or(control.as_ref().map(Control::first_length));
+        if time.step.is_some() {
+            progress.step = time.step;
+        } else if !progress.step.is_some_and(|step| step > 0.0) {
+            progress.step = control.as_ref().map(Control::first_length);
+        }
         let stages: Box<dyn StageSolver<B>> = if case.is_nonlinear() {
             Box::new(NonlinearStages::new(problem, spare)?)
         } else {
@@ -97,7 +98,7 @@ impl<B: Backend> Implicit<B> {
         // A fault in the first stage's loads must show before the run touches any file.
         if !implicit.clock.is_over(progress.time) {
             let step = implicit.next_step(progress);
-            let t = implicit.method(&step, progress).stages[0].time(&step);
+            let t = implicit.tableau(&step, progress).stages[0].time(&step);
             problem.fixed(t)?;
             implicit.stages.try_loads(problem, u, t)?;
         }
@@ -105,21 +106,29 @@ impl<B: Backend> Implicit<B> {
     }
 
     fn next_step(&self, progress: &Progress) -> Steps {
-        match self.control.as_ref().zip(progress.step) {
-            Some((control, length)) => control.step(&self.clock, progress.time, length),
-            None => self.clock.after(progress.time, 1),
+        if let Some(control) = &self.control
+            && let Some(length) = progress.step
+        {
+            control.step(&self.clock, progress.time, length)
+        } else {
+            self.clock.after(progress.time, 1)
         }
     }
 
-    fn method(&self, step: &Steps, progress: &Progress) -> &'static Method {
-        let follows_change = progress.changed_at == Some(progress.time);
-        match (self.scheme, &self.control) {
-            (Scheme::BackwardEuler, None) => &BACKWARD_EULER,
-            _ if follows_change => &DAMPED,
-            (_, None) if self.clock.follows_shock(step) => &DAMPED,
-            (_, Some(_)) if self.clock.starts_with_shock(step) => &DAMPED,
-            (Scheme::BackwardEuler, Some(_)) => &HALVED,
-            _ => &SDIRK,
+    fn tableau(&self, step: &Steps, progress: &Progress) -> &'static Tableau {
+        let is_adaptive = self.control.is_some();
+        let is_first_order = self.scheme == Scheme::BackwardEuler;
+        if is_first_order && !is_adaptive {
+            return &BACKWARD_EULER;
+        }
+        let meets_shock =
+            if is_adaptive { self.clock.starts_with_shock(step) } else { self.clock.follows_shock(step) };
+        if meets_shock || progress.changed_at == Some(progress.time) {
+            &DAMPED
+        } else if is_first_order {
+            &HALVED
+        } else {
+            &SDIRK
         }
     }
 
@@ -127,28 +136,28 @@ impl<B: Backend> Implicit<B> {
         &mut self,
         problem: &Problem<B>,
         step: Steps,
-        method: &'static Method,
+        tableau: &'static Tableau,
         u: &B::Field,
         progress: &Progress,
     ) -> Result<Attempt> {
         problem.backend.copy(&mut self.trial, u);
         self.trial_ledger.clone_from(&progress.ledger);
         self.stages.begin_step(problem, u);
-        self.begin_stage(problem, step, method, 0)
+        self.begin_stage(problem, step, tableau, 0)
     }
 
     fn begin_stage(
         &mut self,
         problem: &Problem<B>,
         step: Steps,
-        method: &'static Method,
+        tableau: &'static Tableau,
         stage: usize,
     ) -> Result<Attempt> {
-        let t = method.stages[stage].time(&step);
-        let (places, fixed) = problem.fixed(t)?;
-        let loads = Loads { sigma: 1.0 / (method.stages[stage].length * step.length), t, places, fixed };
+        let t = tableau.stages[stage].time(&step);
+        let fixed = problem.fixed(t)?;
+        let loads = Loads { sigma: 1.0 / (tableau.stages[stage].length * step.length), t, fixed };
         self.stages.begin(problem, &mut self.trial, &loads)?;
-        Ok(Attempt { step, method, stage, loads, iterations: 0 })
+        Ok(Attempt { step, tableau, stage, loads, iterations: 0 })
     }
 
     /// Adds the stage's change to `trial`, and says how the stage went.
@@ -157,18 +166,20 @@ impl<B: Backend> Implicit<B> {
         if ending != Status::Converged {
             return Ok(ending);
         }
-        let stage = &attempt.method.stages[attempt.stage];
+        let stage = &attempt.tableau.stages[attempt.stage];
         if let Some(ledger) = &mut self.trial_ledger {
             let temperatures = self.stages.temperatures(problem, &self.trial, &self.flows.places);
             let seconds = stage.gain * stage.length * attempt.step.length;
-            self.flows.enter_stage(problem, ledger, &temperatures, [attempt.loads.t, seconds])?;
+            self.flows.enter_stage(problem, ledger, &temperatures, attempt.loads.t, seconds)?;
         }
-        let left = attempt.method.stages.len() - 1 - attempt.stage;
-        if let Some(control) = self.control.as_mut().filter(|_| left < 2) {
+        let left = attempt.tableau.stages.len() - 1 - attempt.stage;
+        if let Some(control) = &mut self.control
+            && left < 2
+        {
             control.observe(problem, self.stages.change(problem, &self.trial), left);
         }
         let can_go_on = self.stages.end(problem, &mut self.trial, stage.gain, u);
-        problem.backend.scatter(&mut self.trial, &attempt.loads.places, &attempt.loads.fixed);
+        attempt.loads.fixed.impose(problem, &mut self.trial);
         Ok(if can_go_on { Status::Converged } else { Status::Diverged })
     }
 
@@ -180,10 +191,10 @@ impl<B: Backend> Implicit<B> {
             self.iterations += 1;
             return Ok(Outcome::UnderWay(attempt));
         }
-        let Attempt { step, method, stage, .. } = attempt;
+        let Attempt { step, tableau, stage, .. } = attempt;
         Ok(match self.end_stage(problem, &attempt, u)? {
-            Status::Converged if stage + 1 == method.stages.len() => Outcome::Done(attempt),
-            Status::Converged => Outcome::UnderWay(self.begin_stage(problem, step, method, stage + 1)?),
+            Status::Converged if stage + 1 == tableau.stages.len() => Outcome::Done(attempt),
+            Status::Converged => Outcome::UnderWay(self.begin_stage(problem, step, tableau, stage + 1)?),
             failure => Outcome::Failed(failure),
         })
     }
@@ -196,11 +207,15 @@ impl<B: Backend> Implicit<B> {
         u: &mut B::Field,
         progress: &mut Progress,
     ) {
-        if let Some((control, wanted)) = self.control.as_mut().zip(progress.step) {
-            let excess = attempt.method.error_factor * control.excess(problem, &attempt.loads.places);
+        if let Some(control) = &mut self.control
+            && let Some(wanted) = progress.step
+        {
+            let excess = attempt.tableau.error_factor * control.excess(problem, &attempt.loads.fixed.places);
             let length = next_length(&attempt.step, wanted, excess);
             if excess > 1.0 || excess.is_nan() {
-                self.failure = (length < control.shortest(progress.time)).then_some(Status::NotConverged);
+                if length < control.shortest(progress.time) {
+                    self.failure = Some(Status::NotConverged);
+                }
                 progress.step = Some(length);
                 return;
             }
@@ -217,7 +232,7 @@ impl<B: Backend> Implicit<B> {
         &mut self,
         problem: &Problem<B>,
         step: Steps,
-        method: &Method,
+        tableau: &Tableau,
         u: &B::Field,
         progress: &mut Progress,
     ) -> Result<bool> {
@@ -226,7 +241,7 @@ impl<B: Backend> Implicit<B> {
             progress.step = Some(shorter);
             return Ok(shorter >= control.shortest(progress.time));
         }
-        if method.stages.iter().all(|stage| stage.gain == 1.0) {
+        if tableau.stages.iter().all(|stage| stage.gain == 1.0) {
             return Ok(false);
         }
         self.attempt = Some(self.begin_step(problem, step, &DAMPED, u, progress)?);
@@ -247,10 +262,10 @@ impl<B: Backend> Solver<B> for Implicit<B> {
             Some(attempt) => attempt,
             None => {
                 let step = self.next_step(progress);
-                self.begin_step(problem, step, self.method(&step, progress), u, progress)?
+                self.begin_step(problem, step, self.tableau(&step, progress), u, progress)?
             }
         };
-        let Attempt { step, method, .. } = attempt;
+        let Attempt { step, tableau, .. } = attempt;
         let is_nonlinear = problem.case.is_nonlinear();
         let is_slight = self.control.as_ref().is_some_and(|control| control.is_slight(&step, progress.time));
         let may_overshoot = is_nonlinear && !is_slight;
@@ -259,12 +274,12 @@ impl<B: Backend> Solver<B> for Implicit<B> {
             Ok(Outcome::Done(attempt)) => self.conclude(problem, &attempt, u, progress),
             Ok(Outcome::Failed(failure)) => {
                 let is_worth_retrying = failure == Status::Diverged || is_nonlinear;
-                if !(is_worth_retrying && self.retry(problem, step, method, u, progress)?) {
+                if !(is_worth_retrying && self.retry(problem, step, tableau, u, progress)?) {
                     self.failure = Some(failure);
                 }
             }
             // A step that overshoots may meet a temperature at which some value is wrong.
-            Err(Error::Input(_)) if may_overshoot && self.retry(problem, step, method, u, progress)? => {}
+            Err(Error::Input(_)) if may_overshoot && self.retry(problem, step, tableau, u, progress)? => {}
             Err(error) => return Err(error),
         }
         if self.attempt.is_none() {
@@ -279,10 +294,6 @@ impl<B: Backend> Solver<B> for Implicit<B> {
     }
 
     fn status(&self, _: &Problem<B>, progress: &Progress) -> Option<Status> {
-        if self.failure.is_none() && self.clock.is_over(progress.time) {
-            Some(Status::Finished)
-        } else {
-            self.failure
-        }
+        if self.failure.is_some() { self.failure } else { self.clock.ending(progress.time) }
     }
 }

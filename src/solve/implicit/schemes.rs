@@ -18,23 +18,23 @@ impl Stage {
     }
 }
 
-pub struct Method {
+pub struct Tableau {
     pub stages: &'static [Stage],
     /// A step's error is about this many times the difference between the δ of its last two stages.
     pub error_factor: f64,
 }
 
-pub const BACKWARD_EULER: Method =
-    Method { stages: &[Stage { length: 1.0, end: 1.0, gain: 1.0 }], error_factor: f64::NAN };
+pub const BACKWARD_EULER: Tableau =
+    Tableau { stages: &[Stage { length: 1.0, end: 1.0, gain: 1.0 }], error_factor: f64::NAN };
 
 /// Backward Euler in two halves, which tell its error.
-pub const HALVED: Method = Method {
+pub const HALVED: Tableau = Tableau {
     stages: &[Stage { length: 0.5, end: 0.5, gain: 1.0 }, Stage { length: 0.5, end: 1.0, gain: 1.0 }],
     error_factor: 1.0,
 };
 
 /// The error is that of the first-order step within it, and so is on the safe side.
-pub const SDIRK: Method = Method {
+pub const SDIRK: Tableau = Tableau {
     stages: &[
         Stage { length: GAMMA, end: GAMMA, gain: (1.0 - GAMMA) / GAMMA },
         Stage { length: GAMMA, end: 1.0, gain: 1.0 },
@@ -45,7 +45,7 @@ pub const SDIRK: Method = Method {
 /// SDIRK would overshoot a sudden change by up to a quarter. One step of first order damps that, and costs
 /// the run no order. It also stands in for a step that SDIRK cannot take, as one that would carry a radiating surface toward
 /// absolute zero.
-pub const DAMPED: Method = Method {
+pub const DAMPED: Tableau = Tableau {
     stages: &[
         Stage { length: 0.25, end: 0.25, gain: 1.0 },
         Stage { length: 0.25, end: 0.5, gain: 1.0 },

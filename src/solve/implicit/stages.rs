@@ -6,18 +6,18 @@ use crate::backend::matrix::Matrix;
 use crate::error::Result;
 use crate::grid::Place;
 use crate::operator::SurfaceNode;
-use crate::problem::Problem;
+use crate::problem::{FixedNodes, Problem};
 use crate::solve::newton::Newton;
 use crate::solve::nonlinear::Picard;
+use crate::solve::root::RootFinder;
 use crate::summary::Status;
 
 /// What a stage is solved with.
 pub struct Loads {
     pub sigma: f64,
     pub t: f64,
-    /// The owned fixed nodes, and their temperatures at the stage's end.
-    pub places: Vec<Place>,
-    pub fixed: Vec<f64>,
+    /// At the stage's end.
+    pub fixed: FixedNodes,
 }
 
 pub trait StageSolver<B: Backend> {
@@ -50,12 +50,9 @@ pub struct LinearStages<B: Backend> {
 impl<B: Backend> LinearStages<B> {
     pub fn new(problem: &Problem<B>, spare: B::Field) -> Result<Self> {
         let newton = Newton::new(problem, spare)?;
+        let no_leaks = vec![0.0; problem.operator.surface.len()];
         Ok(Self {
-            conduction: newton.conduction().matrix(
-                problem,
-                0.0,
-                &vec![0.0; problem.operator.surface.len()],
-            )?,
+            conduction: newton.conduction().matrix(problem, 0.0, &no_leaks)?,
             newton,
             sources: problem.level.field()?,
             source_field: SourceField::new(),
@@ -88,10 +85,11 @@ impl<B: Backend> StageSolver<B> for LinearStages<B> {
         self.source_field.fill(problem, &mut self.sources, loads.t)?;
         level.exchange(base, level.shape.halo);
         backend.residual(&self.conduction, &self.sources, base, &mut self.newton.b);
-        let before = backend.gather(base, &loads.places);
-        let moves: Vec<f64> = loads.fixed.iter().zip(before).map(|(new, old)| new - old).collect();
+        let before = backend.gather(base, &loads.fixed.places);
+        let moves: Vec<f64> =
+            loads.fixed.temperatures.iter().zip(before).map(|(new, old)| new - old).collect();
         backend.clear(&mut self.change);
-        backend.scatter(&mut self.change, &loads.places, &moves);
+        backend.scatter(&mut self.change, &loads.fixed.places, &moves);
         self.newton.begin(problem, &mut self.change, Some(base), loads.sigma, loads.t, None)
     }
 
@@ -100,7 +98,7 @@ impl<B: Backend> StageSolver<B> for LinearStages<B> {
     }
 
     fn ending(&self) -> Option<Status> {
-        self.newton.ending
+        self.newton.ending()
     }
 
     fn residual(&self) -> f64 {
@@ -154,7 +152,7 @@ impl<B: Backend> StageSolver<B> for NonlinearStages<B> {
     }
 
     fn begin(&mut self, problem: &Problem<B>, _: &mut B::Field, loads: &Loads) -> Result<()> {
-        problem.backend.scatter(&mut self.field, &loads.places, &loads.fixed);
+        loads.fixed.impose(problem, &mut self.field);
         self.picard.begin(problem, &mut self.field, loads.sigma, loads.t, None)
     }
 
@@ -163,7 +161,7 @@ impl<B: Backend> StageSolver<B> for NonlinearStages<B> {
     }
 
     fn ending(&self) -> Option<Status> {
-        self.picard.ending
+        self.picard.ending()
     }
 
     fn residual(&self) -> f64 {

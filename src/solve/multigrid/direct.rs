@@ -1,13 +1,13 @@
 //! The exact solve on the coarsest grid.
 
-use super::elimination::{Edge, Elimination};
+use super::elimination::{Conductor, Elimination};
 use crate::backend::Backend;
 use crate::backend::matrix::{LEAK, Matrix, STORED};
 use crate::grid::Span;
 use crate::level::Level;
 
 /// A node's `STORED` links, and then its leak.
-type Row = [f64; STORED.len() + 1];
+type NodeEquation = [f64; STORED.len() + 1];
 
 pub struct Direct {
     /// Each node's place in the order of elimination.
@@ -34,13 +34,13 @@ impl Direct {
         let links = (0..STORED.len()).map(|plane| matrix.links.read(&level.backend, plane, owned));
         let planes: Vec<Vec<f64>> =
             links.chain([matrix.diagonal.read(&level.backend, LEAK, owned)]).collect();
-        let mine: Vec<Row> =
+        let mine: Vec<NodeEquation> =
             (0..planes[0].len()).map(|node| std::array::from_fn(|k| planes[k][node])).collect();
         Self::factorise(level.shape.columns, level.partition.span, &level.comm.concatenate(&mine))
     }
 
     /// From every node's coefficients, row by row.
-    fn factorise(columns: Span, rows: Span, matrix: &[Row]) -> Self {
+    fn factorise(columns: Span, rows: Span, matrix: &[NodeEquation]) -> Self {
         let turn = |i, j| {
             let across = place(columns, i);
             let up = place(rows, j);
@@ -48,7 +48,7 @@ impl Direct {
         };
         let nodes = || (0..rows.len).flat_map(|j| (0..columns.len).map(move |i| (i, j)));
         let order: Vec<usize> = nodes().map(|(i, j)| turn(i, j)).collect();
-        let mut edges = Vec::new();
+        let mut conductors = Vec::new();
         let mut leaks = vec![0.0; order.len()];
         for ((i, j), &[ref links @ .., leak]) in nodes().zip(matrix) {
             let own = turn(i, j);
@@ -59,17 +59,19 @@ impl Direct {
                     && turn(column, row) != own
                 {
                     let other = turn(column, row);
-                    edges.push(Edge { ends: [own.min(other), own.max(other)], link });
+                    conductors.push(Conductor { ends: [own.min(other), own.max(other)], link });
                 }
             }
         }
-        Self { order, elimination: Elimination::new(&edges, leaks) }
+        Self { order, elimination: Elimination::new(&conductors, leaks) }
     }
 
     /// A⁻¹ b, both row by row.
     fn solve(&self, b: &[f64]) -> Vec<f64> {
         let mut loads = vec![0.0; b.len()];
-        self.order.iter().zip(b).for_each(|(&turn, &value)| loads[turn] = value);
+        for (&turn, &value) in self.order.iter().zip(b) {
+            loads[turn] = value;
+        }
         let x = self.elimination.solve(loads);
         self.order.iter().map(|&turn| x[turn]).collect()
     }

@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 /// A link between two different nodes, which are numbered in the order of elimination.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Edge {
+pub struct Conductor {
     /// The earlier first.
     pub ends: [usize; 2],
     pub link: f64,
@@ -24,11 +24,12 @@ pub struct Elimination {
 
 impl Elimination {
     /// With one of `leaks` for each node.
-    pub fn new(edges: &[Edge], mut leaks: Vec<f64>) -> Self {
+    pub fn new(conductors: &[Conductor], mut leaks: Vec<f64>) -> Self {
         let nodes = leaks.len();
-        let band = edges.iter().map(|edge| edge.ends[1] - edge.ends[0]).max().unwrap_or(1);
+        let band =
+            conductors.iter().map(|conductor| conductor.ends[1] - conductor.ends[0]).max().unwrap_or(1);
         let mut links = vec![0.0; (nodes + band) * band];
-        for &Edge { ends: [earlier, later], link } in edges {
+        for &Conductor { ends: [earlier, later], link } in conductors {
             links[earlier * band + (later - earlier - 1)] += link;
         }
         leaks.resize(nodes + band, 0.0);
@@ -37,12 +38,15 @@ impl Elimination {
             let (star, later) = links[node * band..].split_at_mut(band);
             let pivot = leaks[node] + star.iter().sum::<f64>();
             let inverse = if pivot > 0.0 { 1.0 / pivot } else { 0.0 };
-            for (k, mesh) in
-                later.chunks_exact_mut(band).take(band).enumerate().filter(|(k, _)| star[*k] != 0.0)
-            {
+            for (k, mesh) in later.chunks_exact_mut(band).take(band).enumerate() {
+                if star[k] == 0.0 {
+                    continue;
+                }
                 let share = star[k] * inverse;
                 leaks[node + 1 + k] += share * leaks[node];
-                mesh.iter_mut().zip(&star[k + 1..]).for_each(|(link, other)| *link += share * other);
+                for (link, other) in mesh.iter_mut().zip(&star[k + 1..]) {
+                    *link += share * other;
+                }
             }
             inverse
         };
@@ -57,12 +61,13 @@ impl Elimination {
         let stars = || self.links.chunks_exact(self.band).zip(&self.inverses).enumerate();
         for (node, (star, inverse)) in stars() {
             let share = x[node] * inverse;
-            x[node + 1..].iter_mut().zip(star).for_each(|(load, link)| *load += link * share);
+            for (load, link) in x[node + 1..].iter_mut().zip(star) {
+                *load += link * share;
+            }
         }
         for (node, (star, inverse)) in stars().rev() {
-            x[node] = (x[node]
-                + star.iter().zip(&x[node + 1..]).rev().map(|(link, x)| link * x).sum::<f64>())
-                * inverse;
+            let pull: f64 = star.iter().zip(&x[node + 1..]).rev().map(|(link, x)| link * x).sum();
+            x[node] = (x[node] + pull) * inverse;
         }
         x.truncate(nodes);
         x

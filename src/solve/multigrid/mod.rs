@@ -40,11 +40,16 @@ const MIXED: f64 = 16.0;
 /// Conjugate gradients mend this many tears on a grid in fewer iterations than a detour from there would cost.
 const FEW_TEARS: u64 = 2;
 
-/// The steps from the case's grid to one that is small enough to factorise, and whether rows are smoothed whole.
-///
+/// The way from the case's grid to one that is small enough to factorise.
+struct Descent {
+    steps: Vec<Coarsening>,
+    /// Whether rows are smoothed whole.
+    lines: bool,
+}
+
 /// Point smoothing leaves errors that are smooth only along strong links, so only that axis is halved until
 /// the two are even. If cells disagree on which axis that is, solving along x and halving y serves both.
-fn plan(case: &Case) -> (Vec<Coarsening>, bool) {
+fn plan(case: &Case) -> Descent {
     let Grid { x, y, .. } = &case.grid;
     let ratios =
         || case.materials_in_use().map(|material| material.conductivity[0] / material.conductivity[1]);
@@ -66,13 +71,15 @@ fn plan(case: &Case) -> (Vec<Coarsening>, bool) {
         let halve_x = !lines && columns.len > 1 && (x_strength >= 0.5 || rows.len == 1);
         let halve_y = rows.len > 1 && (x_strength <= 2.0 || !halve_x);
         if !steps.is_empty() && (is_last(columns, rows) || !(halve_x || halve_y)) {
-            return (steps, lines);
+            return Descent { steps, lines };
         }
         let step = Coarsening {
             x: Halving { fine: columns, halved: halve_x },
             y: Halving { fine: rows, halved: halve_y },
         };
-        x_strength *= if halve_x { 0.25 } else { 1.0 } * if halve_y { 4.0 } else { 1.0 };
+        if halve_x != halve_y {
+            x_strength *= if halve_x { 0.25 } else { 4.0 };
+        }
         columns = step.x.coarse();
         rows = step.y.coarse();
         steps.push(step);
@@ -81,7 +88,7 @@ fn plan(case: &Case) -> (Vec<Coarsening>, bool) {
 
 /// The steps from the case's grid to the coarsest.
 pub fn coarsenings(case: &Case) -> Vec<Coarsening> {
-    plan(case).0
+    plan(case).steps
 }
 
 /// A grid below the finest.
@@ -119,7 +126,7 @@ impl<B: Backend> Multigrid<B> {
     pub fn new(problem: &Problem<B>) -> Result<Self> {
         let workspace =
             |level: &Level<B>| Result::<_>::Ok(Workspace { x: level.field()?, spare: level.field()? });
-        let (steps, lines) = plan(&problem.case);
+        let Descent { steps, lines } = plan(&problem.case);
         let mut coarse: Vec<Coarse<B>> = Vec::new();
         for coarsening in steps {
             let level = coarse.last().map_or(&problem.level, |finer| &finer.level).coarsened(coarsening);
@@ -246,11 +253,16 @@ fn cycle<B: Backend>(
     let (next, coarser) = coarser.split_first_mut().expect("each rung leads to a grid");
     let steps = rung.smoother.weights.len();
     let has_rows = !level.shape.rows.is_empty();
+
+    // Smooth, and restrict the residual.
     level.exchange(b, (2 * steps - 1).max(steps + 1));
     if has_rows {
         level.backend.descend(rung, b, work, &mut next.b);
     }
+
     cycle(&next.level, rungs, &mut next.b, &mut next.work, coarser, finish, false);
+
+    // Add the correction, and smooth again.
     next.level.exchange(&mut next.work.x, steps);
     if has_rows { level.backend.ascend(rung, b, &next.work.x, work, measure) } else { Exact::default() }
 }

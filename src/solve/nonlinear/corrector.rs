@@ -113,13 +113,19 @@ impl<B: Backend> Corrector<B> {
     }
 
     pub fn iterate(&mut self, problem: &Problem<B>, system: &System<B>) -> Result<Iteration> {
-        let matrix = self.built.as_ref().filter(|_| self.is_gauged).unwrap_or(system.matrix());
+        let matrix = match &self.built {
+            Some(built) if self.is_gauged => built,
+            _ => system.matrix(),
+        };
         self.gradients.iterate(problem, matrix, &mut self.correction)
     }
 
     /// Ends a solve, and leaves the `correction` in degrees.
     pub fn finish(&mut self, problem: &Problem<B>, system: &mut System<B>) -> Result<()> {
-        let Some(gauge) = self.gauge.as_ref().filter(|_| self.is_gauged) else { return Ok(()) };
+        if !self.is_gauged {
+            return Ok(());
+        }
+        let gauge = self.gauge.as_ref().expect("a gauged solve has a gauge");
         let plain = system.matrix().clone();
         problem.comm.agree(system.linearisation.ungauge(problem, &plain, &gauge.field, &mut self.correction))
     }

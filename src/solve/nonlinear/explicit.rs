@@ -3,7 +3,7 @@
 //! The stability limit moves with the field, and is found again for every step.
 
 use super::surface::Chord;
-use super::system::{Setting, System, has_run_away, largest};
+use super::system::{Setting, System, has_run_away};
 use crate::assembly::Update;
 use crate::backend::Backend;
 use crate::case::Time;
@@ -16,7 +16,7 @@ use crate::solve::explicit::SAFETY;
 use crate::solve::{Progress, Solver};
 use crate::summary::Status;
 
-pub struct Explicit<B: Backend> {
+pub struct NonlinearExplicit<B: Backend> {
     time: Time,
     clock: Clock,
     breaks: Breaks,
@@ -28,7 +28,7 @@ pub struct Explicit<B: Backend> {
     diverged: bool,
 }
 
-impl<B: Backend> Explicit<B> {
+impl<B: Backend> NonlinearExplicit<B> {
     pub fn new(
         problem: &Problem<B>,
         time: &Time,
@@ -61,11 +61,10 @@ impl<B: Backend> Explicit<B> {
     /// Makes the balance linear at time `t`, and gives the step that follows, unless the field has run away.
     fn plan(&mut self, problem: &Problem<B>, u: &mut B::Field, t: f64) -> Result<Option<Steps>> {
         let Problem { backend, comm, .. } = problem;
-        let regular = self.time.step.map(|_| self.clock.after(t, 1));
+        let regular = if self.time.step.is_some() { Some(self.clock.after(t, 1)) } else { None };
         let start = regular.map_or(self.breaks.just_after(t), |step| step.start);
         if self.breaks.jumps_at(t) {
-            let (places, values) = problem.fixed(start)?;
-            backend.scatter(u, &places, &values);
+            problem.fixed(start)?.impose(problem, u);
         }
         let setting = Setting::first(0.0, start, Chord::ToTheGlow);
         let mut is_right = self.system.linearise(problem, u, setting)?;
@@ -75,17 +74,19 @@ impl<B: Backend> Explicit<B> {
             is_right = !comm.any(backend.take_alarm());
         }
         if !is_right {
-            return self.system.explain(problem, u, start).map(|()| None);
+            self.system.explain(problem, u, start)?;
+            return Ok(None);
         }
-        let limit = largest(problem, &self.spare).recip();
+        let limit = problem.largest(&self.spare).recip();
         self.time.check_step(limit, t)?;
         // A plate that barely conducts may do so well once it is warm.
         let length = (SAFETY * limit).min(1e-3 * (self.time.end - self.time.start));
-        Ok(regular.or(Some(self.clock.up_to(t, length))).filter(|step| step.reached > t))
+        let step = regular.unwrap_or_else(|| self.clock.up_to(t, length));
+        Ok(if step.reached > t { Some(step) } else { None })
     }
 }
 
-impl<B: Backend> Solver<B> for Explicit<B> {
+impl<B: Backend> Solver<B> for NonlinearExplicit<B> {
     fn advance(
         &mut self,
         problem: &Problem<B>,
@@ -99,11 +100,11 @@ impl<B: Backend> Solver<B> for Explicit<B> {
             return Ok(());
         };
         self.sampler.look(problem, u, progress, step.start)?;
-        let (places, fixed) = problem.fixed(step.end)?;
+        let fixed = problem.fixed(step.end)?;
         backend.residual(self.system.matrix(), &self.system.b, u, &mut self.gains);
         self.system.linearisation.update(problem, Update::Step(step.length), &self.gains, u);
-        backend.scatter(u, &places, &fixed);
-        self.diverged = has_run_away(problem, largest(problem, u));
+        fixed.impose(problem, u);
+        self.diverged = has_run_away(problem, problem.largest(u));
         self.sampler.passed(&mut progress.ledger, &step, 0);
         progress.iteration += 1;
         progress.inner += 1;
@@ -116,12 +117,6 @@ impl<B: Backend> Solver<B> for Explicit<B> {
     }
 
     fn status(&self, _: &Problem<B>, progress: &Progress) -> Option<Status> {
-        if self.diverged {
-            Some(Status::Diverged)
-        } else if self.clock.is_over(progress.time) {
-            Some(Status::Finished)
-        } else {
-            None
-        }
+        if self.diverged { Some(Status::Diverged) } else { self.clock.ending(progress.time) }
     }
 }

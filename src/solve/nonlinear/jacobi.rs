@@ -1,7 +1,7 @@
 //! Jacobi iteration, with the values that each sweep finds.
 
 use super::surface::Chord;
-use super::system::{Setting, System, has_run_away, largest};
+use super::system::{Setting, System, has_run_away};
 use crate::assembly::Update;
 use crate::backend::Backend;
 use crate::error::Result;
@@ -12,14 +12,14 @@ use crate::summary::Status;
 
 const SETTING: Setting = Setting::first(0.0, 0.0, Chord::ToTheGlow);
 
-pub struct Jacobi<B: Backend> {
+pub struct NonlinearJacobi<B: Backend> {
     system: System<B>,
     residual: B::Field,
     spare: B::Field,
     ending: Option<Status>,
 }
 
-impl<B: Backend> Jacobi<B> {
+impl<B: Backend> NonlinearJacobi<B> {
     pub fn new(problem: &Problem<B>, u: &mut B::Field, spare: B::Field) -> Result<Self> {
         let mut jacobi =
             Self { system: System::new(problem)?, residual: problem.level.field()?, spare, ending: None };
@@ -36,7 +36,7 @@ impl<B: Backend> Jacobi<B> {
     }
 }
 
-impl<B: Backend> Solver<B> for Jacobi<B> {
+impl<B: Backend> Solver<B> for NonlinearJacobi<B> {
     fn advance(
         &mut self,
         problem: &Problem<B>,
@@ -52,8 +52,8 @@ impl<B: Backend> Solver<B> for Jacobi<B> {
         std::mem::swap(u, &mut self.spare);
         backend.combine(&mut self.spare, u, -1.0);
         progress.iteration += 1;
-        progress.change = Some(largest(problem, &self.spare));
-        if has_run_away(problem, largest(problem, u)) {
+        progress.change = Some(problem.largest(&self.spare));
+        if has_run_away(problem, problem.largest(u)) {
             self.ending = Some(Status::Diverged);
             return Ok(());
         }

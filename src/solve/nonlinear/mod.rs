@@ -8,6 +8,6 @@ mod picard;
 mod surface;
 mod system;
 
-pub use self::explicit::Explicit;
-pub use self::jacobi::Jacobi;
-pub use self::picard::{Picard, Steady};
+pub use self::explicit::NonlinearExplicit;
+pub use self::jacobi::NonlinearJacobi;
+pub use self::picard::Picard;

@@ -5,15 +5,15 @@
 
 use super::corrector::Corrector;
 use super::surface::Chord;
-use super::system::{Setting, System, has_run_away, largest};
+use super::system::{Setting, System, has_run_away};
 use crate::assembly::Update;
 use crate::backend::Backend;
 use crate::case::{Case, Role};
 use crate::error::Result;
 use crate::problem::Problem;
 use crate::solve::conjugate::{Iteration, Residual};
-use crate::solve::newton::{FINEST, NEGLIGIBLE, Reference};
-use crate::solve::{Progress, Solver};
+use crate::solve::progress::{Corrections, Reference};
+use crate::solve::root::{FINEST, NEGLIGIBLE, RootFinder};
 use crate::summary::Status;
 
 /// A linear solve cuts its residual by this at least.
@@ -57,7 +57,48 @@ pub struct Picard<B: Backend> {
     /// The field before a correction.
     before: B::Field,
     search: Option<Search>,
-    pub ending: Option<Status>,
+    ending: Option<Status>,
+}
+
+impl<B: Backend> RootFinder<B> for Picard<B> {
+    /// An iteration that ends a linear solve is followed by a `turn`.
+    fn iterate(&mut self, problem: &Problem<B>, u: &mut B::Field) -> Result<()> {
+        let mut search = self.search.take().expect("a solve is under way");
+        if self.corrector.is_fresh() {
+            if search.is_newtons(&problem.case) {
+                self.corrector.prepare_newton(problem, &mut self.system, u)?;
+            } else {
+                self.corrector.prepare_picard(problem, &mut self.system)?;
+            }
+        }
+        let Iteration { norm, correction } = self.corrector.iterate(problem, &self.system)?;
+        search.reference.note_correction(correction);
+        search.norm = norm;
+        if !norm.is_finite() {
+            self.ending = Some(Status::Diverged);
+        } else if norm <= search.goal {
+            self.ending = self.turn(problem, u, &mut search)?;
+        }
+        self.search = Some(search);
+        Ok(())
+    }
+
+    /// The true one.
+    fn residual(&self) -> f64 {
+        match &self.search {
+            Some(search) if search.residual.norm == 0.0 => 0.0,
+            Some(search) => search.residual.norm / search.reference.residual,
+            None => f64::NAN,
+        }
+    }
+
+    fn reference(&self) -> Option<Reference> {
+        self.search.as_ref().map(|search| search.reference)
+    }
+
+    fn ending(&self) -> Option<Status> {
+        self.ending
+    }
 }
 
 impl<B: Backend> Picard<B> {
@@ -96,7 +137,7 @@ impl<B: Backend> Picard<B> {
         let residual = self.corrector.restart(problem, &mut self.system, u);
         self.search = Some(Search {
             setting,
-            reference: resumed.unwrap_or(Reference { residual: residual.norm, corrections: None }),
+            reference: resumed.unwrap_or(Reference::new(residual.norm)),
             residual,
             norm: residual.norm,
             goal: LOOSEST * residual.norm,
@@ -104,7 +145,7 @@ impl<B: Backend> Picard<B> {
             share: 1.0,
             slow_turns: 0,
             retreats: 0,
-            size: largest(problem, u),
+            size: problem.largest(u),
         });
         self.ending = if !residual.norm.is_finite() {
             Some(Status::Diverged)
@@ -116,38 +157,9 @@ impl<B: Backend> Picard<B> {
         Ok(())
     }
 
-    pub fn reference(&self) -> Option<Reference> {
-        self.search.as_ref().map(|search| search.reference)
-    }
-
-    /// The true residual as a share of the first.
-    pub fn residual(&self) -> f64 {
-        match &self.search {
-            Some(search) if search.residual.norm == 0.0 => 0.0,
-            Some(search) => search.residual.norm / search.reference.residual,
-            None => f64::NAN,
-        }
-    }
-
-    /// One iteration of conjugate gradients, and a correction of `u` if that ends a linear solve.
-    pub fn iterate(&mut self, problem: &Problem<B>, u: &mut B::Field) -> Result<()> {
-        let mut search = self.search.take().expect("a solve is under way");
-        if self.corrector.is_fresh() && search.is_newtons(&problem.case) {
-            self.corrector.prepare_newton(problem, &mut self.system, u)?;
-        } else if self.corrector.is_fresh() {
-            self.corrector.prepare_picard(problem, &mut self.system)?;
-        }
-        let Iteration { norm, correction } = self.corrector.iterate(problem, &self.system)?;
-        let first = search.reference.corrections.map_or(correction, |(first, _)| first);
-        search.reference.corrections = Some((first, correction));
-        search.norm = norm;
-        if !norm.is_finite() {
-            self.ending = Some(Status::Diverged);
-        } else if norm <= search.goal {
-            self.ending = self.turn(problem, u, &mut search)?;
-        }
-        self.search = Some(search);
-        Ok(())
+    /// Builds the hierarchy ahead of the first iteration.
+    pub fn prepare(&mut self, problem: &Problem<B>) -> Result<()> {
+        self.corrector.prepare_picard(problem, &mut self.system)
     }
 
     /// Corrects the field and makes the balance linear there. Says how the solve ends, if it does.
@@ -158,7 +170,7 @@ impl<B: Backend> Picard<B> {
         search: &mut Search,
     ) -> Result<Option<Status>> {
         self.corrector.finish(problem, &mut self.system)?;
-        let length = largest(problem, &self.corrector.correction);
+        let length = problem.largest(&self.corrector.correction);
         search.share = self.relaxation(problem, search).min(search.size.max(LONGEST_STRIDE) / length);
         search.turns += 1;
         search.setting.follows_on = true;
@@ -176,9 +188,9 @@ impl<B: Backend> Picard<B> {
             self.system.look_at(problem, &mut self.before);
         }
         std::mem::swap(&mut self.corrector.correction, &mut self.last_correction);
-        let earlier =
-            std::mem::replace(&mut search.residual, self.corrector.restart(problem, &mut self.system, u));
-        search.size = largest(problem, u);
+        let earlier = search.residual;
+        search.residual = self.corrector.restart(problem, &mut self.system, u);
+        search.size = problem.largest(u);
         search.slow_turns += u32::from(search.residual.norm > 0.5 * earlier.norm);
         search.aim(problem.case.solve.relative_tolerance.max(FINEST), earlier.norm);
         Ok(self.verdict(problem, search, length, earlier.norm))
@@ -224,7 +236,7 @@ impl<B: Backend> Picard<B> {
     fn verdict(&self, problem: &Problem<B>, search: &Search, length: f64, earlier: f64) -> Option<Status> {
         let tolerance = problem.case.solve.relative_tolerance.max(FINEST);
         let Residual { norm, above_rounding } = search.residual;
-        let (first, latest) = search.reference.corrections?;
+        let Corrections { first, latest } = search.reference.corrections?;
         let is_small = norm <= tolerance * search.reference.residual || above_rounding == 0.0;
         let has_settled = latest <= (100.0 * tolerance * first).max(8.0 * f64::EPSILON * search.size);
         let is_blurred = length <= BLUR * search.size && norm >= 0.5 * earlier;
@@ -262,47 +274,5 @@ impl Search {
         self.setting.keeps_links |= links_suffice;
         let enough = 0.5 * tolerance * self.reference.residual;
         self.goal = (forcing * norm).max(enough).min(LOOSEST * norm);
-    }
-}
-
-/// The steady solver.
-pub struct Steady<B: Backend>(Picard<B>);
-
-impl<B: Backend> Steady<B> {
-    pub fn new(
-        problem: &Problem<B>,
-        u: &mut B::Field,
-        spare: B::Field,
-        progress: &mut Progress,
-    ) -> Result<Self> {
-        let mut picard = Picard::new(problem, spare)?;
-        picard.begin(problem, u, 0.0, problem.case.start(), progress.reference)?;
-        if picard.ending.is_none() {
-            // Here it is part of the set-up, which a stop can cut short.
-            picard.corrector.prepare_picard(problem, &mut picard.system)?;
-        }
-        progress.residual = Some(picard.residual());
-        Ok(Self(picard))
-    }
-}
-
-impl<B: Backend> Solver<B> for Steady<B> {
-    fn advance(
-        &mut self,
-        problem: &Problem<B>,
-        u: &mut B::Field,
-        progress: &mut Progress,
-        _: u64,
-    ) -> Result<()> {
-        self.0.iterate(problem, u)?;
-        progress.iteration += 1;
-        progress.residual = Some(self.0.residual());
-        progress.reference = self.0.reference();
-        Ok(())
-    }
-
-    fn status(&self, problem: &Problem<B>, progress: &Progress) -> Option<Status> {
-        let is_capped = progress.count() >= problem.case.solve.max_iterations;
-        if self.0.ending.is_none() && is_capped { Some(Status::NotConverged) } else { self.0.ending }
     }
 }

@@ -38,17 +38,17 @@ pub fn gain(case: &Case, at: &SurfaceNode, u: f64, t: f64, chord: Chord) -> Resu
     let rise = rise.max(1e-7 * (u.abs() + 1.0));
     let warmer = kelvin + rise;
     let mut leak = terms.leak + terms.emission * (kelvin + warmer) * (kelvin * kelvin + warmer * warmer);
-    let (gain, _) = terms.gain(u, offset);
+    let gain = terms.gain(u, offset);
     let responds = |facet: &Facet| {
         facet.path.is_some() || case.boundaries[facet.boundary].condition.varies_with_temperature()
     };
     if at.facets.iter().any(responds)
         && let Ok(later) = at.terms_at(case, t, u + rise)
     {
-        leak = leak.max((gain - later.gain(u + rise, offset).0) / rise);
+        leak = leak.max((gain - later.gain(u + rise, offset)) / rise);
     }
     // A linear surface then gives the same bits at any temperature, and its part of the balance can be kept.
     let is_linear = terms.emission == 0.0 && leak == terms.leak;
-    let load = if is_linear { terms.gain(0.0, offset).0 } else { gain + leak * u };
+    let load = if is_linear { terms.gain(0.0, offset) } else { gain + leak * u };
     Ok(Gain { load, leak, is_frozen: terms.emission > 0.0 && u + offset < -1e-6 })
 }

@@ -136,7 +136,11 @@ impl<B: Backend> System<B> {
             }
             self.linearisation.give_back(old);
         }
-        let links = comm.agree(kept.map_or_else(|| self.linearisation.links(problem), Ok))?;
+        let links = match kept {
+            Some(links) => Ok(links),
+            None => self.linearisation.links(problem),
+        };
+        let links = comm.agree(links)?;
         let leaks = self.gains.iter().map(|gain| gain.leak).collect();
         self.matrix = Some(comm.agree(self.linearisation.matrix(problem, links, leaks))?);
         Ok(())
@@ -144,13 +148,11 @@ impl<B: Backend> System<B> {
 
     /// Fails with the value that was wrong at `u`, unless the field has only run away.
     pub fn explain(&mut self, problem: &Problem<B>, u: &B::Field, t: f64) -> Result<()> {
-        self.fault.take().map_or_else(|| check_values(problem, u, t), Err)
+        match self.fault.take() {
+            Some(fault) => Err(fault),
+            None => check_values(problem, u, t),
+        }
     }
-}
-
-/// The largest size of a field's values, over all ranks.
-pub fn largest<B: Backend>(problem: &Problem<B>, field: &B::Field) -> f64 {
-    problem.comm.max(f64::from_bits(problem.backend.dot(field, field).max))
 }
 
 /// Whether a field whose largest temperature has this `size` is beyond all hope.

@@ -7,7 +7,7 @@ use super::halo::Halo;
 use super::nodes::Key;
 use crate::backend::Backend;
 use crate::level::Level;
-use crate::solve::multigrid::elimination::{Edge, Elimination};
+use crate::solve::multigrid::elimination::{Conductor, Elimination};
 
 pub struct Bottom {
     elimination: Elimination,
@@ -25,19 +25,19 @@ impl Bottom {
         let keys = comm.concatenate(&own_keys);
         let turn = |key: Key| keys.partition_point(|&other| other < key);
 
-        let mut edges = Vec::new();
+        let mut conductors = Vec::new();
         for (&key, links) in own_keys.iter().zip(backend.pick_rows(&equations.links, &owned)) {
             for link in links {
                 let other = nodes.key(link.node());
                 if other > key {
-                    edges.push(Edge { ends: [turn(key), turn(other)], link: link.value });
+                    conductors.push(Conductor { ends: [turn(key), turn(other)], link: link.value });
                 }
             }
         }
         let leaks = backend.read_list(&equations.leaks, 0..owned.len());
         let first = own_keys.first().map_or(0, |&key| turn(key));
         Self {
-            elimination: Elimination::new(&comm.concatenate(&edges), comm.concatenate(&leaks)),
+            elimination: Elimination::new(&comm.concatenate(&conductors), comm.concatenate(&leaks)),
             halo: Halo::new(comm, nodes),
             among_all: first..first + owned.len(),
             owned,

@@ -1,7 +1,7 @@
 //! The making of each sparse level from the one above it. All of it is collective.
 
 use super::halo::Halo;
-use super::nodes::{Key, Nodes};
+use super::nodes::{Key, KnownNodes};
 use crate::backend::Backend;
 use crate::backend::matrix::Matrix;
 use crate::backend::network::{Census, Equations, KEPT, Network, Relaxation, Round, Slab, Subset, Transfers};
@@ -13,7 +13,7 @@ const MOST_NODES: usize = u32::MAX as usize / 2;
 
 /// A level whose nodes and equations are known, and nothing else yet.
 pub struct Bare<B: Backend> {
-    pub nodes: Nodes,
+    pub nodes: KnownNodes,
     pub equations: Equations<B>,
 }
 
@@ -46,7 +46,7 @@ fn number_ghosts<B: Backend>(
     census: Census,
     keys: impl Fn(usize) -> Option<Key>,
     subset: &mut Subset<B>,
-    coarse: &mut Nodes,
+    coarse: &mut KnownNodes,
 ) {
     let mut ghosts = Vec::new();
     let mut numbers = Vec::new();
@@ -75,7 +75,7 @@ pub fn from_grid<B: Backend>(level: &Level<B>, matrix: &Matrix<B>) -> Result<(Ba
     let fates = backend.mark_free(&slab);
     let (mut free, members) = enumerate(level, &fates, census)?;
     let columns = shape.columns.len;
-    let mut nodes = Nodes::new(members, columns, partition, comm.rank);
+    let mut nodes = KnownNodes::new(members, columns, partition, comm.rank);
     let ghost_rows = slab.ghost_rows();
     let key = |ghost: usize| {
         let row = partition.span.wrap(ghost_rows[(ghost - census.owned) / columns])?;
@@ -89,7 +89,7 @@ pub fn from_grid<B: Backend>(level: &Level<B>, matrix: &Matrix<B>) -> Result<(Ba
 /// The fate of each node and ghost.
 fn select<B: Backend>(
     level: &Level<B>,
-    nodes: &Nodes,
+    nodes: &KnownNodes,
     network: &Network<B>,
     halo: &Halo,
 ) -> Result<B::List<u8>> {

@@ -2,16 +2,16 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::nodes::{Key, Nodes};
+use super::nodes::{Key, KnownNodes};
 use crate::backend::Backend;
 use crate::backend::network::Nonzero;
 use crate::comm::{Comm, Message};
 use crate::error::Result;
 use crate::level::Level;
 
-/// A stretch of values that goes to one peer, or comes from it.
+/// How many values go to one peer, or come from it.
 #[derive(Clone, Copy)]
-struct Parcel {
+struct Quota {
     peer: usize,
     len: usize,
 }
@@ -19,7 +19,7 @@ struct Parcel {
 /// A rank's notice that it has ghosts of another's nodes.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Order {
+struct Subscription {
     asker: usize,
     owner: usize,
     len: usize,
@@ -28,69 +28,67 @@ struct Order {
 /// A nonzero on its way to another rank.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Keyed {
+struct KeyedNonzero {
     key: Key,
     value: f64,
 }
 
 /// The way to bring a level's ghosts up to date.
 pub struct Halo {
-    /// The owned nodes that others have as ghosts, parcel by parcel.
+    /// The owned nodes that others have as ghosts, peer by peer.
     sent: Vec<u32>,
-    sends: Vec<Parcel>,
-    /// The ghosts, parcel by parcel.
+    sends: Vec<Quota>,
+    /// The ghosts, peer by peer.
     ghosts: Vec<u32>,
-    receives: Vec<Parcel>,
+    receives: Vec<Quota>,
 }
 
-/// Sends `values` in some parcels, and gives those that arrive in others. They travel as the bytes of doubles.
-fn post<T: Pod>(comm: &Comm, mut values: &[T], sends: &[Parcel], receives: &[Parcel]) -> Vec<T> {
-    let mut outgoing: Vec<Vec<f64>> = Vec::new();
-    for parcel in sends {
-        let part = values.split_off(..parcel.len).expect("the parcels hold the values");
-        outgoing.push(bytemuck::pod_collect_to_vec(part));
+/// Sends `values` by some quotas, and gives those that arrive by others. They travel as the bytes of doubles.
+fn post<T: Pod>(comm: &Comm, mut values: &[T], sends: &[Quota], receives: &[Quota]) -> Vec<T> {
+    let mut outgoing = Vec::new();
+    for &Quota { peer, len } in sends {
+        let part = values.split_off(..len).expect("the quotas cover the values");
+        outgoing.push(Message { peer, tag: 0, data: bytemuck::pod_collect_to_vec(part) });
     }
-    let room = |parcel: &Parcel| vec![0.0; (parcel.len * size_of::<T>()).div_ceil(size_of::<f64>())];
-    let mut incoming: Vec<Vec<f64>> = receives.iter().map(room).collect();
-
-    let sent = sends.iter().zip(&outgoing);
-    let received = receives.iter().zip(&mut incoming);
-    comm.exchange(
-        sent.map(|(parcel, data)| Message { peer: parcel.peer, tag: 0, data: &data[..] }).collect(),
-        received.map(|(parcel, data)| Message { peer: parcel.peer, tag: 0, data: &mut data[..] }).collect(),
-        |_| (),
-    );
+    let room = |&Quota { peer, len }| {
+        let doubles = (len * size_of::<T>()).div_ceil(size_of::<f64>());
+        Message { peer, tag: 0, data: vec![0.0; doubles] }
+    };
+    let incoming = comm.trade(&outgoing, receives.iter().map(room).collect());
 
     let mut arrived = Vec::new();
-    for (parcel, data) in receives.iter().zip(&incoming) {
-        arrived.extend_from_slice(&bytemuck::cast_slice(data)[..parcel.len]);
+    for (quota, data) in receives.iter().zip(&incoming) {
+        arrived.extend_from_slice(&bytemuck::cast_slice(data)[..quota.len]);
     }
     arrived
 }
 
-/// The parcels for the contents of some rows, from those for the rows and the `lengths` of these.
-fn parcels_of_contents(parcels: &[Parcel], lengths: &[usize]) -> Vec<Parcel> {
+/// The quotas for the contents of some rows, from those for the rows and the `lengths` of these.
+fn quotas_of_contents(quotas: &[Quota], lengths: &[usize]) -> Vec<Quota> {
     let mut lengths = lengths.iter();
-    let of_contents = |&Parcel { peer, len }| Parcel { peer, len: lengths.by_ref().take(len).sum() };
-    parcels.iter().map(of_contents).collect()
+    let of_contents = |&Quota { peer, len }| Quota { peer, len: lengths.by_ref().take(len).sum() };
+    quotas.iter().map(of_contents).collect()
 }
 
 impl Halo {
     /// For all the ghosts that are known by now.
-    pub fn new(comm: &Comm, nodes: &Nodes) -> Self {
+    pub fn new(comm: &Comm, nodes: &KnownNodes) -> Self {
         let census = nodes.census();
         let owner = |ghost: &u32| nodes.owner(*ghost as usize);
         let mut ghosts: Vec<u32> = (census.owned as u32..census.known as u32).collect();
         ghosts.sort_by_key(owner);
         let by_owner = ghosts.chunk_by(|a, b| owner(a) == owner(b));
-        let receives: Vec<Parcel> =
-            by_owner.map(|ghosts| Parcel { peer: owner(&ghosts[0]), len: ghosts.len() }).collect();
+        let receives: Vec<Quota> =
+            by_owner.map(|ghosts| Quota { peer: owner(&ghosts[0]), len: ghosts.len() }).collect();
 
-        let order = |parcel: &Parcel| Order { asker: comm.rank, owner: parcel.peer, len: parcel.len };
-        let mut orders = comm.concatenate(&receives.iter().map(order).collect::<Vec<_>>());
-        orders.retain(|order| order.owner == comm.rank);
-        let sends: Vec<Parcel> =
-            orders.iter().map(|order| Parcel { peer: order.asker, len: order.len }).collect();
+        let subscription =
+            |quota: &Quota| Subscription { asker: comm.rank, owner: quota.peer, len: quota.len };
+        let mut subscriptions = comm.concatenate(&receives.iter().map(subscription).collect::<Vec<_>>());
+        subscriptions.retain(|subscription| subscription.owner == comm.rank);
+        let sends: Vec<Quota> = subscriptions
+            .iter()
+            .map(|subscription| Quota { peer: subscription.asker, len: subscription.len })
+            .collect();
 
         let keys: Vec<Key> = ghosts.iter().map(|&ghost| nodes.key(ghost as usize)).collect();
         let wanted = post(comm, &keys, &receives, &sends);
@@ -111,22 +109,23 @@ impl Halo {
         &self,
         level: &Level<B>,
         matrix: &mut B::SparseRows,
-        targets: &mut Nodes,
+        targets: &mut KnownNodes,
     ) -> Result<()> {
         let Level { backend, comm, .. } = level;
         let sent_rows = backend.pick_rows(matrix, &self.sent);
         let sent_lengths: Vec<usize> = sent_rows.iter().map(Vec::len).collect();
         let lengths = post(comm, &sent_lengths, &self.sends, &self.receives);
 
-        let keyed = |nonzero: &Nonzero| Keyed { key: targets.key(nonzero.node()), value: nonzero.value };
-        let contents: Vec<Keyed> = sent_rows.iter().flatten().map(keyed).collect();
-        let sends = parcels_of_contents(&self.sends, &sent_lengths);
-        let receives = parcels_of_contents(&self.receives, &lengths);
+        let keyed =
+            |nonzero: &Nonzero| KeyedNonzero { key: targets.key(nonzero.node()), value: nonzero.value };
+        let contents: Vec<KeyedNonzero> = sent_rows.iter().flatten().map(keyed).collect();
+        let sends = quotas_of_contents(&self.sends, &sent_lengths);
+        let receives = quotas_of_contents(&self.receives, &lengths);
         let mut arrived = post(comm, &contents, &sends, &receives).into_iter();
 
         let mut rows = Vec::new();
         for (&ghost, len) in self.ghosts.iter().zip(lengths) {
-            let numbered = |Keyed { key, value }| Nonzero { node: targets.number(key), value };
+            let numbered = |KeyedNonzero { key, value }| Nonzero { node: targets.number(key), value };
             rows.push((ghost, arrived.by_ref().take(len).map(numbered).collect()));
         }
         rows.sort_by_key(|&(ghost, _)| ghost);

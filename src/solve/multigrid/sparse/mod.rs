@@ -28,13 +28,13 @@ const FIRST_WEIGHTS: &[f64] = &[1.6];
 const WEIGHTS: &[f64] = &[1.123_387_183_001_103, 2.779_051_841_389_141];
 
 /// The right-hand side at a level's owned nodes, and the solution there and at its ghosts.
-struct Vectors<B: Backend> {
+struct TierVectors<B: Backend> {
     b: B::List<f64>,
     x: B::List<f64>,
     spare: B::List<f64>,
 }
 
-impl<B: Backend> Vectors<B> {
+impl<B: Backend> TierVectors<B> {
     fn new(backend: &B, census: Census) -> Self {
         Self {
             b: backend.list(census.owned),
@@ -50,7 +50,7 @@ pub struct Sparse<B: Backend> {
     tiers: Vec<Tier<B>>,
     bottom: Bottom,
     /// For each tier, and then the bottom.
-    vectors: Vec<Vectors<B>>,
+    vectors: Vec<TierVectors<B>>,
 }
 
 /// Refuses levels that the host has no room for. A GPU refuses for itself. Collective.
@@ -63,8 +63,8 @@ fn check_room<B: Backend>(level: &Level<B>) -> Result<()> {
     })
 }
 
-fn smooth<B: Backend>(level: &Level<B>, tier: &Tier<B>, weights: &[f64], own: &mut Vectors<B>) {
-    let Vectors { b, x, spare } = own;
+fn smooth<B: Backend>(level: &Level<B>, tier: &Tier<B>, weights: &[f64], own: &mut TierVectors<B>) {
+    let TierVectors { b, x, spare } = own;
     for &weight in weights {
         tier.halo.exchange(level, x);
         level.backend.relax(&tier.network, Relaxation::Smooth { weight, b, x }, spare);
@@ -87,7 +87,7 @@ impl<B: Backend> Sparse<B> {
         }
         let bottom = Bottom::new(level, &next);
         let equations = tiers.iter().map(|tier| &tier.network.equations).chain([&next.equations]);
-        let vectors = equations.map(|equations| Vectors::new(&**backend, equations.census)).collect();
+        let vectors = equations.map(|equations| TierVectors::new(&**backend, equations.census)).collect();
         comm.agree(backend.health())?;
         Ok(Self { free, tiers, bottom, vectors })
     }
@@ -105,7 +105,7 @@ fn cycle<B: Backend>(
     level: &Level<B>,
     tiers: &[Tier<B>],
     bottom: &Bottom,
-    vectors: &mut [Vectors<B>],
+    vectors: &mut [TierVectors<B>],
     weights: &[f64],
 ) {
     let backend = &level.backend;

@@ -13,7 +13,7 @@ use crate::grid::partition::Partition;
 pub type Key = u64;
 
 /// A rank numbers its own nodes first, in the order of their keys, and then the ghosts as it meets them.
-pub struct Nodes {
+pub struct KnownNodes {
     /// Of the owned nodes, from the start of the slab.
     offsets: Vec<u32>,
     first_row: usize,
@@ -24,7 +24,7 @@ pub struct Nodes {
     ghost_numbers: FxHashMap<Key, u32>,
 }
 
-impl Nodes {
+impl KnownNodes {
     /// Those at some `offsets` in the slab of a rank.
     pub fn new(offsets: Vec<u32>, columns: usize, partition: &Partition, rank: usize) -> Self {
         Self {

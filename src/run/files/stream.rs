@@ -1,6 +1,5 @@
 //! Bringing the rows of a layer to the ranks that write them, a block at a time.
 
-use super::view::View;
 use super::writers::Writers;
 use crate::backend::Backend;
 use crate::comm::Message;
@@ -8,10 +7,11 @@ use crate::grid::partition::HaloPart;
 use crate::grid::{Rows, blocks, overlap};
 use crate::output::Layer;
 use crate::problem::Problem;
+use crate::run::view::View;
 
 /// Rows that this rank writes and another owns.
-struct Borrowed {
-    piece: HaloPart,
+struct ForeignRows {
+    part: HaloPart,
     values: Vec<f64>,
 }
 
@@ -23,7 +23,7 @@ pub struct Stream<'s, B: Backend> {
     /// The rows of the layer that each rank writes.
     shares: Vec<Rows>,
     writers: &'s Writers,
-    borrowed: Vec<Borrowed>,
+    borrowed: Vec<ForeignRows>,
     /// Whether the rows that this rank has read of its own were finite.
     pub is_finite: bool,
 }
@@ -56,19 +56,19 @@ impl<'s, B: Backend> Stream<'s, B> {
         let within = |whole: &Rows, part: &Rows| {
             (part.start - whole.start) as usize * columns..(part.end - whole.start) as usize * columns
         };
-        for piece in self.pieces(block, comm.rank) {
-            self.read_own(&piece.owned, &mut out[within(block, &piece.wanted)]);
+        for part in self.parts_of(block, comm.rank) {
+            self.read_own(&part.owned, &mut out[within(block, &part.wanted)]);
         }
-        for Borrowed { piece, values } in &self.borrowed {
-            let common = overlap(block, &piece.wanted);
+        for ForeignRows { part, values } in &self.borrowed {
+            let common = overlap(block, &part.wanted);
             if !common.is_empty() {
-                out[within(block, &common)].copy_from_slice(&values[within(&piece.wanted, &common)]);
+                out[within(block, &common)].copy_from_slice(&values[within(&part.wanted, &common)]);
             }
         }
         if self.writers.is_only_root() {
             for owner in 1..comm.size {
-                for piece in self.pieces(block, owner) {
-                    comm.receive_from(owner, &mut out[within(block, &piece.wanted)]);
+                for part in self.parts_of(block, owner) {
+                    comm.receive_from(owner, &mut out[within(block, &part.wanted)]);
                 }
             }
         }
@@ -79,19 +79,19 @@ impl<'s, B: Backend> Stream<'s, B> {
     }
 
     /// Those of a file's `rows` that come from `owner`: some of its slab, and the seam if it has the first row.
-    fn pieces(&self, rows: &Rows, owner: usize) -> Vec<HaloPart> {
+    fn parts_of(&self, rows: &Rows, owner: usize) -> Vec<HaloPart> {
         let partition = &self.problem.level.partition;
         let slab = partition.rows(owner);
         let seam = partition.span.len as isize;
-        let mut pieces = Vec::new();
+        let mut parts = Vec::new();
         let common = overlap(rows, &slab);
         if !common.is_empty() {
-            pieces.push(HaloPart { owner, wanted: common.clone(), owned: common });
+            parts.push(HaloPart { owner, wanted: common.clone(), owned: common });
         }
         if rows.contains(&seam) && slab.contains(&0) {
-            pieces.push(HaloPart { owner, wanted: seam..seam + 1, owned: 0..1 });
+            parts.push(HaloPart { owner, wanted: seam..seam + 1, owned: 0..1 });
         }
-        pieces
+        parts
     }
 
     /// A share differs from its slab by less than a block at each end. All ranks trade those rows at once.
@@ -100,33 +100,29 @@ impl<'s, B: Backend> Stream<'s, B> {
         let shares = &self.shares.clone();
         let mut lent = Vec::new();
         for peer in (0..comm.size).filter(|&peer| peer != comm.rank) {
-            for (tag, piece) in self.pieces(&shares[peer], comm.rank).into_iter().enumerate() {
-                lent.push(Message { peer, tag, data: self.copy_of(&piece.owned) });
+            for (tag, part) in self.parts_of(&shares[peer], comm.rank).into_iter().enumerate() {
+                lent.push(Message { peer, tag, data: self.copy_of(&part.owned) });
             }
         }
         let mut expected = Vec::new();
+        let mut parts = Vec::new();
         for peer in (0..comm.size).filter(|&peer| peer != comm.rank) {
-            for (tag, piece) in self.pieces(&shares[comm.rank], peer).into_iter().enumerate() {
-                let values = vec![0.0; piece.wanted.len() * self.columns()];
-                expected.push(Message { peer, tag, data: Borrowed { piece, values } });
+            for (tag, part) in self.parts_of(&shares[comm.rank], peer).into_iter().enumerate() {
+                expected.push(Message { peer, tag, data: vec![0.0; part.wanted.len() * self.columns()] });
+                parts.push(part);
             }
         }
-        let sends = lent.iter().map(|sent| Message { peer: sent.peer, tag: sent.tag, data: &sent.data[..] });
-        let receives = expected.iter_mut().map(|room| Message {
-            peer: room.peer,
-            tag: room.tag,
-            data: &mut room.data.values[..],
-        });
-        comm.exchange(sends.collect(), receives.collect(), |_| ());
-        self.borrowed = expected.into_iter().map(|arrived| arrived.data).collect();
+        for (part, values) in parts.into_iter().zip(comm.trade(&lent, expected)) {
+            self.borrowed.push(ForeignRows { part, values });
+        }
     }
 
-    /// Each piece waits for the root to want it, so that no rank need hold all the field.
+    /// Each part waits for the root to want it, so that no rank need hold all the field.
     fn send_to_root(&mut self) {
         let comm = &*self.problem.comm;
         for block in blocks(&self.shares[0], self.problem.case.grid.x.nodes) {
-            for piece in self.pieces(&block, comm.rank) {
-                comm.send_to_root(&self.copy_of(&piece.owned));
+            for part in self.parts_of(&block, comm.rank) {
+                comm.send_to_root(&self.copy_of(&part.owned));
             }
         }
     }

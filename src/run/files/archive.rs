@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::resume::SavedRun;
+use super::resume::{SavedRun, SavedState};
 use crate::case::Case;
 use crate::error::Result;
 use crate::output::{Folder, XDMF, frame_name, write_whole, xdmf};
@@ -14,7 +14,7 @@ use crate::solve::Progress;
 const REST: u32 = 50;
 const SHORTEST_REST: Duration = Duration::from_secs(1);
 
-struct Frame {
+struct ListedFrame {
     iteration: u64,
     /// In a steady run, the iteration again.
     time: f64,
@@ -24,7 +24,7 @@ pub struct Archive {
     pub folder: Folder,
     /// A copy, since an archive works behind the solver.
     case: Case,
-    frames: Vec<Frame>,
+    frames: Vec<ListedFrame>,
     /// When `result.xmf` may next be written.
     due: Instant,
 }
@@ -37,10 +37,10 @@ impl Archive {
 
     /// Takes up the files of a resumed run, which goes further unless it `is_done`.
     pub fn take_up(&mut self, saved_run: &SavedRun, is_done: bool) -> Result<()> {
-        for (name, _) in &saved_run.damaged {
-            self.folder.set_aside(name)?;
+        for damaged in &saved_run.damaged {
+            self.folder.set_aside(&damaged.name)?;
         }
-        for (name, saved) in saved_run.states.iter().rev() {
+        for SavedState { name, progress: saved } in saved_run.states.iter().rev() {
             let is_alike = saved.kind.is_transient() == self.case.time.is_some();
             if is_alike && *name == frame_name(saved.iteration) {
                 self.add_frame(saved);
@@ -64,7 +64,7 @@ impl Archive {
     fn add_frame(&mut self, progress: &Progress) {
         let iteration = progress.iteration;
         let time = if progress.kind.is_transient() { progress.time } else { iteration as f64 };
-        self.frames.push(Frame { iteration, time });
+        self.frames.push(ListedFrame { iteration, time });
     }
 
     pub fn describe_if_due(&mut self) -> Result<()> {

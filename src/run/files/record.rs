@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 
 use super::archive::Archive;
 use super::resume::SavedRun;
-use super::saver::{Order, Pace, Saver};
-use super::schedule::Schedule;
-use super::view::View;
+use super::saver::{Consignment, Haste, Saver};
 use super::writers::Writers;
 use crate::backend::Backend;
 use crate::case::Case;
 use crate::error::{Context, Result};
 use crate::output::{self, Folder, History, PixelSampler, Placement, Stamp, frame_name};
 use crate::problem::Problem;
+use crate::run::schedule::Schedule;
+use crate::run::view::View;
 use crate::solve::{Kind, Progress};
 use crate::summary::{Status, Summary};
 
@@ -77,7 +77,7 @@ impl<B: Backend> Recorder<B> {
         let gap = self.timed(|recorder| recorder.take_up(saved_run, is_done))?;
         warnings.extend(gap);
         // A frame that was lost is made again if the run stands just there.
-        let lacks_frame = Schedule(&self.problem.case).is_frame(progress)
+        let lacks_frame = Schedule::of(&self.problem.case).is_frame(progress)
             && !saved_run.holds(&frame_name(progress.iteration));
         if lacks_frame { Ok(None) } else { Ok(Some(progress.iteration)) }
     }
@@ -93,7 +93,7 @@ impl<B: Backend> Recorder<B> {
     /// Returns a warning if the history has lost rows.
     fn take_up(&mut self, saved_run: &SavedRun, is_done: bool) -> Result<Option<String>> {
         let case = &*self.problem.case.clone();
-        let (_, newest) = &saved_run.states[0];
+        let newest = &saved_run.states[0].progress;
         let mut gap = None;
         self.saver.with_archive(|archive| {
             let path = archive.folder.path.join(output::HISTORY);
@@ -126,34 +126,30 @@ impl<B: Backend> Recorder<B> {
     }
 
     /// Returns whether the field was finite. If not, nothing is written.
-    pub fn frame(&mut self, view: &View<B>, progress: &Progress) -> Result<bool> {
-        let name = frame_name(progress.iteration);
-        let placement = self.save(view, self.stamp(RUNNING, progress), &name, self.behind(progress))?;
-        Ok(placement.is_some())
+    pub fn frame(&mut self, view: &View<B>) -> Result<bool> {
+        self.save_behind(view, &frame_name(view.progress.iteration))
     }
 
     /// Like `frame`.
-    pub fn checkpoint(&mut self, view: &View<B>, progress: &Progress) -> Result<bool> {
+    pub fn checkpoint(&mut self, view: &View<B>) -> Result<bool> {
         // The checkpoint before may have yet to push the oldest one off the disk.
         self.timed(|recorder| recorder.saver.finish())?;
-        let placement =
-            self.save(view, self.stamp(RUNNING, progress), output::CHECKPOINT, self.behind(progress))?;
-        Ok(placement.is_some())
+        self.save_behind(view, output::CHECKPOINT)
     }
 
     /// Saves what there is of a run that is about to fail.
-    pub fn salvage(&mut self, view: &View<B>, progress: &Progress) -> Result<()> {
-        self.checkpoint(view, progress)?;
+    pub fn salvage(&mut self, view: &View<B>) -> Result<()> {
+        self.checkpoint(view)?;
         self.saver.with_archive(|archive| archive.describe(None))
     }
 
     /// Writes the run's last state, with its picture and its description. Like `frame`.
-    pub fn last_state(&mut self, view: &View<B>, progress: &Progress, status: Status) -> Result<bool> {
+    pub fn last_state(&mut self, view: &View<B>, status: Status) -> Result<bool> {
         let case = &*self.problem.case.clone();
-        let stamp = self.stamp(status.name(), progress);
+        let stamp = self.stamp(status.name(), view.progress);
         let name = if status.is_success() { output::RESULT } else { output::CHECKPOINT };
         self.timed(|recorder| recorder.saver.finish())?;
-        let Some(placement) = self.save(view, stamp.clone(), name, Pace::AtOnce)? else { return Ok(false) };
+        let Some(placement) = self.save(view, stamp.clone(), name, Haste::AtOnce)? else { return Ok(false) };
         self.timed(|recorder| recorder.saver.with_archive(|archive| archive.describe(Some(name))))?;
         self.saver.with_archive(|archive| {
             let path = archive.folder.path.join(name);
@@ -176,8 +172,11 @@ impl<B: Backend> Recorder<B> {
         })
     }
 
-    fn behind(&self, progress: &Progress) -> Pace {
-        Pace::Behind { has_solved: progress.iteration > self.first_iteration }
+    /// Saves a state of a run that goes on. Like `frame`.
+    fn save_behind(&mut self, view: &View<B>, name: &str) -> Result<bool> {
+        let haste = Haste::Behind { has_solved: view.progress.iteration > self.first_iteration };
+        let placement = self.save(view, self.stamp(RUNNING, view.progress), name, haste)?;
+        Ok(placement.is_some())
     }
 
     fn stamp(&self, status: &str, progress: &Progress) -> Stamp {
@@ -194,11 +193,11 @@ impl<B: Backend> Recorder<B> {
     }
 
     /// Sets a state on its way, with the history that leads up to it. Like `Saver::save`.
-    fn save(&mut self, view: &View<B>, stamp: Stamp, name: &str, pace: Pace) -> Result<Option<Placement>> {
+    fn save(&mut self, view: &View<B>, stamp: Stamp, name: &str, haste: Haste) -> Result<Option<Placement>> {
         self.timed(|recorder| {
             let flushed = recorder.history.as_mut().map(History::flush).transpose();
             let history = recorder.problem.comm.agree(flushed)?;
-            recorder.saver.save(view, Order { name: name.to_owned(), stamp, history }, pace)
+            recorder.saver.save(view, Consignment { name: name.to_owned(), stamp, history }, haste)
         })
     }
 }
@@ -209,7 +208,7 @@ fn lacks_rows(history: &History, case: &Case, saved_run: &SavedRun) -> bool {
         return history.rows() < expected;
     }
     // The state does not tell. The schedule may have a row after the history's last, and not after the state.
-    let (_, saved) = &saved_run.states[0];
+    let saved = &saved_run.states[0].progress;
     let last = history.last_iteration().unwrap_or(0).max(saved.origin);
-    saved.kind == Kind::of(case) && Schedule(case).next_row(last) <= saved.iteration
+    saved.kind == Kind::of(case) && Schedule::of(case).next_row(last) <= saved.iteration
 }

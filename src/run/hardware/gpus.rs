@@ -10,7 +10,7 @@ use crate::backend::gpu::Uuid;
 
 /// What a rank asks for.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Claim {
+pub struct GpuClaim {
     /// The GPUs that it sees.
     pub visible: Vec<Uuid>,
     /// Whether it would rather share one than go without.
@@ -18,7 +18,7 @@ pub struct Claim {
 }
 
 /// Each rank's GPU, by its number among those that the rank sees. Those that are `taken` have a user for each mention.
-pub fn assign(claims: &[Claim], taken: &[Uuid]) -> Vec<Option<usize>> {
+pub fn assign(claims: &[GpuClaim], taken: &[Uuid]) -> Vec<Option<usize>> {
     // Ranks with little choice go first, so that no rank takes the only GPU of another.
     let mut turns: Vec<usize> = (0..claims.len()).collect();
     turns.sort_by_key(|&rank| claims[rank].visible.len());
@@ -29,7 +29,7 @@ pub fn assign(claims: &[Claim], taken: &[Uuid]) -> Vec<Option<usize>> {
     }
     let mut ordinals = vec![None; claims.len()];
     for rank in turns {
-        let Claim { visible, insists } = &claims[rank];
+        let GpuClaim { visible, insists } = &claims[rank];
         let loads = visible.iter().map(|gpu| users.get(gpu).copied().unwrap_or(0));
         let Some((ordinal, load)) = loads.enumerate().min_by_key(|&(_, load)| load) else { continue };
         if load == 0 || *insists {
@@ -47,8 +47,8 @@ mod tests {
     /// Each rank's ordinal, where each letter is a GPU.
     fn assigned(visible: &[&str], insists: bool, taken: &str) -> Vec<Option<usize>> {
         let gpus = |letters: &str| letters.bytes().map(|letter| [letter; 16]).collect::<Vec<_>>();
-        let claims: Vec<Claim> =
-            visible.iter().map(|letters| Claim { visible: gpus(letters), insists }).collect();
+        let claims: Vec<GpuClaim> =
+            visible.iter().map(|letters| GpuClaim { visible: gpus(letters), insists }).collect();
         assign(&claims, &gpus(taken))
     }
 

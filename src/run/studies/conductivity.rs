@@ -6,12 +6,6 @@ use std::time::Instant;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::inspection::{absent_region, all_sightings, unseen_regions};
-use super::job::Job;
-use super::layout::Layout;
-use super::lookout::Lookout;
-use super::machine::Machine;
-use super::misdrawn::misdrawn_shapes;
 use crate::backend::Backend;
 use crate::case::Case;
 use crate::comm::Comm;
@@ -20,7 +14,13 @@ use crate::grid::sum::Exact;
 use crate::operator::{Cell, Operator};
 use crate::problem::Problem;
 use crate::process::team::Team;
-use crate::solve::{Conductance, Lattice, conductance};
+use crate::run::hardware::layout::Layout;
+use crate::run::hardware::machine::Machine;
+use crate::run::inspection::{UnseenRegions, absent_region, all_sightings, unseen_regions};
+use crate::run::job::Job;
+use crate::run::lookout::Lookout;
+use crate::run::misdrawn::misdrawn_shapes;
+use crate::solve::{Conductance, MeshKind, conductance};
 use crate::summary::Status;
 
 /// The share by which the bounds are widened, for the rounding of their sums.
@@ -50,12 +50,6 @@ pub struct Bounds {
     pub iterations: u64,
 }
 
-impl Conductivity {
-    pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("plain data serialises")
-    }
-}
-
 /// Collective.
 pub fn conductivity(job: &Job, case: &Case) -> Result<Conductivity> {
     let Job { options, comm, .. } = job;
@@ -76,7 +70,7 @@ pub fn conductivity(job: &Job, case: &Case) -> Result<Conductivity> {
 
 fn find<B: Backend>(problem: Rc<Problem<B>>) -> Result<Conductivity> {
     let Problem { case, comm, operator, team, .. } = &*problem;
-    let (slight, absent) = unseen_regions(operator, &all_sightings(operator, comm));
+    let UnseenRegions { slight, absent } = unseen_regions(operator, &all_sightings(operator, comm));
     let mut warnings: Vec<String> = misdrawn_shapes(operator, &slight, comm, team)?.into_iter().collect();
     warnings.extend(absent.into_iter().map(|part| absent_region(case, part)));
 
@@ -111,23 +105,24 @@ fn find<B: Backend>(problem: Rc<Problem<B>>) -> Result<Conductivity> {
 
 fn bounds<B: Backend>(problem: &Problem<B>, axis: usize) -> Result<Bounds> {
     let Problem { case, comm, operator, .. } = problem;
-    let [along, across] = [axis, 1 - axis].map(|axis| case.grid.axes()[axis].size);
-    let solve = |lattice| {
+    let along = case.grid.axes()[axis].size;
+    let across = case.grid.axes()[1 - axis].size;
+    let solve = |kind| {
         comm.agree(problem.team.keep_going())?;
-        let Conductance { value, iterations } = conductance(problem, lattice, axis)?;
+        let Conductance { value, iterations } = conductance(problem, kind, axis)?;
         Result::<_>::Ok(Conductance { value: value * along / across, iterations })
     };
     if !case.contacts.is_empty() {
-        let Conductance { value, iterations } = solve(Lattice::AsRun)?;
+        let Conductance { value, iterations } = solve(MeshKind::AsRun)?;
         return Ok(Bounds { value, lower: f64::NAN, upper: f64::NAN, iterations });
     }
-    let lower = solve(Lattice::Cells)?;
+    let lower = solve(MeshKind::Cells)?;
     let mut cells = operator.cells.bands(&operator.rows).flat_map(|(_, line)| line.runs());
     if lower.value == 0.0 && !comm.any(cells.any(|(_, &cell)| cell == Cell::CUT)) {
         // Whole cells that share no face meet in points at most, and those carry nothing.
         return Ok(Bounds { value: 0.0, lower: 0.0, upper: 0.0, iterations: 0 });
     }
-    let upper = solve(Lattice::Nodes)?;
+    let upper = solve(MeshKind::Nodes)?;
     Ok(Bounds {
         value: lower.value.sqrt() * upper.value.sqrt(),
         lower: lower.value * (1.0 - BOUND_MARGIN),
@@ -141,23 +136,23 @@ fn fractions(operator: &Operator, comm: &Comm, team: &Team) -> IndexMap<String, 
     let void = case.materials.len();
     let in_row = |j: isize| {
         let mut areas = vec![0.0; void + 1];
-        operator.for_each_piece(j, |window, cell, area, _| {
-            areas[cell.material().unwrap_or(void)] += area * window.size[0] * window.size[1];
+        operator.for_each_piece(j, |frame, cell, area, _| {
+            areas[cell.material().unwrap_or(void)] += area * frame.size[0] * frame.size[1];
         });
         areas
     };
     let mut totals = vec![Exact::default(); void + 1];
     for areas in team.map_many(operator.rows.clone(), in_row) {
-        totals.iter_mut().zip(areas).for_each(|(total, area)| total.add(area));
+        for (total, area) in totals.iter_mut().zip(areas) {
+            total.add(area);
+        }
     }
     let areas = comm.sums(&totals);
     let whole: f64 = areas.iter().sum();
-    let mut fractions: IndexMap<String, f64> = case
-        .materials
-        .iter()
-        .zip(&areas)
-        .map(|(material, area)| (material.name.clone(), area / whole))
-        .collect();
+    let mut fractions = IndexMap::new();
+    for (material, area) in case.materials.iter().zip(&areas) {
+        fractions.insert(material.name.clone(), area / whole);
+    }
     if areas[void] > 0.0 {
         *fractions.entry("void".into()).or_default() += areas[void] / whole;
     }

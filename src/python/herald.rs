@@ -10,7 +10,7 @@ use crate::solve::{Kind, Progress};
 const SILENCE: Duration = Duration::from_millis(500);
 const INTERVAL: Duration = Duration::from_millis(100);
 
-pub struct Gauge {
+pub struct Herald {
     solve: Solve,
     /// The time that a transient case is to reach.
     goal: f64,
@@ -19,13 +19,13 @@ pub struct Gauge {
     next_news: Instant,
 }
 
-impl Gauge {
+impl Herald {
     pub fn new(case: &Case, goal: f64) -> Self {
         Self { solve: case.solve, goal, whole: None, next_news: Instant::now() + SILENCE }
     }
 
     pub fn look(&mut self, progress: &Progress) {
-        let distance = self.distance(progress);
+        let distance = progress.distance(&self.solve, self.goal);
         if !distance.is_finite() {
             return;
         }
@@ -34,17 +34,6 @@ impl Gauge {
         if now >= self.next_news && whole > 0.0 {
             self.next_news = now + INTERVAL;
             tell(News::Progress((1.0 - distance / whole).clamp(0.0, 1.0), words(progress)));
-        }
-    }
-
-    /// Something that falls about evenly to zero.
-    fn distance(&self, progress: &Progress) -> f64 {
-        let Solve { tolerance, relative_tolerance, max_iterations, .. } = self.solve;
-        match progress.kind {
-            Kind::Explicit | Kind::Implicit => self.goal - progress.time,
-            Kind::Jacobi if tolerance == 0.0 => max_iterations as f64 - progress.count() as f64,
-            Kind::Jacobi => (progress.change.unwrap_or(f64::NAN) / tolerance).ln(),
-            Kind::Multigrid => (progress.residual.unwrap_or(f64::NAN) / relative_tolerance.max(1e-16)).ln(),
         }
     }
 }

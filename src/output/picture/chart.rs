@@ -1,8 +1,8 @@
 //! A canvas fitted around a pair of labelled axes, under a title.
 
 use super::Plate;
-use super::canvas::{Area, Canvas, INK};
-use super::text::{Anchor, LABEL, SMALL, TITLE, Text};
+use super::canvas::{Canvas, INK, Rectangle};
+use super::text::{Anchor, LABEL, Lettering, SMALL, TITLE};
 use super::ticks::{self, Tick};
 
 /// The blank border of a picture, in pixels.
@@ -14,14 +14,14 @@ const LONG_SIDE: f64 = 820.0;
 /// A plate more slender than this is drawn stretched.
 const MOST_SLENDER: f64 = 25.0;
 
-pub struct Axis {
+pub struct Ruler {
     pub name: String,
     pub ticks: Vec<Tick>,
     /// In pixels.
     pub length: usize,
 }
 
-impl Axis {
+impl Ruler {
     /// The x and y axes of a plate, on one scale unless its thin side would vanish.
     pub fn of_plate(plate: &Plate) -> [Self; 2] {
         let aspect = (plate.x[1] - plate.x[0]).abs() / (plate.y[1] - plate.y[0]).abs();
@@ -34,8 +34,11 @@ impl Axis {
             Self { name: "y (m)".into(), ticks: ticks::upright(plate.y, height), length: height },
         ];
         // Only the long axis has room for remarks on the thin one.
-        let (long, letter, [low, high]) = if width < height { (1, 'x', plate.x) } else { (0, 'y', plate.y) };
-        if axes[1 - long].ticks.len() < 2 {
+        let long = usize::from(width < height);
+        let thin = 1 - long;
+        if axes[thin].ticks.len() < 2 {
+            let letter = ['x', 'y'][thin];
+            let [low, high] = [plate.x, plate.y][thin];
             axes[long].name += &format!(", {letter} spans {} m", ticks::rounded(high - low));
         }
         if !to_scale {
@@ -54,41 +57,41 @@ impl Axis {
         ticks::widest(&self.ticks) / 2
     }
 
-    pub fn draw_below(&self, canvas: &mut Canvas, area: Area) {
+    pub fn draw_below(&self, canvas: &mut Canvas, area: Rectangle) {
         for tick in &self.ticks {
             let [x, y] = area.at(tick.share, 0.0);
             canvas.rule([x - 0.5, y], [x - 0.5, y + 6.0], INK);
-            Text::new(&tick.label, SMALL).draw(canvas, [x, y + 20.0], Anchor::Middle);
+            Lettering::new(&tick.label, SMALL).draw(canvas, [x, y + 20.0], Anchor::Middle);
         }
         let [x, y] = area.at(0.5, 0.0);
-        Text::within(&self.name, LABEL, LONG_SIDE as f32).draw(canvas, [x, y + 50.0], Anchor::Middle);
+        Lettering::within(&self.name, LABEL, LONG_SIDE as f32).draw(canvas, [x, y + 50.0], Anchor::Middle);
     }
 
-    pub fn draw_left(&self, canvas: &mut Canvas, area: Area) {
+    pub fn draw_left(&self, canvas: &mut Canvas, area: Rectangle) {
         self.draw_beside(canvas, area, 0.0, Anchor::End);
     }
 
-    pub fn draw_right(&self, canvas: &mut Canvas, area: Area) {
+    pub fn draw_right(&self, canvas: &mut Canvas, area: Rectangle) {
         self.draw_beside(canvas, area, 1.0, Anchor::Start);
     }
 
     /// `side` is 0 for the area's left edge and 1 for its right.
-    fn draw_beside(&self, canvas: &mut Canvas, area: Area, side: f64, anchor: Anchor) {
+    fn draw_beside(&self, canvas: &mut Canvas, area: Rectangle, side: f64, anchor: Anchor) {
         let outwards = 2.0 * side as f32 - 1.0;
         for tick in &self.ticks {
             let [x, y] = area.at(side, tick.share);
             canvas.rule([x + 0.5 * outwards, y - 0.5], [x + 6.5 * outwards, y - 0.5], INK);
-            Text::new(&tick.label, SMALL).draw(canvas, [x + 11.0 * outwards, y], anchor);
+            Lettering::new(&tick.label, SMALL).draw(canvas, [x + 11.0 * outwards, y], anchor);
         }
         let [x, y] = area.at(side, 0.5);
         let at = [x + (self.width() - 10) as f32 * outwards, y];
-        Text::within(&self.name, LABEL, LONG_SIDE as f32).draw(canvas, at, Anchor::Upright);
+        Lettering::within(&self.name, LABEL, LONG_SIDE as f32).draw(canvas, at, Anchor::Upright);
     }
 }
 
 /// The pixels to keep free for what accompanies the axes.
 #[derive(Clone, Copy, Default)]
-pub struct Room {
+pub struct Margins {
     /// Whether to keep a line under the title.
     pub caption: bool,
     /// Width and height of a block to the right of the axes, level with their top.
@@ -97,22 +100,22 @@ pub struct Room {
 }
 
 #[derive(Clone)]
-pub struct Figure {
+pub struct Chart {
     pub canvas: Canvas,
     /// What the axes enclose.
-    pub area: Area,
+    pub area: Rectangle,
 }
 
-impl Figure {
-    pub fn new(title: &str, [x, y]: &[Axis; 2], room: Room) -> Self {
+impl Chart {
+    pub fn new(title: &str, [x, y]: &[Ruler; 2], room: Margins) -> Self {
         let titled = !title.trim().is_empty();
-        let area = Area {
+        let area = Rectangle {
             left: MARGIN + y.width().max(x.overhang()),
             top: MARGIN + 12 + 36 * usize::from(titled) + 28 * usize::from(room.caption),
             width: x.length,
             height: y.length,
         };
-        let title = Text::within(title, TITLE, LONG_SIDE as f32);
+        let title = Lettering::within(title, TITLE, LONG_SIDE as f32);
         let heading = (title.width.ceil() as usize).max(if room.caption { 280 } else { 0 });
         let width = area.left + heading.max(area.width + room.beside[0].max(x.overhang()));
         let height = area.top + room.beside[1].max(area.height + AXIS_HEIGHT + room.below);
@@ -124,10 +127,10 @@ impl Figure {
         Self { canvas, area }
     }
 
-    /// Fills the line that [`Room::caption`] keeps.
+    /// Fills the line that [`Margins::caption`] keeps.
     pub fn caption(&mut self, caption: &str) {
         let [x, y] = self.area.at(0.0, 1.0);
         let room = (self.canvas.width() - MARGIN) as f32 - x;
-        Text::within(caption, LABEL, room).draw(&mut self.canvas, [x, y - 24.0], Anchor::Start);
+        Lettering::within(caption, LABEL, room).draw(&mut self.canvas, [x, y - 24.0], Anchor::Start);
     }
 }

@@ -1,11 +1,11 @@
-//! The networks of conductances whose own conductance bounds the plate's, a row at a time.
+//! The meshes of conductances whose own conductance bounds the plate's, a row at a time.
 
 use crate::grid::{Place, Rows};
 use crate::operator::{Moments, Operator};
 
-/// Where a network's temperatures lie.
+/// Where a mesh's temperatures lie.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Lattice {
+pub enum MeshKind {
     /// At the nodes, which gives the upper bound.
     Nodes,
     /// At the cells' centres, which gives the lower. A cell goes by the node at its south-west corner.
@@ -25,7 +25,7 @@ pub struct Tie {
 }
 
 #[derive(Default)]
-pub struct Row {
+pub struct MeshRow {
     /// To the east, and to the north.
     pub links: [Vec<f64>; 2],
     pub exists: Vec<bool>,
@@ -33,22 +33,22 @@ pub struct Row {
 }
 
 /// That of heat along one axis.
-pub struct Network<'a> {
+pub struct Mesh<'a> {
     pub operator: &'a Operator,
-    pub lattice: Lattice,
+    pub kind: MeshKind,
     pub axis: usize,
 }
 
-impl Network<'_> {
-    pub fn rows(&self, rows: Rows) -> Vec<Row> {
-        if self.lattice == Lattice::AsRun {
+impl Mesh<'_> {
+    pub fn rows(&self, rows: Rows) -> Vec<MeshRow> {
+        if self.kind == MeshKind::AsRun {
             return rows.map(|j| self.as_run(j)).collect();
         }
-        let first = if self.lattice == Lattice::Nodes { rows.start - 1 } else { rows.start };
+        let first = if self.kind == MeshKind::Nodes { rows.start - 1 } else { rows.start };
         let cells: Vec<Vec<Moments>> =
             (first..=first + rows.len() as isize).map(|j| self.operator.moments(j)).collect();
-        let row = |(j, pair): (isize, &[Vec<Moments>])| match self.lattice {
-            Lattice::Cells => self.of_cells(j, &pair[0], &pair[1]),
+        let row = |(j, pair): (isize, &[Vec<Moments>])| match self.kind {
+            MeshKind::Cells => self.of_cells(j, &pair[0], &pair[1]),
             _ => self.of_nodes(j, &pair[0], &pair[1]),
         };
         rows.zip(cells.windows(2)).map(row).collect()
@@ -59,13 +59,13 @@ impl Network<'_> {
     }
 
     /// Ties the latest node of a row to the sides that it is next to, each through one of the `conductances`.
-    fn tie(&self, row: &mut Row, j: isize, conductances: [f64; 2]) {
+    fn tie(&self, row: &mut MeshRow, j: isize, conductances: [f64; 2]) {
         let line = self.operator.case.grid.axes()[self.axis];
         let i = row.exists.len() - 1;
         if line.periodic || !row.exists[i] {
             return;
         }
-        let last = if self.lattice == Lattice::Cells { line.cells() - 1 } else { line.cells() };
+        let last = if self.kind == MeshKind::Cells { line.cells() - 1 } else { line.cells() };
         for (side, end) in [0, last].into_iter().enumerate() {
             if [i as isize, j][self.axis] == end as isize {
                 row.ties.push(Tie {
@@ -77,8 +77,8 @@ impl Network<'_> {
         }
     }
 
-    fn of_nodes(&self, j: isize, south: &[Moments], north: &[Moments]) -> Row {
-        let mut row = Row::default();
+    fn of_nodes(&self, j: isize, south: &[Moments], north: &[Moments]) -> MeshRow {
+        let mut row = MeshRow::default();
         for i in 0..self.operator.nodes.columns.len as isize {
             let around =
                 [self.cell(south, i - 1), self.cell(south, i), self.cell(north, i - 1), self.cell(north, i)];
@@ -91,8 +91,8 @@ impl Network<'_> {
         row
     }
 
-    fn of_cells(&self, j: isize, own: &[Moments], north: &[Moments]) -> Row {
-        let mut row = Row::default();
+    fn of_cells(&self, j: isize, own: &[Moments], north: &[Moments]) -> MeshRow {
+        let mut row = MeshRow::default();
         for i in 0..self.operator.nodes.columns.len as isize {
             let cell = self.cell(own, i);
             for (axis, next) in [self.cell(own, i + 1), self.cell(north, i)].into_iter().enumerate() {
@@ -106,8 +106,8 @@ impl Network<'_> {
         row
     }
 
-    fn as_run(&self, j: isize) -> Row {
-        let mut row = Row::default();
+    fn as_run(&self, j: isize) -> MeshRow {
+        let mut row = MeshRow::default();
         for volume in self.operator.volumes(j) {
             let [_, east, _, north] = volume.links;
             row.links[0].push(east);

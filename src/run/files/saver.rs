@@ -1,10 +1,10 @@
-//! A state's way to the disk, in three stages:
+//! A state's way to the disk, in three phases:
 //!
 //! 1. The root makes a draft, and each rank takes its share of the rows from the field.
 //! 2. Each rank writes its part of the draft, and syncs it.
 //! 3. Once all have, the root syncs the history, adds the header, syncs it, and renames the draft.
 //!
-//! The last two run behind the solver, with one state at most in each. Ranks agree on the outcome of each stage
+//! The last two run behind the solver, with one state at most in each. Ranks agree on the outcome of each phase
 //! before the next begins, so states get their names in order, and none after one that failed.
 //! Every method is collective.
 
@@ -18,7 +18,6 @@ use super::archive::Archive;
 use super::snapshot::Snapshot;
 use super::stream::Stream;
 use super::task::Task;
-use super::view::View;
 use super::writers::Writers;
 use crate::backend::Backend;
 use crate::case::dataset::cause;
@@ -26,9 +25,10 @@ use crate::error::{Context, Result};
 use crate::grid::{Rows, overlap};
 use crate::output::{Digest, Flushed, Header, Layer, Part, Placement, Room, Stamp, new_draft};
 use crate::problem::Problem;
+use crate::run::view::View;
 
 /// A state to be saved.
-pub struct Order {
+pub struct Consignment {
     pub name: String,
     pub stamp: Stamp,
     /// The rows that lead up to it. Only the root has them.
@@ -36,7 +36,7 @@ pub struct Order {
 }
 
 #[derive(Clone, Copy)]
-pub enum Pace {
+pub enum Haste {
     /// The rows go straight from the field to the file.
     AtOnce,
     /// They go through a snapshot if memory allows, of which there is less once the solver has run.
@@ -53,25 +53,25 @@ struct Draft {
     share: Rows,
 }
 
-/// What the second stage leaves on one rank.
+/// What the second phase leaves on one rank.
 struct Written {
     digest: io::Result<Digest>,
     snapshot: Option<Snapshot>,
 }
 
-/// A state in the second stage.
+/// A state in the second phase.
 struct Writing {
-    order: Order,
+    consignment: Consignment,
     draft: Draft,
     task: Task<Written>,
-    /// In the first stage.
+    /// In the first phase.
     spent: Duration,
 }
 
-/// A state in the third stage.
-struct Naming {
+/// A state in the third phase.
+struct Installing {
     task: Task<Result<()>>,
-    /// In the first two stages.
+    /// In the first two phases.
     spent: Duration,
 }
 
@@ -82,10 +82,10 @@ pub struct Saver<B: Backend> {
     /// Kept between states, since new memory is slow to touch.
     snapshot: Option<Snapshot>,
     writing: Option<Writing>,
-    naming: Option<Naming>,
+    installing: Option<Installing>,
     /// Only the root has it. It is dropped after the tasks, and then removes the drafts that are left.
     archive: Option<Arc<Mutex<Archive>>>,
-    /// The longest that one state has taken, in all its stages.
+    /// The longest that one state has taken, in all its phases.
     pub longest: Option<Duration>,
 }
 
@@ -97,7 +97,7 @@ impl<B: Backend> Saver<B> {
             has_threads: !problem.comm.any(!problem.comm.allows_threads()),
             snapshot: None,
             writing: None,
-            naming: None,
+            installing: None,
             archive: archive.map(|archive| Arc::new(Mutex::new(archive))),
             longest: None,
         }
@@ -121,13 +121,18 @@ impl<B: Backend> Saver<B> {
     }
 
     /// Sets a state on its way, and tells where its temperatures will lie. A field that is not finite is not saved.
-    pub fn save(&mut self, view: &View<B>, order: Order, pace: Pace) -> Result<Option<Placement>> {
+    pub fn save(
+        &mut self,
+        view: &View<B>,
+        consignment: Consignment,
+        haste: Haste,
+    ) -> Result<Option<Placement>> {
         self.finish_writing()?;
         let start = Instant::now();
         let Problem { comm, backend, .. } = view.problem;
-        let snapshot = self.snapshot_for(pace);
+        let snapshot = self.snapshot_for(haste);
         let is_behind = snapshot.is_some();
-        let draft = self.draft(&order)?;
+        let draft = self.draft(&consignment)?;
 
         let mut is_finite = true;
         let task = match snapshot {
@@ -142,7 +147,7 @@ impl<B: Backend> Saver<B> {
             return Ok(None);
         }
         let placement = draft.placements[0].clone();
-        self.writing = Some(Writing { order, draft, task, spent: start.elapsed() });
+        self.writing = Some(Writing { consignment, draft, task, spent: start.elapsed() });
         if !is_behind {
             self.finish_writing()?;
         }
@@ -151,15 +156,15 @@ impl<B: Backend> Saver<B> {
 
     /// Moves on the states that every rank is ready with, and fails if one has failed. It waits for no disk.
     pub fn tend(&mut self) -> Result<()> {
-        if self.writing.is_none() && self.naming.is_none() {
+        if self.writing.is_none() && self.installing.is_none() {
             return Ok(());
         }
         let comm = self.problem.comm.clone();
-        if let Some(naming) = &self.naming {
-            if comm.any(naming.task.is_running()) {
+        if let Some(installing) = &self.installing {
+            if comm.any(installing.task.is_running()) {
                 return Ok(());
             }
-            self.finish_naming()?;
+            self.finish_installing()?;
         }
         if let Some(writing) = &self.writing
             && !comm.any(writing.task.is_running())
@@ -172,12 +177,12 @@ impl<B: Backend> Saver<B> {
     /// Waits until every state has its name.
     pub fn finish(&mut self) -> Result<()> {
         self.finish_writing()?;
-        self.finish_naming()
+        self.finish_installing()
     }
 
-    fn snapshot_for(&mut self, pace: Pace) -> Option<Snapshot> {
+    fn snapshot_for(&mut self, haste: Haste) -> Option<Snapshot> {
         let kept = self.snapshot.take();
-        let Pace::Behind { has_solved } = pace else { return None };
+        let Haste::Behind { has_solved } = haste else { return None };
         if kept.is_some() || !self.has_threads {
             return kept;
         }
@@ -197,12 +202,12 @@ impl<B: Backend> Saver<B> {
         }
     }
 
-    fn draft(&self, order: &Order) -> Result<Draft> {
+    fn draft(&self, consignment: &Consignment) -> Result<Draft> {
         let Problem { case, comm, .. } = &*self.problem;
         let Writers { folder, shares, handovers, .. } = &self.writers;
-        let failure = || self.failure(&order.name);
+        let failure = || self.failure(&consignment.name);
         let (name, room) = comm.on_root(|| {
-            let room = Room::of(case, &order.stamp).map_err(cause).or_machine(failure)?;
+            let room = Room::of(case, &consignment.stamp).map_err(cause).or_machine(failure)?;
             let name = new_draft(folder).or_machine(failure)?;
             Ok((name, room))
         })?;
@@ -221,7 +226,8 @@ impl<B: Backend> Saver<B> {
             digests.push(draft.write_stream(&mut stream, placement));
             *is_finite &= stream.is_finite;
         }
-        digests.into_iter().collect::<io::Result<Vec<Digest>>>().map(|mut digests| digests.swap_remove(0))
+        let digests: Vec<Digest> = digests.into_iter().collect::<io::Result<_>>()?;
+        Ok(digests[0])
     }
 
     fn write_behind(
@@ -248,23 +254,28 @@ impl<B: Backend> Saver<B> {
         })
     }
 
-    /// Waits for the state in the second stage, and starts its third.
+    /// Waits for the state in the second phase, and starts its third.
     fn finish_writing(&mut self) -> Result<()> {
-        let Some(Writing { order, draft, task, spent }) = self.writing.take() else { return Ok(()) };
+        let Some(Writing { consignment, draft, task, spent }) = self.writing.take() else { return Ok(()) };
         let comm = self.problem.comm.clone();
         let done = task.wait();
         self.snapshot = done.outcome.snapshot;
-        self.finish_naming()?;
-        let parts = comm.gather_agreed(done.outcome.digest.or_machine(|| self.failure(&order.name)))?;
+        self.finish_installing()?;
+        let parts = comm.gather_agreed(done.outcome.digest.or_machine(|| self.failure(&consignment.name)))?;
         let spent = Duration::from_secs_f64(comm.max((spent + done.took).as_secs_f64()));
-        let task = comm.agree(self.start_naming(order, draft, Digest::joined(&parts)))?;
-        self.naming = Some(Naming { task, spent });
+        let task = comm.agree(self.start_installing(consignment, draft, Digest::joined(&parts)))?;
+        self.installing = Some(Installing { task, spent });
         Ok(())
     }
 
-    fn start_naming(&self, order: Order, draft: Draft, whole: Digest) -> Result<Task<Result<()>>> {
+    fn start_installing(
+        &self,
+        consignment: Consignment,
+        draft: Draft,
+        whole: Digest,
+    ) -> Result<Task<Result<()>>> {
         let Some(archive) = self.archive.clone() else { return Ok(Task::now(|| Ok(()))) };
-        let Order { name, stamp, history } = order;
+        let Consignment { name, stamp, history } = consignment;
         let failure = self.failure(&name);
         let header = Header::new(&self.problem.case, &stamp, &draft.placements, whole.checksum);
         let header = header.map_err(cause).or_machine(|| failure.clone())?;
@@ -278,9 +289,9 @@ impl<B: Backend> Saver<B> {
         if self.has_threads { Task::behind(work) } else { Ok(Task::now(work)) }
     }
 
-    /// Waits for the state in the third stage.
-    fn finish_naming(&mut self) -> Result<()> {
-        let Some(Naming { task, spent }) = self.naming.take() else { return Ok(()) };
+    /// Waits for the state in the third phase.
+    fn finish_installing(&mut self) -> Result<()> {
+        let Some(Installing { task, spent }) = self.installing.take() else { return Ok(()) };
         let done = task.wait();
         self.longest = self.longest.max(Some(spent + done.took));
         self.problem.comm.agree(done.outcome)

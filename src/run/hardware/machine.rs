@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::gpus::{Claim, assign};
-use super::options::Device;
+use super::gpus::{GpuClaim, assign};
 use crate::backend::cpu::Cpu;
 use crate::backend::gpu::{self, Api, Gpu, Uuid};
 use crate::comm::Comm;
 use crate::error::{Error, Result};
 use crate::process::team::Team;
+use crate::run::options::Device;
 use crate::solve::sweep_rate;
 
 /// In the order in which they are tried.
@@ -58,7 +58,7 @@ impl GpuSearch {
             self.failures.push(cause);
             Vec::new()
         });
-        let claims = comm.gather(&Claim { visible, insists: device != Device::Auto });
+        let claims = comm.gather(&GpuClaim { visible, insists: device != Device::Auto });
         if claims.iter().all(|claim| claim.visible.is_empty()) {
             return;
         }
@@ -140,16 +140,12 @@ impl Machine {
 
     /// This rank's Jacobi updates a second, from a short trial on rows of `columns` nodes.
     pub fn rate(&self, columns: usize, rows: usize) -> Result<f64> {
-        let trial = |nodes: usize| (columns.clamp(3, 1 << 14), rows.min(nodes / columns.min(1 << 14)).max(3));
+        let trial_columns = columns.clamp(3, 1 << 14);
+        let trial_nodes = if self.gpu.is_some() { 1 << 23 } else { self.team.threads().min(8) << 18 };
+        let trial_rows = rows.min(trial_nodes / columns.min(1 << 14)).max(3);
         match &self.gpu {
-            Some(gpu) => {
-                let (columns, rows) = trial(1 << 23);
-                sweep_rate(&**gpu, columns, rows, gpu::MAX_DEPTH, Duration::ZERO)
-            }
-            None => {
-                let (columns, rows) = trial(self.team.threads().min(8) << 18);
-                sweep_rate(&*self.cpu, columns, rows, gpu::MAX_DEPTH, Duration::ZERO)
-            }
+            Some(gpu) => sweep_rate(&**gpu, trial_columns, trial_rows, gpu::MAX_DEPTH, Duration::ZERO),
+            None => sweep_rate(&*self.cpu, trial_columns, trial_rows, gpu::MAX_DEPTH, Duration::ZERO),
         }
     }
 }

@@ -40,24 +40,35 @@ fn derived(from: &Outline, within: RangeInclusive<isize>, by: Option<Coarsening>
     }
 }
 
-/// The bytes of a plane of the sources that stay in place, and of one of those that travel.
-fn source_bytes(operator: &Operator) -> [f64; 2] {
+/// The bytes of one plane of each kind of source.
+struct SourceBytes {
+    standing: f64,
+    travelling: f64,
+}
+
+fn source_bytes(operator: &Operator) -> SourceBytes {
     let case = &*operator.case;
-    let mut cells = [0, 0];
+    let [columns, rows] = case.grid.axes().map(|axis| axis.cells());
+    let mut standing = 0;
+    let mut travelling = 0;
     for (part, source) in case.sources() {
         let block = operator.block(part);
         match source {
             Distribution::Value(value) if value.varies_in_space() => {
-                let travels = case.time.is_some() && value.factors().is_none();
-                cells[usize::from(travels)] +=
-                    block.heated(&case.grid, value, Interval::point(case.start())).area();
+                let cells = block.heated(&case.grid, value, Interval::point(case.start())).area();
+                if case.time.is_some() && value.factors().is_none() {
+                    travelling += cells;
+                } else {
+                    standing += cells;
+                }
             }
-            Distribution::Dataset(_) => cells[0] += block.rows.len() * case.grid.x.cells(),
+            Distribution::Dataset(_) => standing += block.rows.len() * columns,
             _ => {}
         }
     }
-    let share = operator.rows.len() as f64 / case.grid.y.cells() as f64;
-    cells.map(|cells| 8.0 * share * cells.min(case.grid.x.cells() * case.grid.y.cells()) as f64)
+    let share = operator.rows.len() as f64 / rows as f64;
+    let bytes = |cells: usize| 8.0 * share * cells.min(columns * rows) as f64;
+    SourceBytes { standing: bytes(standing), travelling: bytes(travelling) }
 }
 
 /// All that multigrid makes of the finest matrix.
@@ -119,7 +130,7 @@ impl Footprint {
         let case = &*operator.case;
         let cells = host_bytes(operator);
         let nodes = node_outline(operator, team);
-        let [standing, travelling] = source_bytes(operator);
+        let SourceBytes { standing, travelling } = source_bytes(operator);
         let sources_change = case.varying_sources().next().is_some();
         let kept_sources = if sources_change { 2.0 * (standing + travelling) } else { 0.0 };
         if case.is_nonlinear() {

@@ -3,10 +3,10 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::job::Job;
-use super::options::Options;
-use crate::case::{Arrays, Case, Method, Scheme, Target};
+use crate::case::{Arrays, Case, Method, Scheme, Shape, Target};
 use crate::error::{Error, Result};
+use crate::run::job::Job;
+use crate::run::options::Options;
 use crate::summary::{Status, Summary};
 
 /// The factor on each estimate of an error.
@@ -40,12 +40,6 @@ pub struct Limit {
     pub error: f64,
 }
 
-impl Convergence {
-    pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("plain data serialises")
-    }
-}
-
 /// How regularly a case's error falls.
 #[derive(Clone, Copy, PartialEq)]
 enum Outlines {
@@ -59,17 +53,14 @@ enum Outlines {
 impl Outlines {
     fn of(case: &Case) -> Self {
         let axes = case.grid.axes();
-        let misses_lines = |axis: usize, range: &Option<[f64; 2]>| {
-            range.iter().flatten().any(|&end| axes[axis].is_between_lines(end))
+        let misses_lines = |shape: &Shape, axis: usize| {
+            shape.ranges[axis].iter().flatten().any(|&end| axes[axis].is_between_lines(end))
         };
-        let mut shapes = case
-            .regions
-            .iter()
-            .flat_map(|region| &region.shapes)
-            .chain(case.boundaries.iter().flat_map(|boundary| &boundary.shapes));
-        if !shapes
-            .any(|shape| !shape.is_square() || (0..2).any(|axis| misses_lines(axis, &shape.ranges[axis])))
-        {
+        let is_on_lines =
+            |shape: &Shape| shape.is_square() && !misses_lines(shape, 0) && !misses_lines(shape, 1);
+        let of_regions = case.regions.iter().flat_map(|region| &region.shapes);
+        let of_boundaries = case.boundaries.iter().flat_map(|boundary| &boundary.shapes);
+        if of_regions.chain(of_boundaries).all(is_on_lines) {
             Self::OnGridLines
         } else if case.grid.is_cut() {
             Self::Cut
@@ -122,10 +113,11 @@ impl Limit {
             found.order = ratio.log2();
             found.limit = fine + last / (ratio - 1.0);
             // A change that is smaller than the scheme's order allows is so by chance.
-            let [best_ratio, trusted_ratio] = match outlines {
-                Outlines::OnGridLines => [4.0, 4.0],
-                Outlines::Cut => [4.0, 2.0],
-                Outlines::Staircase => [2.0, 1.5],
+            let best_ratio = if outlines == Outlines::Staircase { 2.0 } else { 4.0 };
+            let trusted_ratio = match outlines {
+                Outlines::OnGridLines => 4.0,
+                Outlines::Cut => 2.0,
+                Outlines::Staircase => 1.5,
             };
             let change = last.abs().max(earlier.abs() / best_ratio);
             found.error = SAFETY * change / (ratio.min(trusted_ratio) - 1.0);
@@ -198,7 +190,10 @@ fn compare(case: &Case, nodes: Vec<[usize; 2]>, summaries: &[Summary]) -> Conver
             |summary: &Summary| if summary.status.is_success() { value(summary) } else { f64::NAN };
         let found = Limit::of(summaries.iter().map(of_level).collect(), expectation);
         if found.error.is_nan() && telling.status.is_success() {
-            warnings.push(format!("{what} does not settle as the grid is refined: it has no limit, or needs more --levels to show one"));
+            warnings.push(format!(
+                "{what} does not settle as the grid is refined: it has no limit, \
+                 or needs more --levels to show one"
+            ));
         }
         found
     };

@@ -2,26 +2,39 @@
 
 use std::path::Path;
 
-use super::solution::Outset;
+use serde::{Deserialize, Serialize};
+
 use super::verify::verify;
 use crate::backend::{Backend, Shape};
 use crate::case::dataset::Reader;
-use crate::case::{Case, Changes, Extra};
+use crate::case::{Case, Changes};
 use crate::error::{Error, Result};
 use crate::grid::blocks;
 use crate::operator::Start;
 use crate::output::{Folder, Layer, State};
 use crate::problem::Problem;
 use crate::process::team::Team;
+use crate::run::solution::Outset;
 use crate::solve::{Clock, Ledger, Progress, settle};
 
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SavedState {
+    pub name: String,
+    pub progress: Progress,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct DamagedState {
+    pub name: String,
+    damage: Error,
+}
+
 /// What is in a folder, as far as the files' descriptions tell.
-#[derive(Default, serde::Serialize, serde::Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct SavedRun {
     /// The states that seem whole, the newest first.
-    pub states: Vec<(String, Progress)>,
-    /// The others, with what is wrong.
-    pub damaged: Vec<(String, Error)>,
+    pub states: Vec<SavedState>,
+    pub damaged: Vec<DamagedState>,
     /// The rows of history that lead up to the state that `start` has taken, if it tells.
     pub history_rows: Option<u64>,
     /// The case starts from other temperatures than the saved run did.
@@ -51,7 +64,8 @@ pub fn input_checksum<B: Backend>(problem: &Problem<B>) -> Result<u32> {
 fn first_temperatures<B: Backend>(problem: &Problem<B>) -> Result<B::Field> {
     let case = &*problem.case;
     let mut u = problem.temperatures(&problem.comm.agree(Start::initial(case))?)?;
-    if let Some(time) = case.time.as_ref().filter(|_| case.starts_steady)
+    if let Some(time) = &case.time
+        && case.starts_steady
         && !settle(problem, &mut u)?.is_success()
     {
         return Err(time.end_origin.error(format!(
@@ -76,7 +90,7 @@ fn owned_rows<B: Backend>(problem: &Problem<B>, reader: &Reader) -> Result<Vec<f
 
 impl SavedRun {
     pub fn holds(&self, name: &str) -> bool {
-        self.states.iter().any(|(held, _)| held == name)
+        self.states.iter().any(|state| state.name == name)
     }
 
     /// Refuses a folder that holds another problem than `case`.
@@ -87,7 +101,7 @@ impl SavedRun {
             let State { stamp, shape, .. } = match State::open(&folder.path.join(&name))? {
                 Ok(state) => state,
                 Err(damage) => {
-                    saved_run.damaged.push((name, damage));
+                    saved_run.damaged.push(DamagedState { name, damage });
                     continue;
                 }
             };
@@ -113,11 +127,11 @@ impl SavedRun {
                     folder.path.join(name).display()
                 )));
             }
-            saved_run.states.push((name, stamp.progress));
+            saved_run.states.push(SavedState { name, progress: stamp.progress });
         }
-        saved_run
-            .states
-            .sort_by(|(_, a), (_, b)| b.iteration.cmp(&a.iteration).then(b.time.total_cmp(&a.time)));
+        let newest_first =
+            |a: &Progress, b: &Progress| b.iteration.cmp(&a.iteration).then(b.time.total_cmp(&a.time));
+        saved_run.states.sort_by(|a, b| newest_first(&a.progress, &b.progress));
         Ok(saved_run)
     }
 
@@ -129,74 +143,96 @@ impl SavedRun {
         folder: &Path,
         warnings: &mut Vec<String>,
     ) -> Result<Outset<B>> {
-        let Problem { case, comm, team, .. } = problem;
-        while let Some((name, saved)) = self.states.first().cloned() {
-            let is_under_way = saved.kind.is_transient() && case.time.is_some();
-            let mut progress = saved.continued(case);
-            if let Some(time) =
-                case.time.as_ref().filter(|_| Clock::of_run(case, progress.step).is_past_end(progress.time))
-            {
-                return Err(time.end_origin.error(format!(
-                    "time.end = {} s is before the saved time, {} s; raise it, or use --overwrite",
-                    time.end, progress.time
-                )));
-            }
+        let case = &*problem.case;
+        while let Some(SavedState { name, progress: saved }) = self.states.first().cloned() {
+            refuse_past_end(case, &saved.clone().continued(case))?;
             // The root has just opened it, so a rank that cannot has no view of the folder.
-            let state = comm.agree(
-                State::open(&folder.join(&name))
-                    .flatten()
-                    .map_err(|error| Error::Machine(format!("on some host, {error}"))),
-            )?;
-            let wants_peak = is_under_way && case.output.fields.contains(&Extra::Peak);
-            let saved_peak = state.layer(Layer::Peak).filter(|_| wants_peak);
-            let fields = verify(problem, &state).and_then(|()| {
-                let peak = comm.agree(saved_peak.map(|reader| owned_rows(problem, &reader)).transpose())?;
-                Ok((
-                    problem.temperatures(&Start::saved(state.temperatures, progress.time > case.start()))?,
-                    peak,
-                ))
-            });
-            match fields {
-                Ok((u, peak)) => {
-                    if case.time.is_some() && !is_under_way {
-                        progress.ledger = Some(Ledger::open(problem, &u)?);
+            let opened = State::open(&folder.join(&name)).flatten();
+            let state = problem
+                .comm
+                .agree(opened.map_err(|error| Error::Machine(format!("on some host, {error}"))))?;
+            let history_rows = state.stamp.history_rows;
+            let starts_its_clock = case.time.is_some() && !saved.kind.is_transient();
+            match read_outset(problem, state, saved, warnings) {
+                Ok(mut outset) => {
+                    if starts_its_clock {
+                        outset.progress.ledger = Some(Ledger::open(problem, &outset.u)?);
                     }
-                    if wants_peak && peak.is_none() {
-                        warnings.push(format!(
-                            "the saved state has no peak, so that counts from t = {} s",
-                            progress.time
-                        ));
-                    }
-                    self.history_rows = state.stamp.history_rows;
-                    if self.has_new_start {
-                        warnings.push(format!(
-                            "the initial temperature differs from the saved run's, and has no effect: the run goes on \
-                             from t = {} s. To start from it, use --overwrite",
-                            progress.time
-                        ));
-                    }
-                    warnings.extend(
-                        self.damaged
-                            .iter()
-                            .map(|(_, damage)| format!("{damage}; resuming from {name} instead")),
-                    );
-                    return Ok(Outset { u, peak, progress });
+                    self.history_rows = history_rows;
+                    warnings.extend(self.caveats(&name, outset.progress.time));
+                    return Ok(outset);
                 }
-                Err(damage @ Error::Input(_)) => self.damaged.push((self.states.remove(0).0, damage)),
+                Err(damage @ Error::Input(_)) => {
+                    self.states.remove(0);
+                    self.damaged.push(DamagedState { name, damage });
+                }
                 Err(failure) => return Err(failure),
             }
         }
-        match self.damaged.first() {
-            Some((_, damage)) => Err(Error::Input(format!(
+        if let Some(DamagedState { damage, .. }) = self.damaged.first() {
+            return Err(Error::Input(format!(
                 "cannot resume: every state in {} is damaged ({damage}); start again with --overwrite",
                 folder.display()
-            ))),
-            None => {
-                let u = first_temperatures(problem)?;
-                warnings.extend(comm.on_root(|| altered_inputs(case, team))?);
-                let ledger = if case.time.is_some() { Some(Ledger::open(problem, &u)?) } else { None };
-                Ok(Outset { u, peak: None, progress: Progress { ledger, ..Progress::first(case) } })
-            }
+            )));
         }
+        first_outset(problem, warnings)
     }
+
+    /// The warnings of a run that goes on from the state called `name`, at a `time`.
+    fn caveats(&self, name: &str, time: f64) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if self.has_new_start {
+            warnings.push(format!(
+                "the initial temperature differs from the saved run's, and has no effect: the run goes on \
+                 from t = {time} s. To start from it, use --overwrite"
+            ));
+        }
+        for DamagedState { damage, .. } in &self.damaged {
+            warnings.push(format!("{damage}; resuming from {name} instead"));
+        }
+        warnings
+    }
+}
+
+fn refuse_past_end(case: &Case, progress: &Progress) -> Result<()> {
+    if let Some(time) = &case.time
+        && Clock::of_run(case, progress.step).is_past_end(progress.time)
+    {
+        return Err(time.end_origin.error(format!(
+            "time.end = {} s is before the saved time, {} s; raise it, or use --overwrite",
+            time.end, progress.time
+        )));
+    }
+    Ok(())
+}
+
+/// That of a case which has yet to start. Collective.
+fn first_outset<B: Backend>(problem: &Problem<B>, warnings: &mut Vec<String>) -> Result<Outset<B>> {
+    let Problem { case, comm, team, .. } = problem;
+    let u = first_temperatures(problem)?;
+    warnings.extend(comm.on_root(|| altered_inputs(case, team))?);
+    let ledger = if case.time.is_some() { Some(Ledger::open(problem, &u)?) } else { None };
+    Ok(Outset { u, peak: None, progress: Progress { ledger, ..Progress::first(case) } })
+}
+
+/// That of a `state` with this `saved` progress. An `Error::Input` means that it is damaged. Collective.
+fn read_outset<B: Backend>(
+    problem: &Problem<B>,
+    state: State,
+    saved: Progress,
+    warnings: &mut Vec<String>,
+) -> Result<Outset<B>> {
+    let Problem { case, comm, .. } = problem;
+    verify(problem, &state)?;
+    let wants_peak = saved.kind.is_transient() && case.keeps_peak();
+    let mut peak = None;
+    if wants_peak {
+        peak = comm.agree(state.layer(Layer::Peak).map(|reader| owned_rows(problem, &reader)).transpose())?;
+    }
+    let progress = saved.continued(case);
+    let u = problem.temperatures(&Start::saved(state.temperatures, progress.time > case.start()))?;
+    if wants_peak && peak.is_none() {
+        warnings.push(format!("the saved state has no peak, so that counts from t = {} s", progress.time));
+    }
+    Ok(Outset { u, peak, progress })
 }

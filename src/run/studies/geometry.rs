@@ -3,20 +3,23 @@
 use crate::case::{Boundary, Condition};
 use crate::error::Result;
 use crate::operator::{Cell, Drawing, Matter, Sketch};
-use crate::output::picture::{Geometry, Plate, Raster, Spot, geometry_png, plate_pixels};
+use crate::output::picture::{Diagram, Plate, Raster, Spot, geometry_png, plate_pixels};
 use crate::process::team::Team;
 
 fn label(boundary: &Boundary) -> String {
     let Condition::Exchange(parts) = &boundary.condition else {
         return format!("{} (temperature)", boundary.name);
     };
-    let kinds = [
-        (parts.flux.is_some(), if boundary.is_power { "power" } else { "flux" }),
-        (parts.convection.is_some(), "convection"),
-        (parts.radiation.is_some(), "radiation"),
-    ];
-    let kinds: Vec<&str> =
-        kinds.into_iter().filter(|(is_given, _)| *is_given).map(|(_, kind)| kind).collect();
+    let mut kinds = Vec::new();
+    if parts.flux.is_some() {
+        kinds.push(if boundary.is_power { "power" } else { "flux" });
+    }
+    if parts.convection.is_some() {
+        kinds.push("convection");
+    }
+    if parts.radiation.is_some() {
+        kinds.push("radiation");
+    }
     format!("{} ({})", boundary.name, kinds.join(", "))
 }
 
@@ -45,12 +48,14 @@ pub fn png(drawing: &Drawing, view: &Plate, team: &Team) -> Result<Vec<u8>> {
         let line = case.grid.axes()[axis];
         let cells = line.cells_across([view.x, view.y][axis]);
         // A uniform grid of more lines than pixels would show none.
-        let is_shown = !line.is_uniform() || cells.len() < [columns, rows][axis];
-        (cells.start..=cells.end).filter(|_| is_shown).map(|i| line.node(i)).collect()
+        if line.is_uniform() && cells.len() >= [columns, rows][axis] {
+            return Vec::new();
+        }
+        (cells.start..=cells.end).map(|i| line.node(i)).collect()
     };
     let points =
         (0..case.regions.len()).filter_map(|part| Some((case.label(part), case.regions[part].point?)));
-    let geometry = Geometry {
+    let geometry = Diagram {
         spots: Raster { columns, rows, values: sketch.pixels.iter().map(spot).collect() },
         fills,
         thin: sketch.thin.into_iter().map(|(cell, segment)| (fill(cell), segment)).collect(),

@@ -1,0 +1,132 @@
+//! Checking a case without solving it, in one process. It needs no fields, so a laptop can check a case
+//! that only a cluster can run.
+
+use std::path::{Path, PathBuf};
+
+use super::geometry;
+use crate::case::{Case, Scheme};
+use crate::comm::Comm;
+use crate::error::Result;
+use crate::grid::partition::Partition;
+use crate::grid::{Place, Rows, blocks, overlap, widen};
+use crate::measure::Probes;
+use crate::memory::{available_bytes, in_words};
+use crate::operator::{Operator, Start};
+use crate::output::{plate, write_into};
+use crate::problem::lay_out;
+use crate::process::team::Team;
+use crate::run::files::resume::altered_inputs;
+use crate::run::hardware::footprint::Footprint;
+use crate::run::hardware::memory::{CUDA_BYTES, field_bytes, overhead_bytes};
+use crate::run::inspection::inspect;
+use crate::run::job::out_folder;
+use crate::solve::{nonlinear_stability_limit, stability_limit};
+
+/// A case that needs this many times the host's memory would take too long even to look over.
+const OUT_OF_REACH: f64 = 16.0;
+
+pub struct Checked {
+    pub free_nodes: u64,
+    /// For one rank on the CPU and for one on a GPU.
+    pub cpu_bytes: f64,
+    pub gpu_bytes: f64,
+    /// The explicit scheme's stability limit, in a transient case.
+    pub stable_step: Option<f64>,
+    pub picture: PathBuf,
+    pub warnings: Vec<String>,
+}
+
+/// The stability limit at the first temperatures, which every value in the temperature is tried at.
+fn nonlinear_limit(operator: &Operator, start: &Start, team: &Team) -> Result<f64> {
+    let width = operator.nodes.columns.len;
+    let limit = |rows: Rows| {
+        let wanted = widen(&rows, 1);
+        let present = overlap(&wanted, &operator.nodes.rows());
+        let mut values = vec![0.0; (present.start - wanted.start) as usize * width];
+        values.extend(operator.starting_rows(start, &present)?);
+        values.resize(wanted.len() * width, 0.0);
+        nonlinear_stability_limit(operator, &rows, &values, operator.case.start())
+    };
+    let mut least = f64::INFINITY;
+    for limit in team.map(blocks(&operator.rows, width), limit) {
+        least = least.min(limit?);
+    }
+    Ok(least)
+}
+
+/// Evaluates every value as the start of a run would, and gives the temperatures of the surface.
+fn starting_surface(operator: &Operator, start: &Start, team: &Team) -> Result<Vec<f64>> {
+    let width = operator.nodes.columns.len;
+    let in_block = |rows: Rows| -> Result<Vec<f64>> {
+        let values = operator.starting_rows(start, &rows)?;
+        operator.source_rows(&operator.heaters, &rows, operator.case.start())?;
+        let value = |(i, j): Place| values[(j - rows.start) as usize * width + i];
+        Ok(operator.surface[operator.surface_in(&rows)].iter().map(|at| value(at.place)).collect())
+    };
+    let mut surface = Vec::new();
+    for temperatures in team.map(blocks(&operator.rows, width), in_block) {
+        surface.extend(temperatures?);
+    }
+    Ok(surface)
+}
+
+/// Tries the values at the first temperatures. Gives a transient case's stability limit, which its step must keep to.
+fn try_start(operator: &Operator, team: &Team) -> Result<Option<f64>> {
+    let case = &*operator.case;
+    let start = Start::initial(case)?;
+    let surface = starting_surface(operator, &start, team)?;
+    let limit = if case.is_nonlinear() {
+        nonlinear_limit(operator, &start, team)?
+    } else if let Some(time) = &case.time {
+        stability_limit(operator, team, &surface, time.start)?
+    } else {
+        f64::INFINITY
+    };
+    let Some(time) = &case.time else { return Ok(None) };
+    if time.scheme == Scheme::Explicit {
+        time.check_step(limit, time.start)?;
+    }
+    Ok(Some(limit))
+}
+
+fn shortage(case: &Case, needed: f64, available: f64) -> String {
+    let [columns, rows] = case.grid.axes().map(|axis| axis.nodes);
+    let needed = in_words(needed);
+    let available = in_words(available);
+    format!("{columns} × {rows} nodes need {needed} of memory, and this host has {available} available")
+}
+
+/// The picture shows only a `window`, if one is given.
+pub fn check(case: &Case, out: Option<&Path>, window: Option<[[f64; 2]; 2]>) -> Result<Checked> {
+    let view = plate(case).within(window)?;
+    let rows = case.grid.y.nodes as f64;
+    let overhead = overhead_bytes(case, rows);
+    let least = field_bytes(case, rows, false) + overhead;
+    let available = available_bytes();
+    if least > OUT_OF_REACH * available || overhead > available {
+        let shortage = shortage(case, least, available);
+        return Err(case
+            .grid_origin
+            .error(format!("{shortage}; use fewer nodes, or check it with fewer by --set")));
+    }
+
+    let team = Team::new(std::thread::available_parallelism().map_or(1, usize::from))?;
+    let comm = Comm::alone();
+    Probes::new(case)?;
+    let whole = Partition::weighted(case.grid.y.node_span(), &[1.0]);
+    let operator = lay_out(case, &whole, 1, &team, &comm)?;
+    let mut warnings = inspect(&operator, &comm, &team)?;
+
+    let footprint = Footprint::of(&operator, &team);
+    let cpu_bytes = least + footprint.cells + footprint.on_cpu;
+    let gpu_bytes = CUDA_BYTES + field_bytes(case, rows, true) + footprint.on_gpu;
+    if cpu_bytes > available {
+        warnings.push(format!("{}; run it on several hosts", shortage(case, cpu_bytes, available)));
+    }
+    let stable_step = try_start(&operator, &team)?;
+    warnings.extend(altered_inputs(case, &team)?);
+
+    let png = geometry::png(&operator.drawing, &view, &team)?;
+    let picture = write_into(&out_folder(case, out), "geometry.png", &png)?;
+    Ok(Checked { free_nodes: operator.free_nodes(), cpu_bytes, gpu_bytes, stable_step, picture, warnings })
+}

@@ -1,0 +1,149 @@
+//! How far a run has come. `output/restart.rs` says how a state file holds it.
+
+use serde::{Deserialize, Serialize};
+
+use super::energy::Ledger;
+use crate::case::{Case, Method, Scheme, Solve};
+
+/// Which solver a case asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    Jacobi,
+    Multigrid,
+    Explicit,
+    Implicit,
+}
+
+impl Kind {
+    pub fn of(case: &Case) -> Self {
+        match (case.time.as_ref().map(|time| time.scheme), case.solve.method) {
+            (None, Method::Jacobi) => Self::Jacobi,
+            (None, Method::Multigrid) => Self::Multigrid,
+            (Some(Scheme::Explicit), _) => Self::Explicit,
+            (Some(_), _) => Self::Implicit,
+        }
+    }
+
+    pub fn is_transient(self) -> bool {
+        matches!(self, Self::Explicit | Self::Implicit)
+    }
+
+    pub fn sweeps(self) -> bool {
+        matches!(self, Self::Jacobi | Self::Explicit)
+    }
+}
+
+/// With the field, it is all that a solver needs to carry on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub kind: Kind,
+    /// Sweeps, multigrid iterations or time steps, over all of the run's starts.
+    pub iteration: u64,
+    /// The iteration at which this kind of solver took over. Iteration caps count from it.
+    pub origin: u64,
+    /// Explicit steps, and multigrid iterations within implicit ones.
+    pub inner: u64,
+    pub time: f64,
+    /// The regular time step, or the next of those that choose their length.
+    pub step: Option<f64>,
+    /// Whether the solver chose it, and not the case.
+    pub chose_step: bool,
+    /// How often an explicit step is halved, where the stability limit has fallen below it.
+    pub halvings: u32,
+    /// The last sweep's largest change.
+    pub change: Option<f64>,
+    /// The last multigrid residual, as a share of the first.
+    pub residual: Option<f64>,
+    pub reference: Option<Reference>,
+    /// The time at which the case was last changed in mid-run.
+    pub changed_at: Option<f64>,
+    /// A transient run's, unless it was resumed from a state that kept none.
+    pub ledger: Option<Ledger>,
+}
+
+impl Progress {
+    pub fn new(kind: Kind) -> Self {
+        Self {
+            kind,
+            iteration: 0,
+            origin: 0,
+            inner: 0,
+            time: 0.0,
+            step: None,
+            chose_step: false,
+            halvings: 0,
+            change: None,
+            residual: None,
+            reference: None,
+            changed_at: None,
+            ledger: None,
+        }
+    }
+
+    /// That of a case which has yet to start.
+    pub fn first(case: &Case) -> Self {
+        Self { time: case.start(), ..Self::new(Kind::of(case)) }
+    }
+
+    /// The progress with which the solver of a `case` carries on from this.
+    pub fn continued(self, case: &Case) -> Self {
+        let kind = Kind::of(case);
+        if kind == self.kind {
+            return self;
+        }
+        if kind.is_transient() && self.kind.is_transient() {
+            return Self { kind, step: None, residual: None, ..self };
+        }
+        // Between steady and transient the field starts anew, and must not be taken for the saved one.
+        let iteration = self.iteration + u64::from(kind.is_transient() != self.kind.is_transient());
+        Self { iteration, origin: iteration, ..Self::first(case) }
+    }
+
+    /// The progress with which a solver carries on once the case has changed.
+    pub fn changed(&self) -> Self {
+        if self.kind.is_transient() {
+            return Self { chose_step: false, changed_at: Some(self.time), ..self.clone() };
+        }
+        Self { iteration: self.iteration, origin: self.iteration, ..Self::new(self.kind) }
+    }
+
+    /// The iterations or steps that this kind of solver has done.
+    pub fn count(&self) -> u64 {
+        self.iteration - self.origin
+    }
+
+    /// Something that falls about evenly to zero, as a run meets its tolerance or reaches the time `end`.
+    pub fn distance(&self, solve: &Solve, end: f64) -> f64 {
+        match self.kind {
+            Kind::Explicit | Kind::Implicit => end - self.time,
+            Kind::Jacobi if solve.tolerance == 0.0 => solve.max_iterations as f64 - self.count() as f64,
+            Kind::Jacobi => (self.change.unwrap_or(f64::NAN) / solve.tolerance).ln(),
+            Kind::Multigrid => (self.residual.unwrap_or(f64::NAN) / solve.relative_tolerance.max(1e-16)).ln(),
+        }
+    }
+}
+
+/// What the tolerances of a solve by multigrid are measured against.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reference {
+    pub residual: f64,
+    pub corrections: Option<Corrections>,
+}
+
+/// The largest change that an iteration made.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Corrections {
+    pub first: f64,
+    pub latest: f64,
+}
+
+impl Reference {
+    pub fn new(residual: f64) -> Self {
+        Self { residual, corrections: None }
+    }
+
+    pub fn note_correction(&mut self, latest: f64) {
+        let first = self.corrections.map_or(latest, |corrections| corrections.first);
+        self.corrections = Some(Corrections { first, latest });
+    }
+}
