@@ -27,7 +27,7 @@ use crate::grid::{Place, Rows, Span, widen};
 
 /// The part of a grid that a field holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Shape {
+pub struct FieldShape {
     pub columns: Span,
     /// The rows that this rank owns.
     pub rows: Rows,
@@ -35,7 +35,7 @@ pub struct Shape {
     pub halo: usize,
 }
 
-impl Shape {
+impl FieldShape {
     pub fn stored(&self) -> Rows {
         widen(&self.rows, self.halo)
     }
@@ -72,7 +72,7 @@ pub trait Storage: Sized + 'static {
     /// Returns when all the work asked for is done.
     fn finish(&self);
 
-    fn field(&self, shape: &Shape) -> Result<Self::Field>;
+    fn field(&self, shape: &FieldShape) -> Result<Self::Field>;
     fn buffer(&self, len: usize) -> Buffer;
     fn read(&self, field: &Self::Field, rows: Rows, values: &mut [f64]);
     fn write(&self, field: &mut Self::Field, rows: Rows, values: &[f64]);

@@ -8,7 +8,7 @@ use std::ops::Range;
 use bytemuck::Pod;
 
 use super::matrix::Matrix;
-use super::{Shape, Storage};
+use super::{FieldShape, Storage};
 use crate::error::Result;
 
 /// A link is strong if it is this share of its node's strongest. A node *follows* the ends of its strong links.
@@ -88,7 +88,7 @@ pub struct Transfers<B: Lists> {
 /// A rank's part of a grid, as a level: the nodes of its rows, and as ghosts those of the rows below and above.
 pub struct Slab<'a, B: Storage> {
     pub matrix: &'a Matrix<B>,
-    pub shape: &'a Shape,
+    pub shape: &'a FieldShape,
     /// Whether two links of a node may lead to one node, as across a periodic axis of one or two nodes.
     pub can_repeat: bool,
 }

@@ -1,6 +1,6 @@
 //! Where each node's coefficient lies in memory.
 //!
-//! A row is cut into segments. One that touches the uneven part of its outline is stored; an even stretch
+//! A row is cut into segments. One that touches the uneven part of its outline is stored; an even run
 //! stores one segment for all of its own; and a band stores one row. A row's stored segments follow each other,
 //! so a node's west and east neighbours lie beside it, and zeros lie beyond the row's ends.
 
@@ -31,7 +31,7 @@ mirrored! {
 
 /// Consecutive segments that either are stored each, or share one that is.
 #[derive(Clone, PartialEq)]
-pub struct Stretch {
+pub struct SegmentRun {
     pub segments: Range<usize>,
     pub is_uneven: bool,
 }
@@ -40,8 +40,8 @@ pub struct Packing {
     pub outline: Outline,
     /// The segments in a row.
     pub segments: usize,
-    /// The ways in which rows are cut into stretches. The first is that of rows beyond the plate.
-    arrangements: Vec<Vec<Stretch>>,
+    /// The ways in which rows are cut into runs. The first is that of rows beyond the plate.
+    arrangements: Vec<Vec<SegmentRun>>,
     /// For each arrangement, the place of each segment from the row's start.
     pub places: Vec<u32>,
     /// For each band.
@@ -57,7 +57,7 @@ pub struct Packing {
 pub struct PackedRow<'a> {
     start: usize,
     places: &'a [u32],
-    pub stretches: &'a [Stretch],
+    pub runs: &'a [SegmentRun],
 }
 
 impl PackedRow<'_> {
@@ -73,56 +73,53 @@ impl PackedRow<'_> {
 
     /// For each stored segment that stands for any of the `wanted` ones, the first that it stands for.
     pub fn stored_among(&self, wanted: &Range<usize>) -> impl Iterator<Item = usize> {
-        let stretches = self.stretches.iter();
-        let touched = stretches
-            .filter(|stretch| stretch.segments.start < wanted.end && wanted.start < stretch.segments.end);
-        touched.flat_map(|stretch| {
-            stretch.stored().filter(|segment| !stretch.is_uneven || wanted.contains(segment))
-        })
+        let runs = self.runs.iter();
+        let touched = runs.filter(|run| run.segments.start < wanted.end && wanted.start < run.segments.end);
+        touched.flat_map(|run| run.stored().filter(|segment| !run.is_uneven || wanted.contains(segment)))
     }
 }
 
-impl Stretch {
+impl SegmentRun {
     fn stored(&self) -> Range<usize> {
         if self.is_uneven { self.segments.clone() } else { self.segments.start..self.segments.start + 1 }
     }
 }
 
 /// A segment is uneven if it holds an uneven column, or lies beside one.
-fn arrangement(band: &Band, segments: usize) -> Vec<Stretch> {
-    let mut stretches: Vec<Stretch> = Vec::new();
+fn arrangement(band: &Band, segments: usize) -> Vec<SegmentRun> {
+    let mut runs: Vec<SegmentRun> = Vec::new();
     for uneven in &band.uneven {
         let start = uneven.start.saturating_sub(1) / SEGMENT;
         let end = segments.min(uneven.end / SEGMENT + 1);
-        match stretches.last_mut() {
+        match runs.last_mut() {
             Some(last) if start <= last.segments.end + 1 => last.segments.end = end,
             Some(last) => {
-                let even = Stretch { segments: last.segments.end..start, is_uneven: false };
-                stretches.extend([even, Stretch { segments: start..end, is_uneven: true }]);
+                let even = SegmentRun { segments: last.segments.end..start, is_uneven: false };
+                runs.extend([even, SegmentRun { segments: start..end, is_uneven: true }]);
             }
-            None => stretches.push(Stretch { segments: start..end, is_uneven: true }),
+            None => runs.push(SegmentRun { segments: start..end, is_uneven: true }),
         }
     }
-    stretches
+    runs
 }
 
 impl Packing {
     pub fn new(outline: Outline) -> Self {
         let segments = outline.columns.len.div_ceil(SEGMENT);
-        let mut arrangements = vec![vec![Stretch { segments: 0..segments, is_uneven: false }]];
+        let mut arrangements = vec![vec![SegmentRun { segments: 0..segments, is_uneven: false }]];
         let mut places = vec![0; segments];
         let mut entries = Vec::with_capacity(outline.bands.len());
         let mut start = ZEROS + STRIDE + 1;
         for band in &outline.bands {
-            let stretches = arrangement(band, segments);
-            if arrangements.last() != Some(&stretches) {
+            let runs = arrangement(band, segments);
+            if arrangements.last() != Some(&runs) {
                 let mut next = 0;
-                for stretch in &stretches {
-                    let step = if stretch.is_uneven { STRIDE } else { 0 };
-                    places.extend((0..stretch.segments.len() as u32).map(|k| next + step * k));
-                    next += STRIDE * stretch.stored().len() as u32;
+                for run in &runs {
+                    let step = if run.is_uneven { STRIDE } else { 0 };
+                    places.extend((0..run.segments.len() as u32).map(|k| next + step * k));
+                    next += STRIDE * run.stored().len() as u32;
                 }
-                arrangements.push(stretches);
+                arrangements.push(runs);
             }
             entries.push(Entry { start, arrangement: arrangements.len() as u32 - 1 });
             start += places[places.len() - 1] + STRIDE + 1;
@@ -152,7 +149,7 @@ impl Packing {
         PackedRow {
             start: entry.start as usize,
             places: &self.places[arrangement * self.segments..][..self.segments],
-            stretches: &self.arrangements[arrangement],
+            runs: &self.arrangements[arrangement],
         }
     }
 

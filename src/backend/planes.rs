@@ -84,7 +84,9 @@ impl<'a, B: Storage> Evaluation<'a, B> {
         for (index, input) in self.inputs.iter().enumerate() {
             let (across, up): (Vec<isize>, Vec<isize>) = self.formula.offsets(index).unzip();
             let hull = |offsets: &[isize]| Some(*offsets.iter().min()?..=*offsets.iter().max()?);
-            if let Some((across, up)) = hull(&across).zip(hull(&up)) {
+            if let Some(across) = hull(&across)
+                && let Some(up) = hull(&up)
+            {
                 dependences.push(Dependence {
                     outline: input.planes.outline(),
                     across,

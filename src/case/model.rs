@@ -73,10 +73,16 @@ pub struct Material {
 pub struct Variation {
     /// The conductivities along x and y, the density and the specific heat.
     pub given: [Distribution; 4],
-    /// Its range, and the latent heat for each degree of that.
-    pub melting: Option<([f64; 2], f64)>,
+    pub melting: Option<Melting>,
     /// What adds up to each conductivity, and to the capacity.
     pub components: [Vec<Component>; 3],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Melting {
+    pub range: [f64; 2],
+    /// The latent heat for each degree of that.
+    pub heat: f64,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -7,13 +7,13 @@ use super::wording::shorten;
 use crate::error::Error;
 
 /// The text of a case file, indexed by line.
-pub(super) struct Source {
+pub(super) struct CaseText {
     label: String,
     text: String,
     line_starts: Vec<usize>,
 }
 
-impl Source {
+impl CaseText {
     pub(super) fn new(label: &str, text: &str) -> Arc<Self> {
         let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         Arc::new(Self { label: label.to_owned(), text: text.to_owned(), line_starts })
@@ -21,7 +21,8 @@ impl Source {
 
     /// The line that holds the byte at `offset`.
     pub(super) fn origin(self: &Arc<Self>, offset: usize) -> Origin {
-        Origin(Place::Line(Arc::clone(self), self.line_starts.partition_point(|&start| start <= offset)))
+        let number = self.line_starts.partition_point(|&start| start <= offset);
+        Origin { written: Provenance::Line(Arc::clone(self), number) }
     }
 }
 
@@ -29,22 +30,24 @@ impl Source {
 ///
 /// Any two are equal, so that comparing parts of cases compares their meaning alone.
 #[derive(Clone)]
-pub struct Origin(Place);
+pub struct Origin {
+    written: Provenance,
+}
 
 #[derive(Clone)]
-enum Place {
+enum Provenance {
     /// Lines count from 1.
-    Line(Arc<Source>, usize),
+    Line(Arc<CaseText>, usize),
     Override(Arc<str>),
 }
 
 impl Origin {
     pub(super) fn of_override(argument: &str) -> Self {
-        Self(Place::Override(shorten(argument).into()))
+        Self { written: Provenance::Override(shorten(argument).into()) }
     }
 
     pub(super) fn is_override(&self) -> bool {
-        matches!(self.0, Place::Override(_))
+        matches!(self.written, Provenance::Override(_))
     }
 
     /// A fault in the input: "plate.toml:12: `message`".
@@ -54,7 +57,7 @@ impl Origin {
 
     /// Like [`Self::error`], with the line itself shown beneath.
     pub(super) fn fault(&self, message: impl Display) -> Error {
-        let Place::Line(source, number) = &self.0 else { return self.error(message) };
+        let Provenance::Line(source, number) = &self.written else { return self.error(message) };
         match source.text.lines().nth(number - 1).map(str::trim) {
             None | Some("") => self.error(message),
             Some(line) => self.error(format_args!("{message}\n  {number} | {}", shorten(line))),
@@ -63,9 +66,9 @@ impl Origin {
 
     /// Which of two places in conflict to blame: the one written last. Overrides follow the file.
     pub(super) fn later<'a>(&'a self, other: &'a Self) -> &'a Self {
-        let rank = |origin: &Self| match origin.0 {
-            Place::Line(_, number) => number,
-            Place::Override(_) => usize::MAX,
+        let rank = |origin: &Self| match origin.written {
+            Provenance::Line(_, number) => number,
+            Provenance::Override(_) => usize::MAX,
         };
         if rank(other) > rank(self) { other } else { self }
     }
@@ -73,9 +76,9 @@ impl Origin {
 
 impl Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Place::Line(source, number) => write!(f, "{}:{number}", source.label),
-            Place::Override(argument) => write!(f, "--set {argument}"),
+        match &self.written {
+            Provenance::Line(source, number) => write!(f, "{}:{number}", source.label),
+            Provenance::Override(argument) => write!(f, "--set {argument}"),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use toml::de::{DeTable, DeValue};
 
-use super::origin::{Origin, Source};
+use super::origin::{CaseText, Origin};
 use super::wording::{quote, shorten, show};
 use crate::error::Result;
 
@@ -80,7 +80,7 @@ impl Located {
 
 /// Parses a whole file, which messages call `label`.
 pub fn parse_document(label: &str, text: &str) -> Result<Located> {
-    let source = Source::new(label, text);
+    let source = CaseText::new(label, text);
     let table = DeTable::parse(text).map_err(|cause| {
         let origin = source.origin(cause.span().map_or(0, |span| span.start));
         origin.fault(format_args!("this is not valid TOML: {}", shorten(cause.message())))

@@ -10,7 +10,7 @@ use crate::formula::{Tape, Term};
 
 /// What a value stands for, as far as that limits it. Every value must be finite.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Quantity {
+pub(super) enum Admissible {
     Any,
     Positive,
     Coefficient,
@@ -26,7 +26,7 @@ pub(super) enum Quantity {
 #[derive(Clone, Debug)]
 pub struct Value {
     expr: Expr,
-    quantity: Quantity,
+    admissible: Admissible,
     key: String,
     origin: Origin,
 }
@@ -38,9 +38,9 @@ pub struct Factors {
 
 impl Value {
     /// A constant is checked here, and anything else wherever it is evaluated.
-    pub(super) fn new(expr: Expr, quantity: Quantity, key: &str, origin: &Origin) -> Result<Self> {
-        let expr = if quantity == Quantity::Resistance { expr.reciprocal() } else { expr };
-        let value = Self { expr, quantity, key: key.to_owned(), origin: origin.clone() };
+    pub(super) fn new(expr: Expr, admissible: Admissible, key: &str, origin: &Origin) -> Result<Self> {
+        let expr = if admissible == Admissible::Resistance { expr.reciprocal() } else { expr };
+        let value = Self { expr, admissible, key: key.to_owned(), origin: origin.clone() };
         match value.constant() {
             Some(v) if !value.allows(v) => Err(origin.fault(value.complaint(v))),
             _ => Ok(value),
@@ -84,7 +84,7 @@ impl Value {
 
     /// A factor of this value, which may be any finite number.
     pub(super) fn factor(&self, expr: Expr) -> Self {
-        Self { quantity: Quantity::Any, ..self.renewed(expr) }
+        Self { admissible: Admissible::Any, ..self.renewed(expr) }
     }
 
     pub fn unchecked(&self, [x, y]: [f64; 2], t: f64) -> f64 {
@@ -164,12 +164,12 @@ impl Value {
     #[inline]
     pub fn allows(&self, v: f64) -> bool {
         v.is_finite()
-            && match self.quantity {
-                Quantity::Any => true,
-                Quantity::Coefficient => v >= 0.0,
-                Quantity::Positive | Quantity::Resistance => v > 0.0,
-                Quantity::Emissivity => (0.0..=1.0).contains(&v),
-                Quantity::AbsoluteTemperature(unit) => v >= -unit.offset(),
+            && match self.admissible {
+                Admissible::Any => true,
+                Admissible::Coefficient => v >= 0.0,
+                Admissible::Positive | Admissible::Resistance => v > 0.0,
+                Admissible::Emissivity => (0.0..=1.0).contains(&v),
+                Admissible::AbsoluteTemperature(unit) => v >= -unit.offset(),
             }
     }
 
@@ -198,12 +198,12 @@ impl Value {
     fn complaint(&self, v: f64) -> String {
         // Single precision hides the rounding of the two divisions.
         let given =
-            if self.quantity == Quantity::Resistance { format!("{}", v.recip() as f32) } else { show(v) };
-        let rule = match self.quantity {
-            Quantity::Positive | Quantity::Resistance => "positive and finite".to_owned(),
-            Quantity::Coefficient if v.is_finite() => "at least 0".to_owned(),
-            Quantity::Emissivity if v.is_finite() => "from 0 to 1".to_owned(),
-            Quantity::AbsoluteTemperature(unit) if v.is_finite() => {
+            if self.admissible == Admissible::Resistance { format!("{}", v.recip() as f32) } else { show(v) };
+        let rule = match self.admissible {
+            Admissible::Positive | Admissible::Resistance => "positive and finite".to_owned(),
+            Admissible::Coefficient if v.is_finite() => "at least 0".to_owned(),
+            Admissible::Emissivity if v.is_finite() => "from 0 to 1".to_owned(),
+            Admissible::AbsoluteTemperature(unit) if v.is_finite() => {
                 let zero = show(0.0 - unit.offset());
                 format!("at least absolute zero ({zero} {}) in a case with radiation", unit.symbol())
             }

@@ -50,7 +50,7 @@ pub fn nearest<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {
         strsim::normalized_damerau_levenshtein(&word, &name).max(if by_start > 0.8 { by_start } else { 0.0 })
     };
     let scored = known.iter().rev().map(|&name| (likeness(name), name));
-    scored.filter(|(score, _)| *score >= 0.5).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+    scored.filter(|(score, _)| *score >= 0.5).max_by(|(a, _), (b, _)| a.total_cmp(b)).map(|(_, name)| name)
 }
 
 /// The cure for a `word` that is not among `known`.

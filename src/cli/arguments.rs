@@ -32,7 +32,7 @@ Exit codes: 0 done, 1 the machine failed, 2 bad input, 3 not converged, 75 inter
 pub enum Command {
     /// Solve a case, alone or under mpirun or srun
     #[command(after_help = EXAMPLES)]
-    Run(Run),
+    Run(RunArguments),
     /// Validate a case, print the memory it needs and its stable step, and draw its geometry
     Check {
         #[command(flatten)]
@@ -114,7 +114,7 @@ pub struct Hardware {
 }
 
 #[derive(Args)]
-pub struct Run {
+pub struct RunArguments {
     #[command(flatten)]
     pub file: CaseFile,
     #[command(flatten)]
@@ -202,7 +202,7 @@ fn parse_weights(text: &str) -> Result<WeightsChoice, &'static str> {
 impl Command {
     pub fn prints_json(&self) -> bool {
         match self {
-            Self::Run(Run { json, .. })
+            Self::Run(RunArguments { json, .. })
             | Self::Conductivity(Study { json, .. })
             | Self::Bench(Bench { json, .. }) => *json,
             Self::Converge { study, .. } => study.json,
@@ -229,7 +229,7 @@ impl Hardware {
     }
 }
 
-impl Run {
+impl RunArguments {
     pub fn options(&self) -> Options {
         let Self { overwrite, resume, no_files, walltime, .. } = *self;
         Options {

@@ -18,7 +18,7 @@ use clap_complete::Shell;
 use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1, SIGXFSZ};
 
-use self::arguments::{Arguments, Bench, CaseFile, Command, Run, Study};
+use self::arguments::{Arguments, Bench, CaseFile, Command, RunArguments, Study};
 use self::progress::Meter;
 use crate::case::Case;
 use crate::comm::{self, Comm};
@@ -159,7 +159,7 @@ fn run_with_meter(job: &Job, case: &Case) -> Result<Summary> {
     job.run(case, &mut |progress, nodes| meter.show(progress, nodes))
 }
 
-fn solve(job: &Job, arguments: &Run) -> Result<Status> {
+fn solve(job: &Job, arguments: &RunArguments) -> Result<Status> {
     let Job { options, comm, .. } = job;
     let case = comm.agree(arguments.file.load())?;
     let summary = run_with_meter(job, &case)?;

@@ -4,7 +4,7 @@
 
 use std::f64::consts::{FRAC_2_PI, FRAC_2_SQRT_PI, FRAC_PI_2, LN_2, LOG2_E, LOG10_E, PI, SQRT_2};
 
-use super::{Term, Unary};
+use super::{Term, UnaryPrimitive};
 
 /// What `LN_2` lacks of ln 2.
 const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
@@ -32,7 +32,7 @@ fn polynomial<'a>(x: Term<'a>, coefficients: impl DoubleEndedIterator<Item = f64
 
 /// The whole number k and the small number m for which eˣ = 2ᵏ (1 + m).
 fn reduced_exp<'a>(x: &Precise<'a>) -> (Term<'a>, Term<'a>) {
-    let k = (x.high * LOG2_E).unary(Unary::Round);
+    let k = (x.high * LOG2_E).unary(UnaryPrimitive::Round);
     let r = k.mul_add(-LN_2_REST, k.mul_add(-LN_2, x.high)) + x.low;
     (k, (r * r).mul_add(polynomial(r, (2..=13).map(reciprocal_factorial)), r))
 }
@@ -43,7 +43,8 @@ fn precise_exp<'a>(x: &Precise<'a>) -> Term<'a> {
     let (k, m) = reduced_exp(&Precise { high: vanishes.select(0.0, x.high.at_most(710.0)), low: x.low });
     // In two factors, each of which is a normal number.
     let half = (k * 0.5).floor();
-    let value = (m + 1.0) * half.unary(Unary::PowerOfTwo) * (k - half).unary(Unary::PowerOfTwo);
+    let value =
+        (m + 1.0) * half.unary(UnaryPrimitive::PowerOfTwo) * (k - half).unary(UnaryPrimitive::PowerOfTwo);
     vanishes.select(0.0, value)
 }
 
@@ -53,7 +54,7 @@ pub fn exp(x: Term) -> Term {
 
 pub fn tanh(x: Term) -> Term {
     let (k, m) = reduced_exp(&Precise { high: x.abs().at_most(20.0) * 2.0, low: x.constant(0.0) });
-    let power = k.unary(Unary::PowerOfTwo);
+    let power = k.unary(UnaryPrimitive::PowerOfTwo);
     let grown = power.mul_add(m, power - 1.0);
     let size = grown / (grown + 2.0);
     x.is_below(0.0).select(-size, size)
@@ -82,7 +83,8 @@ pub fn atan2<'a>(y: Term<'a>, x: Term<'a>) -> Term<'a> {
     let is_steep = y.abs().is_above(x.abs());
     let ratio = y.equals(0.0).select(0.0, is_steep.select(x / y, y / x).abs());
     // The tangent of half the angle, and then of a quarter.
-    let halved = |tangent: Term<'a>| tangent / (tangent.mul_add(tangent, 1.0).unary(Unary::Sqrt) + 1.0);
+    let halved =
+        |tangent: Term<'a>| tangent / (tangent.mul_add(tangent, 1.0).unary(UnaryPrimitive::Sqrt) + 1.0);
     let small = halved(halved(ratio));
     let coefficients = (0..13).map(|n| (-1_f64).powi(n) * 4.0 / f64::from(2 * n + 1));
     let within_octant = small * polynomial(small * small, coefficients);
@@ -95,9 +97,9 @@ pub fn atan2<'a>(y: Term<'a>, x: Term<'a>) -> Term<'a> {
 fn precise_ln(x: Term) -> Precise {
     let is_tiny = x.is_below(f64::MIN_POSITIVE);
     let normal = is_tiny.select(x * (1_u64 << 54) as f64, x);
-    let mantissa = normal.unary(Unary::Mantissa);
+    let mantissa = normal.unary(UnaryPrimitive::Mantissa);
     let is_large = mantissa.is_above(SQRT_2);
-    let e = normal.unary(Unary::Exponent) + is_large - is_tiny * 54.0;
+    let e = normal.unary(UnaryPrimitive::Exponent) + is_large - is_tiny * 54.0;
     let above = is_large.select(mantissa * 0.5, mantissa) - 1.0;
     let below = above + 2.0;
     let s = above / below;
@@ -134,7 +136,7 @@ pub fn power<'a>(base: Term<'a>, exponent: Term<'a>) -> Term<'a> {
 
 /// sin(x + `quarters` · π/2).
 fn turned_sin(x: Term, quarters: f64) -> Term {
-    let k = (x * FRAC_2_PI).unary(Unary::Round);
+    let k = (x * FRAC_2_PI).unary(UnaryPrimitive::Round);
     let r = FRAC_PI_2_REST.iter().fold(k.mul_add(-FRAC_PI_2, x), |r, part| k.mul_add(-part, r));
     let alternating = |first: usize| {
         let coefficient = move |n: usize| (-1_f64).powi(n as i32 + 1) * reciprocal_factorial(first + 2 * n);

@@ -23,7 +23,7 @@ pub type Id = usize;
 pub type Offset = (isize, isize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Unary {
+pub enum UnaryPrimitive {
     Negate,
     Abs,
     Sqrt,
@@ -39,7 +39,7 @@ pub enum Unary {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Binary {
+pub enum BinaryPrimitive {
     Add,
     Subtract,
     Multiply,
@@ -68,8 +68,8 @@ pub enum Step {
         table: usize,
         index: Id,
     },
-    Unary(Unary, Id),
-    Binary(Binary, Id, Id),
+    Unary(UnaryPrimitive, Id),
+    Binary(BinaryPrimitive, Id, Id),
     /// a · b + c, rounded once.
     MulAdd(Id, Id, Id),
     /// The second if the first is not zero, and else the third.

@@ -6,7 +6,7 @@
 use std::iter::Sum;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use super::{Binary, Id, Step, Tape, Unary};
+use super::{BinaryPrimitive, Id, Step, Tape, UnaryPrimitive};
 
 /// A number that each node will have.
 #[derive(Clone, Copy)]
@@ -46,29 +46,29 @@ impl<'a> Term<'a> {
         self.tape.constant(value)
     }
 
-    pub fn unary(self, operator: Unary) -> Self {
+    pub fn unary(self, operator: UnaryPrimitive) -> Self {
         self.tape.record(Step::Unary(operator, self.id))
     }
 
-    fn binary(self, operator: Binary, other: impl Operand<'a>) -> Self {
+    fn binary(self, operator: BinaryPrimitive, other: impl Operand<'a>) -> Self {
         let other = other.on(self.tape);
         match operator {
-            Binary::Add | Binary::Subtract if other.is(0.0) => self,
-            Binary::Add if self.is(0.0) => other,
-            Binary::Subtract if self.is(1.0) && other.is(1.0) => self.constant(0.0),
-            Binary::Multiply if self.is(0.0) || other.is(1.0) => self,
-            Binary::Multiply if other.is(0.0) || self.is(1.0) => other,
-            Binary::Divide if self.is(0.0) => self,
+            BinaryPrimitive::Add | BinaryPrimitive::Subtract if other.is(0.0) => self,
+            BinaryPrimitive::Add if self.is(0.0) => other,
+            BinaryPrimitive::Subtract if self.is(1.0) && other.is(1.0) => self.constant(0.0),
+            BinaryPrimitive::Multiply if self.is(0.0) || other.is(1.0) => self,
+            BinaryPrimitive::Multiply if other.is(0.0) || self.is(1.0) => other,
+            BinaryPrimitive::Divide if self.is(0.0) => self,
             _ => self.tape.record(Step::Binary(operator, self.id, other.id)),
         }
     }
 
     pub fn abs(self) -> Self {
-        if self.is(0.0) { self } else { self.unary(Unary::Abs) }
+        if self.is(0.0) { self } else { self.unary(UnaryPrimitive::Abs) }
     }
 
     pub fn floor(self) -> Self {
-        self.unary(Unary::Floor)
+        self.unary(UnaryPrimitive::Floor)
     }
 
     /// self · `factor` + `addend`, rounded once.
@@ -82,7 +82,7 @@ impl<'a> Term<'a> {
     }
 
     pub fn is_below(self, other: impl Operand<'a>) -> Self {
-        self.binary(Binary::Less, other)
+        self.binary(BinaryPrimitive::Less, other)
     }
 
     pub fn is_above(self, other: impl Operand<'a>) -> Self {
@@ -90,7 +90,7 @@ impl<'a> Term<'a> {
     }
 
     pub fn equals(self, other: impl Operand<'a>) -> Self {
-        self.binary(Binary::Equal, other)
+        self.binary(BinaryPrimitive::Equal, other)
     }
 
     /// 1 for 0, and 0 for 1.
@@ -127,7 +127,7 @@ macro_rules! operator {
             type Output = Self;
 
             fn $method(self, other: T) -> Self {
-                self.binary(Binary::$operator, other)
+                self.binary(BinaryPrimitive::$operator, other)
             }
         }
     };
@@ -142,7 +142,7 @@ impl Neg for Term<'_> {
     type Output = Self;
 
     fn neg(self) -> Self {
-        if self.is(0.0) { self } else { self.unary(Unary::Negate) }
+        if self.is(0.0) { self } else { self.unary(UnaryPrimitive::Negate) }
     }
 }
 

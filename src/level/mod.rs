@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::backend::planes::Planes;
 use crate::backend::sweep::Pass;
-use crate::backend::{Buffer, Shape, Sweeping};
+use crate::backend::{Buffer, FieldShape, Sweeping};
 use crate::comm::{Comm, Message};
 use crate::error::Result;
 use crate::grid::partition::Partition;
@@ -55,7 +55,7 @@ pub struct Level<B: Sweeping> {
     pub backend: Rc<B>,
     pub comm: Rc<Comm>,
     pub partition: Partition,
-    pub shape: Shape,
+    pub shape: FieldShape,
     /// The ranks that want halos: those with rows here or on the next finer grid.
     listeners: Vec<usize>,
     /// By depth.
@@ -64,7 +64,7 @@ pub struct Level<B: Sweeping> {
 
 impl<B: Sweeping> Level<B> {
     pub fn new(backend: Rc<B>, comm: Rc<Comm>, columns: Span, partition: Partition, halo: usize) -> Self {
-        let shape = Shape { columns, rows: partition.rows(comm.rank), halo };
+        let shape = FieldShape { columns, rows: partition.rows(comm.rank), halo };
         Self { backend, comm, listeners: partition.owners(), partition, shape, routes: RefCell::default() }
     }
 

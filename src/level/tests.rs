@@ -27,7 +27,7 @@ impl Storage for Scribe {
         0.0
     }
     fn finish(&self) {}
-    fn field(&self, _: &Shape) -> Result<()> {
+    fn field(&self, _: &FieldShape) -> Result<()> {
         Ok(())
     }
     fn buffer(&self, len: usize) -> Buffer {

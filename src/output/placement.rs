@@ -64,7 +64,7 @@ impl Chunking {
 
 /// Blocks that follow each other in the file without a gap.
 #[derive(Clone, Copy, Debug)]
-struct Section {
+struct Contiguous {
     first_row: usize,
     address: u64,
 }
@@ -72,18 +72,18 @@ struct Section {
 #[derive(Clone, Debug)]
 pub struct Placement {
     pub chunking: Chunking,
-    sections: Vec<Section>,
+    sections: Vec<Contiguous>,
 }
 
 impl Placement {
     /// The chunks follow each other from `start`, but for a gap before each of the rows in `handovers`.
     /// Those are the first rows of blocks, in order, where another host takes over the writing.
     pub fn new(chunking: Chunking, start: u64, handovers: &[usize]) -> Self {
-        let mut last = Section { first_row: 0, address: start };
+        let mut last = Contiguous { first_row: 0, address: start };
         let mut sections = vec![last];
         for &first_row in handovers {
             let end = last.address + chunking.bytes(last.first_row..first_row);
-            last = Section { first_row, address: end.next_multiple_of(HOST_ALIGNMENT) };
+            last = Contiguous { first_row, address: end.next_multiple_of(HOST_ALIGNMENT) };
             sections.push(last);
         }
         Self { chunking, sections }

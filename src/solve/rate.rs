@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::backend::planes::{Evaluation, Planes};
 use crate::backend::sweep::{Coefficients, Pass, Rule, Sites};
-use crate::backend::{Backend, Shape};
+use crate::backend::{Backend, FieldShape};
 use crate::error::Result;
 use crate::formula::Tape;
 use crate::grid::{Span, blocks};
@@ -12,8 +12,8 @@ use crate::pattern::{Line, Pattern};
 use crate::process::team::Team;
 
 /// The mean of the four neighbours, inside a rim that is held.
-fn plain_plate<B: Backend>(backend: &B, team: &Team, shape: &Shape) -> Result<Coefficients<B>> {
-    let Shape { columns, rows, .. } = shape.clone();
+fn plain_plate<B: Backend>(backend: &B, team: &Team, shape: &FieldShape) -> Result<Coefficients<B>> {
+    let FieldShape { columns, rows, .. } = shape.clone();
     let is_rim = |j: isize| j == rows.start || j + 1 == rows.end;
     let line = |j: isize| Line::from_runs([(1, false), (columns.len - 1, !is_rim(j)), (columns.len, false)]);
     let inside = Pattern::keyed(columns, rows.clone(), is_rim, line);
@@ -46,8 +46,11 @@ pub fn sweep_rate<B: Backend>(
     most_depth: usize,
     duration: Duration,
 ) -> Result<f64> {
-    let shape =
-        Shape { columns: Span { len: columns, periodic: false }, rows: 0..rows as isize, halo: most_depth };
+    let shape = FieldShape {
+        columns: Span { len: columns, periodic: false },
+        rows: 0..rows as isize,
+        halo: most_depth,
+    };
     let coefficients = plain_plate(backend, &Team::new(1)?, &shape)?;
     let depth = backend.depth(&coefficients, most_depth);
     let plan = backend.plan(coefficients, depth, false)?;

@@ -28,7 +28,7 @@ pub struct LawTerms<'t> {
 }
 
 /// The polynomial of one piece.
-pub struct Polynomial<'t> {
+pub struct TracedPiece<'t> {
     origin: Term<'t>,
     integral: Term<'t>,
     coefficients: Vec<Term<'t>>,
@@ -86,8 +86,8 @@ impl StoredCurve {
         })
     }
 
-    pub fn piece<'t>(&self, tape: &'t Tape, index: Term<'t>) -> Polynomial<'t> {
-        Polynomial {
+    pub fn piece<'t>(&self, tape: &'t Tape, index: Term<'t>) -> TracedPiece<'t> {
+        TracedPiece {
             origin: self.entry(tape, ORIGIN, index),
             integral: self.entry(tape, INTEGRAL_AT_ORIGIN, index),
             coefficients: (0..self.degrees)
@@ -97,7 +97,7 @@ impl StoredCurve {
     }
 }
 
-impl<'t> Polynomial<'t> {
+impl<'t> TracedPiece<'t> {
     pub fn at(&self, temperature: Term<'t>) -> LawTerms<'t> {
         let distance = temperature - self.origin;
         let mut value = temperature.constant(0.0);

@@ -13,7 +13,7 @@ use crate::backend::Backend;
 use crate::backend::matrix::{INVERSE, LEAK, LINKS, Matrix, STORED};
 use crate::backend::planes::{Evaluation, Planes};
 use crate::error::Result;
-use crate::formula::{Tape, Term, Unary, math};
+use crate::formula::{Tape, Term, UnaryPrimitive, math};
 use crate::problem::Problem;
 
 /// A link at one end's temperature counts as at least this share of its mean.
@@ -75,8 +75,8 @@ impl<B: Backend> Linearisation<B> {
     /// The matrix for z, in place of the `plain` one for δ. The halos of the `gauge` φ must be up to date.
     pub fn gauged(&mut self, problem: &Problem<B>, plain: &Matrix<B>, gauge: &B::Field) -> Result<Matrix<B>> {
         let backend = &problem.backend;
-        let tangents =
-            self.of_links(problem, &plain.links, |_, [own, other]| (own * other).unary(Unary::Sqrt))?;
+        let tangents = self
+            .of_links(problem, &plain.links, |_, [own, other]| (own * other).unary(UnaryPrimitive::Sqrt))?;
         let mut links = self.pair(problem)?;
         backend.pack(gauge, &mut self.scratch[0]);
         let tape = Tape::default();

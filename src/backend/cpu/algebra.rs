@@ -6,12 +6,12 @@ use super::rows::{Form, apply};
 use super::vectors::vectorized;
 use super::{Cpu, with_scratch};
 use crate::backend::matrix::{Matrix, Rung, Workspace};
-use crate::backend::{Algebra, Reduction, Shape};
+use crate::backend::{Algebra, FieldShape, Reduction};
 use crate::grid::Rows;
 use crate::grid::sum::{Exact, row_dot, size_bits};
 
 /// Lends one padded row of zeros.
-fn with_row<R>(shape: &Shape, work: impl FnOnce(&mut [f64]) -> R) -> R {
+fn with_row<R>(shape: &FieldShape, work: impl FnOnce(&mut [f64]) -> R) -> R {
     with_scratch(pitch(shape.columns.len), |row| {
         row.fill(0.0);
         work(row)
@@ -24,10 +24,12 @@ fn largest(values: &[f64]) -> u64 {
 }
 
 fn total(parts: Vec<Reduction>) -> Reduction {
-    parts.into_iter().fold(Reduction::default(), |mut total, part| {
+    let mut total = Reduction::default();
+    for part in parts {
         total.sum.merge(&part.sum);
-        Reduction { max: total.max.max(part.max), ..total }
-    })
+        total.max = total.max.max(part.max);
+    }
+    total
 }
 
 #[inline(always)]
@@ -36,7 +38,7 @@ fn around(x: &Field, j: isize) -> [&[f64]; 3] {
 }
 
 impl Cpu {
-    fn bands(&self, shape: &Shape) -> impl Iterator<Item = Rows> + use<> {
+    fn bands(&self, shape: &FieldShape) -> impl Iterator<Item = Rows> + use<> {
         let height = self.band_height(shape);
         let end = shape.rows.end;
         shape.rows.clone().step_by(height).map(move |first| first..end.min(first + height as isize))

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::field::Field;
-use super::program::{BATCH, Program, Register, Segment};
+use super::program::{BATCH, Program, Register, SegmentValues};
 use super::vectors::vectorized;
 use super::{Cpu, GRAIN, with_scratch};
 use crate::backend::Assembly;
@@ -12,7 +12,7 @@ use crate::backend::planes::{Destination, Evaluation, Planes, Runs};
 use crate::grid::overlap;
 
 /// Some consecutive bands of some planes, for one thread to fill.
-struct Share<'a> {
+struct PlaneBands<'a> {
     bands: Range<usize>,
     /// Where the first band lies in a plane, and each plane from there on.
     origin: usize,
@@ -21,13 +21,13 @@ struct Share<'a> {
 
 impl Cpu {
     /// Shares out the `bands` of some planes, each of whose numbers `cost`s so many steps.
-    fn shares<'a>(
+    fn portions<'a>(
         &self,
         packing: &Packing,
         planes: &'a mut [f64],
         bands: Range<usize>,
         cost: usize,
-    ) -> Vec<Share<'a>> {
+    ) -> Vec<PlaneBands<'a>> {
         let start = |band: usize| match packing.outline.bands.get(band) {
             Some(band) => packing.position(0, band.rows.start),
             None => packing.len,
@@ -37,32 +37,32 @@ impl Cpu {
         let size = bands.len().div_ceil(count).max(1);
         let mut rests: Vec<_> =
             planes.chunks_exact_mut(packing.len).map(|plane| &mut plane[start(bands.start)..]).collect();
-        let share = |first: usize| {
+        let portion = |first: usize| {
             let end = bands.end.min(first + size);
             let len = start(end) - start(first);
             let planes = rests.iter_mut().filter_map(|rest| rest.split_off_mut(..len)).collect();
-            Share { bands: first..end, origin: start(first), planes }
+            PlaneBands { bands: first..end, origin: start(first), planes }
         };
-        bands.clone().step_by(size).map(share).collect()
+        bands.clone().step_by(size).map(portion).collect()
     }
 }
 
 /// One evaluation, as each thread sees it.
-struct Work<'a> {
+struct PlaneFiller<'a> {
     evaluation: &'a Evaluation<'a, Cpu>,
     program: Program,
     packing: &'a Packing,
     segments: Range<usize>,
 }
 
-impl Work<'_> {
+impl PlaneFiller<'_> {
     /// Says whether it raises the alarm.
     #[inline(always)]
-    fn fill(&self, mut share: Share, registers: &mut [Register]) -> bool {
+    fn fill(&self, mut portion: PlaneBands, registers: &mut [Register]) -> bool {
         self.program.prepare(registers);
         let mut alarm = false;
         let mut wanted = Vec::new();
-        for band in &self.packing.outline.bands[share.bands.clone()] {
+        for band in &self.packing.outline.bands[portion.bands.clone()] {
             let j = band.rows.start;
             let row = self.packing.row(j);
             wanted.clear();
@@ -71,8 +71,8 @@ impl Work<'_> {
                 self.program.run(self.evaluation, j, segments, registers);
                 for (k, &segment) in segments.iter().enumerate() {
                     let len = SEGMENT.min(self.packing.outline.columns.len - segment * SEGMENT);
-                    for (plane, &output) in share.planes.iter_mut().zip(&self.program.outputs) {
-                        let out = &mut plane[row.segment(segment) - share.origin..][..len];
+                    for (plane, &output) in portion.planes.iter_mut().zip(&self.program.outputs) {
+                        let out = &mut plane[row.segment(segment) - portion.origin..][..len];
                         let guards = self.program.guard.map(|guard| &registers[guard][k]);
                         alarm |= store(out, &registers[output][k], guards, self.evaluation.is_watched);
                     }
@@ -85,7 +85,7 @@ impl Work<'_> {
 
 /// Stores the `values` that no guard holds back, and says whether they raise the alarm.
 #[inline(always)]
-fn store(out: &mut [f64], values: &Segment, guards: Option<&Segment>, is_watched: bool) -> bool {
+fn store(out: &mut [f64], values: &SegmentValues, guards: Option<&SegmentValues>, is_watched: bool) -> bool {
     if guards.is_none() && !is_watched && out.len() == SEGMENT {
         out.copy_from_slice(values);
         return false;
@@ -101,16 +101,16 @@ fn store(out: &mut [f64], values: &Segment, guards: Option<&Segment>, is_watched
 impl Assembly for Cpu {
     fn spread(&self, runs: &Runs, plane: &mut Planes<Self>) {
         let packing = &*plane.packing;
-        let shares = self.shares(packing, &mut plane.values, 0..packing.outline.bands.len(), 8);
-        self.team.map(shares, |mut share| {
-            for band in share.bands {
+        let portions = self.portions(packing, &mut plane.values, 0..packing.outline.bands.len(), 8);
+        self.team.map(portions, |mut portion| {
+            for band in portion.bands {
                 let row = packing.row(packing.outline.bands[band].rows.start);
                 let mut run = runs.firsts[band] as usize;
                 let last = runs.firsts[band + 1] as usize - 1;
                 for segment in row.stored_among(&(0..packing.segments)) {
                     let first = segment * SEGMENT;
                     let len = SEGMENT.min((runs.ends[last] as usize).saturating_sub(first));
-                    let out = &mut share.planes[0][row.segment(segment) - share.origin..][..len];
+                    let out = &mut portion.planes[0][row.segment(segment) - portion.origin..][..len];
                     for (i, value) in (first as u32..).zip(out) {
                         while runs.ends[run] <= i {
                             run += 1;
@@ -128,17 +128,21 @@ impl Assembly for Cpu {
         let packing = &*to.planes.packing;
         let planes =
             &mut to.planes.values[to.first * packing.len..][..formula.code.outputs.len() * packing.len];
-        let shares = self.shares(packing, planes, bands, formula.code.steps.len());
-        let work =
-            Work { evaluation, program: Program::new(&formula.code, &formula.parameters), packing, segments };
+        let portions = self.portions(packing, planes, bands, formula.code.steps.len());
+        let work = PlaneFiller {
+            evaluation,
+            program: Program::new(&formula.code, &formula.parameters),
+            packing,
+            segments,
+        };
         let arch = self.arch;
         let team = &self.team;
-        let alarms = team.map(shares, |share| {
+        let alarms = team.map(portions, |portion| {
             if team.keep_going().is_err() {
                 return false;
             }
             with_scratch(work.program.registers * BATCH * SEGMENT, |scratch| {
-                vectorized!(arch, |_| work.fill(share, bytemuck::cast_slice_mut(scratch)))
+                vectorized!(arch, |_| work.fill(portion, bytemuck::cast_slice_mut(scratch)))
             })
         });
         self.alarm.set(self.alarm.get() || alarms.contains(&true));
@@ -150,11 +154,12 @@ impl Assembly for Cpu {
 
     fn pack(&self, field: &Field, plane: &mut Planes<Self>) {
         let packing = &*plane.packing;
-        let shares = self.shares(packing, &mut plane.values, 0..packing.outline.bands.len(), 2);
-        self.team.map(shares, |mut share| {
-            for j in packing.outline.bands[share.bands].iter().map(|band| band.rows.start) {
+        let portions = self.portions(packing, &mut plane.values, 0..packing.outline.bands.len(), 2);
+        self.team.map(portions, |mut portion| {
+            for j in packing.outline.bands[portion.bands].iter().map(|band| band.rows.start) {
                 let row = field.row(j);
-                share.planes[0][packing.position(0, j) - share.origin..][..row.len()].copy_from_slice(row);
+                portion.planes[0][packing.position(0, j) - portion.origin..][..row.len()]
+                    .copy_from_slice(row);
             }
         });
     }

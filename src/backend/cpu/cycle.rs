@@ -6,7 +6,7 @@
 use pulp::Simd;
 
 use super::Cpu;
-use super::field::{Band, Field, PAD, pitch};
+use super::field::{Field, PAD, RowBand, pitch};
 use super::rows::{Form, apply, solve_line};
 use crate::backend::matrix::{Rung, basis_plane};
 use crate::backend::packing::SEGMENT;
@@ -14,19 +14,21 @@ use crate::grid::sum::{Exact, row_dot};
 use crate::grid::{Rows, widen};
 
 /// The last three rows that one step of the chain has made.
-struct Ring<'a>(&'a mut [f64]);
+struct LastRows<'a> {
+    values: &'a mut [f64],
+}
 
-impl Ring<'_> {
+impl LastRows<'_> {
     #[inline(always)]
     fn row(&mut self, j: isize) -> &mut [f64] {
-        let pitch = self.0.len() / 3;
-        &mut self.0[j.rem_euclid(3) as usize * pitch..][..pitch]
+        let pitch = self.values.len() / 3;
+        &mut self.values[j.rem_euclid(3) as usize * pitch..][..pitch]
     }
 
     #[inline(always)]
     fn around(&self, j: isize) -> [&[f64]; 3] {
-        let pitch = self.0.len() / 3;
-        let row = |j: isize| &self.0[j.rem_euclid(3) as usize * pitch..][..pitch];
+        let pitch = self.values.len() / 3;
+        let row = |j: isize| &self.values[j.rem_euclid(3) as usize * pitch..][..pitch];
         [row(j - 1), row(j), row(j + 1)]
     }
 }
@@ -51,7 +53,7 @@ fn weights(rung: &Rung<Cpu>, start: usize, dj: isize) -> [&[f64; SEGMENT]; 3] {
 pub struct Chain<'a> {
     rung: &'a Rung<Cpu>,
     b: &'a Field,
-    rings: Vec<Ring<'a>>,
+    rings: Vec<LastRows<'a>>,
     /// Three rows for any use.
     spare: &'a mut [f64],
 }
@@ -65,7 +67,12 @@ impl<'a> Chain<'a> {
         scratch.fill(0.0);
         let ring = 3 * ring_pitch(rung);
         let (spare, rings) = scratch.split_at_mut(ring);
-        Self { rung, b, rings: rings.chunks_exact_mut(ring).map(Ring).collect(), spare }
+        Self {
+            rung,
+            b,
+            rings: rings.chunks_exact_mut(ring).map(|values| LastRows { values }).collect(),
+            spare,
+        }
     }
 
     /// Makes row `j` of smoothing step `k`, in `out` if given and else in the step's ring.
@@ -82,26 +89,27 @@ impl<'a> Chain<'a> {
         let b = self.b.padded(j);
         let weight = smoother.weights[k % smoother.weights.len()];
         let x = earlier.last().map(|ring| ring.around(j));
-        match x {
-            _ if smoother.lines => {
-                match x {
-                    Some(x) => apply(simd, Form::Residual, matrix, j, x, b, out),
-                    None => out[..b.len()].copy_from_slice(b),
-                }
-                let out = &mut out[PAD..][..columns.len];
-                solve_line(matrix, j, out, self.spare);
-                for (i, value) in out.iter_mut().enumerate() {
-                    *value = (0.5 * weight).mul_add(*value, x.map_or(0.0, |x| x[1][PAD + i]));
-                }
+        if !smoother.lines {
+            match x {
+                Some(x) => apply(simd, Form::Smoothed(weight), matrix, j, x, b, out),
+                None => apply(simd, Form::SmoothedZero(weight), matrix, j, [b; 3], b, out),
             }
-            Some(x) => apply(simd, Form::Smoothed(weight), matrix, j, x, b, out),
-            None => apply(simd, Form::SmoothedZero(weight), matrix, j, [b; 3], b, out),
+            return;
+        }
+        match x {
+            Some(x) => apply(simd, Form::Residual, matrix, j, x, b, out),
+            None => out[..b.len()].copy_from_slice(b),
+        }
+        let out = &mut out[PAD..][..columns.len];
+        solve_line(matrix, j, out, self.spare);
+        for (i, value) in out.iter_mut().enumerate() {
+            *value = (0.5 * weight).mul_add(*value, x.map_or(0.0, |[_, own, _]| own[PAD + i]));
         }
     }
 
     /// Fills a band of the coarse grid with the restricted residual.
     #[inline(always)]
-    pub fn descend<S: Simd>(&mut self, simd: S, coarse: &mut Band) {
+    pub fn descend<S: Simd>(&mut self, simd: S, coarse: &mut RowBand) {
         let steps = self.rung.smoother.weights.len();
         let y = self.rung.coarsening.y;
         let rows = widen(&(y.child(coarse.rows.start)..y.child(coarse.rows.end - 1) + 1), y.halved.into());
@@ -173,7 +181,7 @@ impl<'a> Chain<'a> {
 
     /// Fills a band of x with the corrected and smoothed solution. Gives b · x if `measure`.
     #[inline(always)]
-    pub fn ascend<S: Simd>(&mut self, simd: S, coarse: &Field, x: &mut Band, measure: bool) -> Exact {
+    pub fn ascend<S: Simd>(&mut self, simd: S, coarse: &Field, x: &mut RowBand, measure: bool) -> Exact {
         let steps = self.rung.smoother.weights.len();
         let rows = x.rows.clone();
         let last = 2 * steps - 1;
@@ -184,7 +192,8 @@ impl<'a> Chain<'a> {
                 if !widen(&rows, last - k).contains(&j) {
                     continue;
                 }
-                self.smooth(simd, k, j, (k == last).then(|| x.padded(j)));
+                let out = if k == last { Some(x.padded(j)) } else { None };
+                self.smooth(simd, k, j, out);
                 if k == steps - 1 && self.rung.matrix.has_row(j) {
                     self.interpolate(coarse, j);
                 }
@@ -235,7 +244,9 @@ impl<'a> Chain<'a> {
                 *pair = [pair[0] + under, pair[1] + (*east + west)];
             }
         } else {
-            row[..len].iter_mut().zip(under).for_each(|(value, under)| *value += *under);
+            for (value, under) in row[..len].iter_mut().zip(under) {
+                *value += *under;
+            }
         }
     }
 }

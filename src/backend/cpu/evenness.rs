@@ -71,20 +71,21 @@ pub struct EvennessByRow {
 }
 
 /// The two latest rows of one layer, as bits.
-struct History<'a> {
+struct LayerRows<'a> {
     source: LayerPlane<'a>,
     band: Option<usize>,
     row: Vec<u64>,
     below: Vec<u64>,
 }
 
-impl History<'_> {
+impl LayerRows<'_> {
     /// Moves on to row `j`, and says whether that differs.
     fn advance(&mut self, first: isize, j: isize) -> bool {
         let band = Some(self.source.planes.outline().rank(j));
-        if std::mem::replace(&mut self.band, band) == band {
+        if self.band == band {
             return false;
         }
+        self.band = band;
         std::mem::swap(&mut self.row, &mut self.below);
         self.source.unpack(first, j, bytemuck::cast_slice_mut(&mut self.row));
         self.row != self.below
@@ -112,7 +113,9 @@ impl History<'_> {
 fn unmarked(marks: &mut [u64], lanes: usize) -> u128 {
     let (first_lane, others) = marks.split_at_mut(marks.len() / lanes);
     for lane in others.chunks_exact(first_lane.len()) {
-        first_lane.iter_mut().zip(lane).for_each(|(mark, other)| *mark |= other);
+        for (mark, other) in first_lane.iter_mut().zip(lane) {
+            *mark |= other;
+        }
     }
     let groups = first_lane.chunks(group_len(first_lane.len()));
     groups.rev().fold(0, |bits, group| bits << 1 | u128::from(group.iter().all(|&mark| mark == 0)))
@@ -123,7 +126,7 @@ struct Examiner<'a> {
     rule: Rule,
     is_at_edge: bool,
     lanes: usize,
-    layers: [History<'a>; READ_LAYERS],
+    layers: [LayerRows<'a>; READ_LAYERS],
     marks: Vec<u64>,
 }
 
@@ -166,7 +169,7 @@ impl EvennessByRow {
     /// For the strip of these `columns`, folded into vectors of `lanes`.
     pub fn new(coefficients: &Coefficients<Cpu>, columns: &Range<isize>, lanes: usize) -> Self {
         let width = columns.len();
-        let history = |source| History { source, band: None, row: vec![0; width], below: vec![0; width] };
+        let history = |source| LayerRows { source, band: None, row: vec![0; width], below: vec![0; width] };
         let mut examiner = Examiner {
             rule: coefficients.rule,
             is_at_edge: columns.start == 0 && !coefficients.live.columns.periodic,

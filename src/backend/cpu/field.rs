@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use memmap2::MmapMut;
 use ndarray::{ArrayViewMut2, s};
 
-use crate::backend::Shape;
+use crate::backend::FieldShape;
 use crate::backend::packing::SEGMENT;
 use crate::error::{Context, Result};
 use crate::grid::Rows;
@@ -76,12 +76,12 @@ impl DerefMut for Doubles {
 
 pub struct Field {
     memory: Doubles,
-    pub shape: Shape,
+    pub shape: FieldShape,
     pitch: usize,
 }
 
 impl Field {
-    pub fn new(shape: &Shape) -> Result<Self> {
+    pub fn new(shape: &FieldShape) -> Result<Self> {
         let pitch = pitch(shape.columns.len);
         Ok(Self { memory: Doubles::new(pitch * shape.stored().len())?, shape: shape.clone(), pitch })
     }
@@ -120,11 +120,11 @@ impl Field {
     }
 
     /// The owned rows in bands of `height`, for threads to write.
-    pub fn bands(&mut self, height: usize) -> impl Iterator<Item = Band<'_>> {
+    pub fn bands(&mut self, height: usize) -> impl Iterator<Item = RowBand<'_>> {
         let rows = self.shape.rows.clone();
         let pitch = self.pitch;
         let chunks = self.padded_rows_mut(&rows).chunks_mut(height * pitch).zip(rows.step_by(height));
-        chunks.map(move |(values, first)| Band {
+        chunks.map(move |(values, first)| RowBand {
             rows: first..first + (values.len() / pitch) as isize,
             values,
             pitch,
@@ -133,13 +133,13 @@ impl Field {
 }
 
 /// Some consecutive rows of a field.
-pub struct Band<'a> {
+pub struct RowBand<'a> {
     pub rows: Rows,
     values: &'a mut [f64],
     pitch: usize,
 }
 
-impl Band<'_> {
+impl RowBand<'_> {
     #[inline(always)]
     pub fn padded(&mut self, j: isize) -> &mut [f64] {
         &mut self.values[(j - self.rows.start) as usize * self.pitch..][..self.pitch]

@@ -10,23 +10,23 @@ use pulp::Simd;
 use super::vectors::{Vectors, WIDEST, apart, load, store};
 
 /// A folded row, with one spare vector at its end.
-pub type Row<'a, S> = &'a [Cell<<S as Simd>::f64s>];
+pub type FoldedRow<'a, S> = &'a [Cell<<S as Simd>::f64s>];
 
 /// Where a column lies in a folded row.
 #[derive(Clone, Copy)]
-pub struct Spot {
+pub struct FoldedPlace {
     pub vector: usize,
     pub lane: usize,
 }
 
-impl Spot {
+impl FoldedPlace {
     #[inline(always)]
-    pub fn get<S: Simd>(self, row: Row<S>) -> f64 {
+    pub fn get<S: Simd>(self, row: FoldedRow<S>) -> f64 {
         bytemuck::cast_slice(&[row[self.vector].get()])[self.lane]
     }
 
     #[inline(always)]
-    pub fn set<S: Simd>(self, row: Row<S>, value: f64) {
+    pub fn set<S: Simd>(self, row: FoldedRow<S>, value: f64) {
         let mut vector = [row[self.vector].get()];
         bytemuck::cast_slice_mut(&mut vector)[self.lane] = value;
         row[self.vector].set(vector[0]);
@@ -39,16 +39,16 @@ fn squares(n: usize, lanes: usize) -> impl Iterator<Item = usize> {
     (0..n.div_ceil(lanes)).map(move |k| (k * lanes).min(n - lanes))
 }
 
-pub fn fold<S: Vectors>(simd: S, flat: &[f64], row: Row<S>) {
+pub fn fold<S: Vectors>(simd: S, flat: &[f64], row: FoldedRow<S>) {
     apart!(simd, fold_inline(simd, flat, row));
 }
 
-pub fn unfold<S: Vectors>(simd: S, row: Row<S>, flat: &mut [f64]) {
+pub fn unfold<S: Vectors>(simd: S, row: FoldedRow<S>, flat: &mut [f64]) {
     apart!(simd, unfold_inline(simd, row, flat));
 }
 
 #[inline(always)]
-fn fold_inline<S: Vectors>(simd: S, flat: &[f64], row: Row<S>) {
+fn fold_inline<S: Vectors>(simd: S, flat: &[f64], row: FoldedRow<S>) {
     let n = row.len() - 1;
     let lanes = S::F64_LANES;
     let mut square = [simd.splat_f64s(0.0); WIDEST];
@@ -63,12 +63,14 @@ fn fold_inline<S: Vectors>(simd: S, flat: &[f64], row: Row<S>) {
             *vector = load::<S>(flat, lane * n + i);
         }
         simd.transpose(&mut square);
-        row[i..i + lanes].iter().zip(square).for_each(|(cell, vector)| cell.set(vector));
+        for (cell, vector) in row[i..i + lanes].iter().zip(square) {
+            cell.set(vector);
+        }
     }
 }
 
 #[inline(always)]
-fn unfold_inline<S: Vectors>(simd: S, row: Row<S>, flat: &mut [f64]) {
+fn unfold_inline<S: Vectors>(simd: S, row: FoldedRow<S>, flat: &mut [f64]) {
     let n = row.len() - 1;
     let lanes = S::F64_LANES;
     let mut square = [simd.splat_f64s(0.0); WIDEST];
@@ -79,7 +81,9 @@ fn unfold_inline<S: Vectors>(simd: S, row: Row<S>, flat: &mut [f64]) {
         return;
     }
     for i in squares(n, lanes) {
-        square.iter_mut().zip(&row[i..i + lanes]).for_each(|(vector, cell)| *vector = cell.get());
+        for (vector, cell) in square.iter_mut().zip(&row[i..i + lanes]) {
+            *vector = cell.get();
+        }
         simd.transpose(&mut square);
         for (lane, vector) in square[..lanes].iter().enumerate() {
             store::<S>(flat, lane * n + i, *vector);

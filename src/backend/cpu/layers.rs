@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use super::Cpu;
 use super::evenness::{EAST, Evenness, LEAK, LayerPlane, NORTH, READ_LAYERS, WEIGHT, group_len};
-use super::fold::{Row, Spot, fold};
+use super::fold::{FoldedPlace, FoldedRow, fold};
 use super::plan::Strip;
 use super::vectors::{Vectors, apart};
 use crate::backend::sweep::{Coefficients, Rule};
@@ -77,7 +77,7 @@ impl<'a, S: Vectors> Layers<'a, S> {
 
     /// The spare vector of the links to the east holds those to the west of the first vector.
     #[inline(always)]
-    pub fn row(&self, layer: usize, j: isize) -> Row<'a, S> {
+    pub fn row(&self, layer: usize, j: isize) -> FoldedRow<'a, S> {
         &self.cells[self.record(j).starts[layer]..][..self.vectors + 1]
     }
 
@@ -101,7 +101,7 @@ impl<'a, S: Vectors> Layers<'a, S> {
     }
 
     /// Gives row `j` the next place in a layer's ring.
-    fn take_slot(&mut self, layer: usize, j: isize) -> Row<'a, S> {
+    fn take_slot(&mut self, layer: usize, j: isize) -> FoldedRow<'a, S> {
         self.latest[layer] = (self.latest[layer] + 1) % self.slots;
         let slot = layer * self.slots + self.latest[layer];
         self.records[j as usize % HELD].starts[layer] = slot * self.strip.pitch / S::F64_LANES;
@@ -122,9 +122,9 @@ impl<'a, S: Vectors> Layers<'a, S> {
         }
         if layer == EAST {
             apart!(simd, row[self.vectors].set(simd.rotate_right_f64s(row[self.vectors - 1].get(), 1)));
-            let first_link = Spot { vector: 0, lane: 0 }.get::<S>(row);
+            let first_link = FoldedPlace { vector: 0, lane: 0 }.get::<S>(row);
             let to_west = if self.strip.evenness.is_at_edge { 0.0 } else { first_link };
-            Spot { vector: self.vectors, lane: 0 }.set::<S>(row, to_west);
+            FoldedPlace { vector: self.vectors, lane: 0 }.set::<S>(row, to_west);
         }
         if layer == WEIGHT && self.rule == Rule::Euler {
             let step = self.step;

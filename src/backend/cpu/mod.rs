@@ -25,7 +25,7 @@ use pulp::Arch;
 use self::field::{Doubles, Field, PAD};
 use super::packing::Packing;
 use super::sweep::Tally;
-use super::{Buffer, Shape, Storage};
+use super::{Buffer, FieldShape, Storage};
 use crate::error::Result;
 use crate::grid::{Place, Rows};
 use crate::process::team::Team;
@@ -73,7 +73,7 @@ impl Cpu {
     }
 
     /// The rows in each band of a field: a few bands a thread, where there is work enough.
-    fn band_height(&self, shape: &Shape) -> usize {
+    fn band_height(&self, shape: &FieldShape) -> usize {
         let rows = shape.rows.len();
         let threads = self.team.threads();
         let bands = if threads == 1 { 1 } else { threads * (rows / (256 * threads)).clamp(1, 4) };
@@ -85,7 +85,9 @@ impl Cpu {
         let height = self.band_height(&y.shape);
         let len = y.shape.columns.len;
         self.team.map(y.bands(height), |mut band| {
-            band.rows.clone().for_each(|j| change(j, &mut band.padded(j)[PAD..][..len]))
+            for j in band.rows.clone() {
+                change(j, &mut band.padded(j)[PAD..][..len]);
+            }
         });
     }
 }
@@ -105,7 +107,7 @@ impl Storage for Cpu {
 
     fn finish(&self) {}
 
-    fn field(&self, shape: &Shape) -> Result<Field> {
+    fn field(&self, shape: &FieldShape) -> Result<Field> {
         Field::new(shape)
     }
 
@@ -114,13 +116,15 @@ impl Storage for Cpu {
     }
 
     fn read(&self, field: &Field, rows: Rows, values: &mut [f64]) {
-        rows.zip(values.chunks_exact_mut(field.shape.columns.len))
-            .for_each(|(j, row)| row.copy_from_slice(field.row(j)));
+        for (j, row) in rows.zip(values.chunks_exact_mut(field.shape.columns.len)) {
+            row.copy_from_slice(field.row(j));
+        }
     }
 
     fn write(&self, field: &mut Field, rows: Rows, values: &[f64]) {
-        rows.zip(values.chunks_exact(field.shape.columns.len))
-            .for_each(|(j, row)| field.row_mut(j).copy_from_slice(row));
+        for (j, row) in rows.zip(values.chunks_exact(field.shape.columns.len)) {
+            field.row_mut(j).copy_from_slice(row);
+        }
     }
 
     fn gather(&self, field: &Field, places: &[Place]) -> Vec<f64> {
@@ -128,7 +132,9 @@ impl Storage for Cpu {
     }
 
     fn scatter(&self, field: &mut Field, places: &[Place], values: &[f64]) {
-        places.iter().zip(values).for_each(|(&(i, j), &value)| field.row_mut(j)[i] = value);
+        for (&(i, j), &value) in places.iter().zip(values) {
+            field.row_mut(j)[i] = value;
+        }
     }
 
     fn clear(&self, field: &mut Field) {

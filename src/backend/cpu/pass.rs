@@ -11,10 +11,10 @@ use ndarray::ArrayViewMut2;
 use super::Cpu;
 use super::evenness::WEIGHT;
 use super::field::{Field, PAD};
-use super::fold::{Row, fold, unfold};
+use super::fold::{FoldedRow, fold, unfold};
 use super::layers::{DRAIN, LAYERS, Layers};
-use super::plan::{BLOCK, Plan, Strip};
-use super::relax::Block;
+use super::plan::{BLOCK, CpuPlan, Strip};
+use super::relax::RowBlock;
 use super::vectors::{Vectors, apart, prefetch};
 use crate::backend::sweep::{Moving, Pass, Rule, Site, Swept, Tally};
 use crate::grid::sum::size_bits;
@@ -22,7 +22,7 @@ use crate::grid::{Rows, overlap, widen};
 
 /// Some rows of one strip.
 pub struct Tile<'a> {
-    pub plan: &'a Plan,
+    pub plan: &'a CpuPlan,
     pub strip: &'a Strip,
     pub pass: &'a Pass<'a, Cpu>,
     pub rows: Rows,
@@ -42,7 +42,7 @@ struct Ring<'a, S: Vectors> {
 
 impl<'a, S: Vectors> Ring<'a, S> {
     #[inline(always)]
-    fn row(&self, slot: isize) -> Row<'a, S> {
+    fn row(&self, slot: isize) -> FoldedRow<'a, S> {
         &self.cells[(slot as usize & (self.slots - 1)) * self.pitch..][..self.len]
     }
 }
@@ -55,7 +55,7 @@ struct Rings<'a, S: Vectors> {
     layers: Layers<'a, S>,
     /// One row for any use, flat and folded.
     flat: &'a mut [f64],
-    folded: Row<'a, S>,
+    folded: FoldedRow<'a, S>,
     /// The values of some live nodes before a sweep.
     olds: Vec<f64>,
     tally: Tally,
@@ -153,7 +153,9 @@ impl<'a> Tile<'a> {
             for sweep in 1..sweeps + 1 {
                 // Each sweep fetches a share of those rows, so that memory works while the sweeps do.
                 for line in (sweep - 1) * share..(sweep * share).min(lines) {
-                    upcoming.iter().for_each(|row| prefetch(row.wrapping_add(8 * line)));
+                    for row in &upcoming {
+                        prefetch(row.wrapping_add(8 * line));
+                    }
                 }
                 let rows = overlap(&behind(sweep), &overlap(&widen(&self.rows, sweeps - sweep), &swept));
                 self.advance::<S, EULER>(simd, rings, rows, sweep);
@@ -211,7 +213,7 @@ impl<'a> Tile<'a> {
                 }
             }
             for node in self.plan.live_nodes(self.strip, j) {
-                rings.olds.push(node.spot.get::<S>(old));
+                rings.olds.push(node.place.get::<S>(old));
             }
         }
     }
@@ -222,7 +224,7 @@ impl<'a> Tile<'a> {
         field: &Ring<'r, S>,
         j: isize,
         sweep: usize,
-    ) -> Block<'r, S, R> {
+    ) -> RowBlock<'r, S, R> {
         let slot = j - sweep as isize;
         let below = field.row(slot);
         let mut rows = [below; R];
@@ -230,7 +232,7 @@ impl<'a> Tile<'a> {
             *row = field.row(slot);
         }
         let above = field.row(slot + R as isize + 1);
-        Block { j, below, rows, above, amplitude: self.pass.amplitudes[sweep - 1] }
+        RowBlock { j, below, rows, above, amplitude: self.pass.amplitudes[sweep - 1] }
     }
 
     /// Adds the moving sources to a row that has just been swept.
@@ -266,20 +268,23 @@ impl<'a> Tile<'a> {
             let row = rings.field.row(j - sweep as isize);
             for (node, &old) in self.plan.live_nodes(self.strip, j).iter().zip(&mut olds) {
                 let site = &sites[node.live.site as usize - 1];
-                let weight = node.spot.get::<S>(rings.layers.row(WEIGHT, j));
+                let weight = node.place.get::<S>(rings.layers.row(WEIGHT, j));
                 let swept = Swept {
                     old,
-                    new: node.spot.get::<S>(row),
+                    new: node.place.get::<S>(row),
                     weight: node.live.area * weight,
                     drained: if EULER {
-                        weight * -node.spot.get::<S>(rings.layers.row(DRAIN, j))
+                        weight * -node.place.get::<S>(rings.layers.row(DRAIN, j))
                     } else {
                         0.0
                     },
                 };
-                let (new, troubles) =
-                    if EULER { site.stepped(&swept, offset) } else { (site.relaxed(&swept, offset), 0) };
-                node.spot.set::<S>(row, new);
+                if !EULER {
+                    node.place.set::<S>(row, site.relaxed(&swept, offset));
+                    continue;
+                }
+                let (new, troubles) = site.stepped(&swept, offset);
+                node.place.set::<S>(row, new);
                 if node.is_written && self.rows.contains(&j) {
                     rings.tally.troubles |= troubles;
                 }
@@ -339,26 +344,30 @@ impl<'a> Tile<'a> {
 
 /// The tally of one row, over the places that `mask` marks.
 #[inline(always)]
-fn count<S: Vectors>(simd: S, old: Row<S>, new: Row<S>, mask: &[u64], tolerance: f64) -> Tally {
+fn count<S: Vectors>(simd: S, old: FoldedRow<S>, new: FoldedRow<S>, mask: &[u64], tolerance: f64) -> Tally {
     let settled = simd.splat_u64s(size_bits(tolerance).max(1) - 1);
-    let mut totals = [simd.splat_u64s(0); 3];
+    let without_sign = simd.splat_u64s(u64::MAX >> 1);
+    let zero = simd.splat_u64s(0);
+    let mut unsettled = zero;
+    let mut largest_change = zero;
+    let mut magnitude = zero;
     for ((old, new), mask) in old.iter().zip(new).zip(mask.chunks_exact(S::F64_LANES)) {
-        let mask = simd.and_u64s(
-            bytemuck::pod_read_unaligned(bytemuck::cast_slice(mask)),
-            simd.splat_u64s(u64::MAX >> 1),
-        );
+        let mask = simd.and_u64s(bytemuck::pod_read_unaligned(bytemuck::cast_slice(mask)), without_sign);
         let change = simd.and_u64s(simd.transmute_u64s_f64s(simd.sub_f64s(new.get(), old.get())), mask);
-        let unsettled =
-            simd.select_u64s(simd.greater_than_u64s(change, settled), simd.splat_u64s(1), simd.splat_u64s(0));
-        totals[0] = simd.add_u64s(totals[0], unsettled);
-        totals[1] = simd.max_u64s(totals[1], change);
-        totals[2] = simd.max_u64s(totals[2], simd.and_u64s(simd.transmute_u64s_f64s(new.get()), mask));
+        let is_unsettled = simd.greater_than_u64s(change, settled);
+        unsettled = simd.add_u64s(unsettled, simd.select_u64s(is_unsettled, simd.splat_u64s(1), zero));
+        largest_change = simd.max_u64s(largest_change, change);
+        magnitude = simd.max_u64s(magnitude, simd.and_u64s(simd.transmute_u64s_f64s(new.get()), mask));
     }
-    let lanes = |k: usize| bytemuck::cast_slice::<_, u64>(&totals[k..=k]).iter().copied();
     Tally {
-        unsettled: lanes(0).sum(),
-        change: lanes(1).fold(0, u64::max),
-        magnitude: lanes(2).fold(0, u64::max),
+        unsettled: lanes::<S>(&unsettled).sum(),
+        change: lanes::<S>(&largest_change).fold(0, u64::max),
+        magnitude: lanes::<S>(&magnitude).fold(0, u64::max),
         troubles: 0,
     }
+}
+
+#[inline(always)]
+fn lanes<S: Vectors>(vector: &S::u64s) -> impl Iterator<Item = u64> {
+    bytemuck::cast_slice(std::slice::from_ref(vector)).iter().copied()
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Cpu;
 use super::evenness::EvennessByRow;
-use super::fold::Spot;
+use super::fold::FoldedPlace;
 use super::tiling::PassSize;
 use super::vectors::WIDEST;
 use crate::backend::sweep::{Coefficients, Live};
@@ -20,7 +20,7 @@ const UNEVEN_STRIP: usize = 768;
 pub const BLOCK: usize = 4;
 
 pub struct LiveNode {
-    pub spot: Spot,
+    pub place: FoldedPlace,
     pub live: Live,
     /// It is among the strip's `output` columns.
     pub is_written: bool,
@@ -41,7 +41,7 @@ pub struct Strip {
     pub has_live_nodes: bool,
 }
 
-pub struct Plan {
+pub struct CpuPlan {
     pub coefficients: Coefficients<Cpu>,
     pub columns: Span,
     /// The rows that exist.
@@ -59,7 +59,7 @@ pub fn is_uneven(coefficients: &Coefficients<Cpu>) -> bool {
     })
 }
 
-impl Plan {
+impl CpuPlan {
     pub fn new(coefficients: Coefficients<Cpu>, depth: usize, lanes: usize, team: &Team) -> Self {
         let columns = coefficients.live.columns;
         let (lines, line_of_row) = coefficients.live.distinct();
@@ -125,7 +125,7 @@ impl Strip {
             let mut nodes = Vec::new();
             for (run, &live) in line.window(columns, input.clone()).runs().filter(|(_, live)| live.site > 0) {
                 let node = |k: usize| LiveNode {
-                    spot: Spot { vector: k % n, lane: k / n },
+                    place: FoldedPlace { vector: k % n, lane: k / n },
                     live,
                     is_written: is_written(k),
                 };

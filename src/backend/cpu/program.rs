@@ -3,18 +3,18 @@
 use super::Cpu;
 use crate::backend::packing::SEGMENT;
 use crate::backend::planes::{Evaluation, Input};
-use crate::formula::{Binary, Code, Id, Offset, Step, Unary};
+use crate::formula::{BinaryPrimitive, Code, Id, Offset, Step, UnaryPrimitive};
 
 /// The segments that go through the steps together: enough to pay for each step's dispatch.
 pub const BATCH: usize = 4;
 
-pub type Segment = [f64; SEGMENT];
-pub type Register = [Segment; BATCH];
+pub type SegmentValues = [f64; SEGMENT];
+pub type Register = [SegmentValues; BATCH];
 /// The fine nodes under a register's coarse ones.
 type Pairs = [[f64; 2]; BATCH * SEGMENT];
 
 /// 0, 1, 2, …
-const COUNTING: Segment = {
+const COUNTING: SegmentValues = {
     let mut numbers = [0.0; SEGMENT];
     let mut k = 0;
     while k < SEGMENT {
@@ -35,13 +35,26 @@ pub struct Program {
     pub registers: usize,
 }
 
+/// Stands for the last use of a value whose register is never given to another.
+const NEVER: usize = usize::MAX;
+
+/// For each step, the last one that reads it.
+fn last_uses(code: &Code) -> Vec<usize> {
+    let mut last_use = vec![0; code.steps.len()];
+    for (id, step) in code.steps.iter().enumerate() {
+        for operand in step.operands() {
+            last_use[operand] = id;
+        }
+    }
+    for &id in code.outputs.iter().chain(&code.guard) {
+        last_use[id] = NEVER;
+    }
+    last_use
+}
+
 impl Program {
     pub fn new(code: &Code, parameters: &[f64]) -> Self {
-        let mut last_use = vec![0; code.steps.len()];
-        for (id, step) in code.steps.iter().enumerate() {
-            step.operands().into_iter().for_each(|operand| last_use[operand] = id);
-        }
-        code.outputs.iter().chain(&code.guard).for_each(|&id| last_use[id] = usize::MAX);
+        let mut last_use = last_uses(code);
 
         let mut numbers = Vec::new();
         let mut steps = Vec::new();
@@ -57,7 +70,7 @@ impl Program {
             for operand in step.operands() {
                 if last_use[operand] == id {
                     free.push(register_of[operand]);
-                    last_use[operand] = usize::MAX;
+                    last_use[operand] = NEVER;
                 }
             }
             let reused = if number.is_none() { free.pop() } else { None };
@@ -66,7 +79,7 @@ impl Program {
             match number {
                 Some(number) => {
                     numbers.push((register, number));
-                    last_use[id] = usize::MAX;
+                    last_use[id] = NEVER;
                 }
                 None => steps.push((register, step.renamed(|operand| register_of[operand]))),
             }
@@ -94,7 +107,7 @@ impl Program {
     ) {
         let mut pairs = [[0.0; 2]; BATCH * SEGMENT];
         for &(to, step) in &self.steps {
-            let mut batch = Batch { registers, to, len: segments.len() };
+            let mut work = Operation { registers, to, len: segments.len() };
             match step {
                 Step::Constant(_) | Step::Parameter(_) => {}
                 Step::Column => {
@@ -122,23 +135,23 @@ impl Program {
                         registers[to][k] = look_up(evaluation.tables[table], &registers[index][k]);
                     }
                 }
-                Step::Unary(operator, a) => batch.unary(operator, a),
-                Step::Binary(operator, a, b) => batch.binary(operator, [a, b]),
-                Step::MulAdd(a, b, c) => batch.each([a, b, c], |a, b, c| a.mul_add(b, c)),
-                Step::Select(a, b, c) => batch.each([a, b, c], |a, b, c| if a != 0.0 { b } else { c }),
+                Step::Unary(operator, a) => work.unary(operator, a),
+                Step::Binary(operator, a, b) => work.binary(operator, [a, b]),
+                Step::MulAdd(a, b, c) => work.each([a, b, c], |a, b, c| a.mul_add(b, c)),
+                Step::Select(a, b, c) => work.each([a, b, c], |a, b, c| if a != 0.0 { b } else { c }),
             }
         }
     }
 }
 
 /// One step's work.
-struct Batch<'a> {
+struct Operation<'a> {
     registers: &'a mut [Register],
     to: Id,
     len: usize,
 }
 
-impl Batch<'_> {
+impl Operation<'_> {
     #[inline(always)]
     fn each(&mut self, [a, b, c]: [Id; 3], operation: impl Fn(f64, f64, f64) -> f64) {
         for segment in 0..self.len.min(BATCH) {
@@ -154,37 +167,39 @@ impl Batch<'_> {
     }
 
     #[inline(always)]
-    fn unary(&mut self, operator: Unary, a: Id) {
+    fn unary(&mut self, operator: UnaryPrimitive, a: Id) {
         /// Adding this to a small whole number leaves that in the last bits, with the exponent's bias.
         const SHIFT: f64 = (1_u64 << 52) as f64 + 1023.0;
         const FRACTION: u64 = (1 << 52) - 1;
         let operands = [a; 3];
         match operator {
-            Unary::Negate => self.each(operands, |a, _, _| -a),
-            Unary::Abs => self.each(operands, |a, _, _| a.abs()),
-            Unary::Sqrt => self.each(operands, |a, _, _| a.sqrt()),
-            Unary::Floor => self.each(operands, |a, _, _| a.floor()),
-            Unary::Round => self.each(operands, |a, _, _| a.round_ties_even()),
-            Unary::PowerOfTwo => self.each(operands, |a, _, _| f64::from_bits((a + SHIFT).to_bits() << 52)),
-            Unary::Exponent => self.each(operands, |a, _, _| {
+            UnaryPrimitive::Negate => self.each(operands, |a, _, _| -a),
+            UnaryPrimitive::Abs => self.each(operands, |a, _, _| a.abs()),
+            UnaryPrimitive::Sqrt => self.each(operands, |a, _, _| a.sqrt()),
+            UnaryPrimitive::Floor => self.each(operands, |a, _, _| a.floor()),
+            UnaryPrimitive::Round => self.each(operands, |a, _, _| a.round_ties_even()),
+            UnaryPrimitive::PowerOfTwo => {
+                self.each(operands, |a, _, _| f64::from_bits((a + SHIFT).to_bits() << 52))
+            }
+            UnaryPrimitive::Exponent => self.each(operands, |a, _, _| {
                 f64::from_bits(SHIFT.to_bits() & !FRACTION | a.to_bits() >> 52) - SHIFT
             }),
-            Unary::Mantissa => {
+            UnaryPrimitive::Mantissa => {
                 self.each(operands, |a, _, _| f64::from_bits(a.to_bits() & FRACTION | 1_f64.to_bits()));
             }
         }
     }
 
     #[inline(always)]
-    fn binary(&mut self, operator: Binary, [a, b]: [Id; 2]) {
+    fn binary(&mut self, operator: BinaryPrimitive, [a, b]: [Id; 2]) {
         let operands = [a, b, b];
         match operator {
-            Binary::Add => self.each(operands, |a, b, _| a + b),
-            Binary::Subtract => self.each(operands, |a, b, _| a - b),
-            Binary::Multiply => self.each(operands, |a, b, _| a * b),
-            Binary::Divide => self.each(operands, |a, b, _| a / b),
-            Binary::Less => self.each(operands, |a, b, _| if a < b { 1.0 } else { 0.0 }),
-            Binary::Equal => self.each(operands, |a, b, _| if a == b { 1.0 } else { 0.0 }),
+            BinaryPrimitive::Add => self.each(operands, |a, b, _| a + b),
+            BinaryPrimitive::Subtract => self.each(operands, |a, b, _| a - b),
+            BinaryPrimitive::Multiply => self.each(operands, |a, b, _| a * b),
+            BinaryPrimitive::Divide => self.each(operands, |a, b, _| a / b),
+            BinaryPrimitive::Less => self.each(operands, |a, b, _| if a < b { 1.0 } else { 0.0 }),
+            BinaryPrimitive::Equal => self.each(operands, |a, b, _| if a == b { 1.0 } else { 0.0 }),
         }
     }
 }
@@ -219,7 +234,7 @@ fn read(
 
 /// Indices that are all the same, or that count up, need no gathering.
 #[inline(always)]
-fn look_up(table: &[f64], indices: &Segment) -> Segment {
+fn look_up(table: &[f64], indices: &SegmentValues) -> SegmentValues {
     let entry = |index: f64| table[(index as u32 as usize).min(table.len() - 1)];
     let first = indices[0];
     let mut all_same = true;

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use super::evenness::{EAST, LOAD, NORTH, WEIGHT};
-use super::fold::Row;
+use super::fold::FoldedRow;
 use super::layers::{DRAIN, Layers};
 use super::vectors::Vectors;
 
@@ -20,11 +20,11 @@ const SQUARE: u8 = 3;
 
 /// `R` rows from row `j` up, with the rows on either side. Each row's new values replace the old ones of the row
 /// below, which is done with.
-pub struct Block<'a, S: Vectors, const R: usize> {
+pub struct RowBlock<'a, S: Vectors, const R: usize> {
     pub j: isize,
-    pub below: Row<'a, S>,
-    pub rows: [Row<'a, S>; R],
-    pub above: Row<'a, S>,
+    pub below: FoldedRow<'a, S>,
+    pub rows: [FoldedRow<'a, S>; R],
+    pub above: FoldedRow<'a, S>,
     pub amplitude: f64,
 }
 
@@ -42,7 +42,7 @@ unsafe fn at<T>(row: &[Cell<T>], i: usize) -> &Cell<T> {
     unsafe { row.get_unchecked(i) }
 }
 
-impl<S: Vectors, const R: usize> Block<'_, S, R> {
+impl<S: Vectors, const R: usize> RowBlock<'_, S, R> {
     #[inline(always)]
     pub fn relax<const EULER: bool>(&self, simd: S, layers: &Layers<S>) {
         if (self.j..).take(R).all(|j| layers.evenness(j).is_void) {
@@ -316,12 +316,12 @@ impl<S: Vectors, const R: usize> Block<'_, S, R> {
 /// One row with coefficients of its own, as a sweep goes along it.
 #[derive(Clone, Copy)]
 struct UnevenRow<'a, S: Vectors> {
-    values: Row<'a, S>,
-    easts: Row<'a, S>,
-    norths: Row<'a, S>,
-    weights: Row<'a, S>,
-    drains: Row<'a, S>,
-    loads: Row<'a, S>,
+    values: FoldedRow<'a, S>,
+    easts: FoldedRow<'a, S>,
+    norths: FoldedRow<'a, S>,
+    weights: FoldedRow<'a, S>,
+    drains: FoldedRow<'a, S>,
+    loads: FoldedRow<'a, S>,
     /// The old values at the next vector and at the one before it, and the links between them.
     west: S::f64s,
     centre: S::f64s,

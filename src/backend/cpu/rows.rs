@@ -201,7 +201,7 @@ fn apply_links<S: Simd, const N: usize>(
 ) {
     macro_rules! with {
         ($form:expr) => {
-            apart!(simd, apply_stretches::<S, N>(simd, $form, row, x, b, out))
+            apart!(simd, apply_runs::<S, N>(simd, $form, row, x, b, out))
         };
     }
     match form {
@@ -215,7 +215,7 @@ fn apply_links<S: Simd, const N: usize>(
 
 /// It works in whole vectors, and so spills past the row's end.
 #[inline(always)]
-fn apply_stretches<S: Simd, const N: usize>(
+fn apply_runs<S: Simd, const N: usize>(
     simd: S,
     form: Form,
     row: &MatrixRow,
@@ -238,15 +238,15 @@ fn apply_stretches<S: Simd, const N: usize>(
         },
     );
     let columns = |segments: &Range<usize>| segments.start * SEGMENT..len.min(segments.end * SEGMENT);
-    for stretch in row.diagonal.stretches {
-        if !stretch.is_uneven {
-            let equation = row.segment::<N>(stretch.segments.start).map(|values| simd.splat_f64s(values[0]));
-            for i in columns(&stretch.segments).step_by(S::F64_LANES) {
+    for run in row.diagonal.runs {
+        if !run.is_uneven {
+            let equation = row.segment::<N>(run.segments.start).map(|values| simd.splat_f64s(values[0]));
+            for i in columns(&run.segments).step_by(S::F64_LANES) {
                 apply_at(i, equation);
             }
             continue;
         }
-        for segment in stretch.segments.clone() {
+        for segment in run.segments.clone() {
             let equations = row.segment::<N>(segment);
             let first = segment * SEGMENT;
             for k in (0..SEGMENT).step_by(S::F64_LANES) {
@@ -271,11 +271,11 @@ pub fn solve_line(matrix: &Matrix<Cpu>, j: isize, r: &mut [f64], scratch: &mut [
     let mut to_last = 1.0;
     let mut value = 0.0;
     let mut coefficients = [[0.0; 3]; SEGMENT];
-    for stretch in row.diagonal.stretches {
-        let first = stretch.segments.start * SEGMENT;
-        for i in first..last.min(stretch.segments.end * SEGMENT) {
-            if i % SEGMENT == 0 && (stretch.is_uneven || i == first) {
-                coefficients = row.tridiagonals(i / SEGMENT, stretch.is_uneven);
+    for run in row.diagonal.runs {
+        let first = run.segments.start * SEGMENT;
+        for i in first..last.min(run.segments.end * SEGMENT) {
+            if i % SEGMENT == 0 && (run.is_uneven || i == first) {
+                coefficients = row.tridiagonals(i / SEGMENT, run.is_uneven);
             }
             let [west, east, diagonal] = coefficients[i % SEGMENT];
             let scale = reciprocal(diagonal - west * to_next);

@@ -4,7 +4,7 @@ use ndarray::Axis;
 
 use super::field::Field;
 use super::pass::Tile;
-use super::plan::{Plan, is_uneven};
+use super::plan::{CpuPlan, is_uneven};
 use super::tiling::PassSize;
 use super::vectors::{self, vectorized};
 use super::{Cpu, with_scratch};
@@ -17,17 +17,17 @@ use crate::grid::Rows;
 const UNEVEN_DEPTH: usize = 32;
 
 impl Sweeping for Cpu {
-    type Plan = Plan;
+    type Plan = CpuPlan;
 
     fn depth(&self, coefficients: &Coefficients<Self>, most: usize) -> usize {
         if is_uneven(coefficients) { most.min(UNEVEN_DEPTH) } else { most }
     }
 
-    fn plan(&self, coefficients: Coefficients<Self>, depth: usize, _: bool) -> Result<Plan> {
-        Ok(Plan::new(coefficients, depth, vectors::lanes(self.arch), &self.team))
+    fn plan(&self, coefficients: Coefficients<Self>, depth: usize, _: bool) -> Result<CpuPlan> {
+        Ok(CpuPlan::new(coefficients, depth, vectors::lanes(self.arch), &self.team))
     }
 
-    fn sweep(&self, plan: &Plan, pass: &Pass<Self>, from: &Field, to: &mut Field, poll: &mut dyn FnMut()) {
+    fn sweep(&self, plan: &CpuPlan, pass: &Pass<Self>, from: &Field, to: &mut Field, poll: &mut dyn FnMut()) {
         let rows = pass.rows.len();
         let size =
             PassSize { columns: plan.columns.len, rows, sweeps: pass.sweeps, threads: self.team.threads() };

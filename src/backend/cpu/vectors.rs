@@ -125,15 +125,17 @@ pub fn available() -> Vec<(&'static str, Arch)> {
 
 /// The instruction set called `name`, or else the widest.
 pub fn choose(name: Option<&str>) -> Result<Arch> {
-    let sets = available();
-    let chosen = sets.iter().find(|set| name.is_none_or(|name| set.0.eq_ignore_ascii_case(name)));
-    chosen.map(|set| set.1).ok_or_else(|| {
-        let names: Vec<_> = sets.iter().map(|set| set.0).collect();
-        Error::Input(format!(
-            "this processor's vector instructions are {}; choose one of those",
-            names.join(", ")
-        ))
-    })
+    let mut names = Vec::new();
+    for (own_name, arch) in available() {
+        if name.is_none_or(|name| own_name.eq_ignore_ascii_case(name)) {
+            return Ok(arch);
+        }
+        names.push(own_name);
+    }
+    Err(Error::Input(format!(
+        "this processor's vector instructions are {}; choose one of those",
+        names.join(", ")
+    )))
 }
 
 pub fn lanes(arch: Arch) -> usize {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Gpu;
 use super::data::{GpuField, halving};
 use super::driver::{Blocks, Queue};
-use super::launches::{Canvas, Evaluate, Launch, MAX_INPUTS, Pack, Source, Spread, Unpack};
+use super::launches::{Canvas, Evaluate, FormulaInput, Launch, MAX_INPUTS, Pack, Spread, Unpack};
 use super::module::Module;
 use super::shared::{LANES, Pointer, THREADS};
 use crate::backend::Assembly;
@@ -42,12 +42,12 @@ impl Gpu {
     }
 }
 
-fn source(input: &Input<Gpu>) -> Source {
+fn source(input: &Input<Gpu>) -> FormulaInput {
     let same = |fine: Span| Halving { fine, halved: false };
     let rows = Span { len: 0, periodic: false };
     let by =
         input.coarsening.unwrap_or(Coarsening { x: same(input.planes.outline().columns), y: same(rows) });
-    Source { planes: input.planes.packed(), x: halving(by.x), y: halving(by.y) }
+    FormulaInput { planes: input.planes.packed(), x: halving(by.x), y: halving(by.y) }
 }
 
 /// Whether an evaluation has every plane and table that its formula names.

@@ -8,8 +8,8 @@ use std::time::Instant;
 use bytemuck::Pod;
 use rustc_hash::FxHashMap;
 
+use super::byte_rows::ByteRows;
 use super::driver::{Blocks, Compiled, Driver, Kernel, Memory, Profile, Queue};
-use super::extent::Extent;
 use super::launches::Launch;
 use super::module::Module;
 use crate::backend::Buffer;
@@ -52,7 +52,13 @@ impl Card {
     /// `None` if the work fails, or anything before it has.
     fn attempt<T>(&self, work: impl FnOnce(&dyn Driver) -> Result<T>) -> Option<T> {
         self.health().ok()?;
-        work(&*self.driver).map_err(|error| self.failure.replace(Some(error))).ok()
+        match work(&*self.driver) {
+            Ok(result) => Some(result),
+            Err(error) => {
+                self.failure.replace(Some(error));
+                None
+            }
+        }
     }
 
     pub fn fence(&self) {
@@ -90,19 +96,19 @@ impl Card {
 
     pub fn upload<T: Pod>(&self, values: &[T]) -> Memory {
         let memory = self.allocate(size_of_val(values));
-        self.write(Queue::Main, &memory, Extent::flat(values), values);
+        self.write(Queue::Main, &memory, ByteRows::flat(values), values);
         memory
     }
 
-    pub fn write<T: Pod>(&self, queue: Queue, memory: &Memory, extent: Extent, values: &[T]) {
+    pub fn write<T: Pod>(&self, queue: Queue, memory: &Memory, rows: ByteRows, values: &[T]) {
         if !values.is_empty() {
-            self.attempt(|driver| driver.write(queue, memory, extent, bytemuck::cast_slice(values)));
+            self.attempt(|driver| driver.write(queue, memory, rows, bytemuck::cast_slice(values)));
         }
     }
 
-    pub fn read<T: Pod>(&self, memory: &Memory, extent: Extent, values: &mut [T]) {
+    pub fn read<T: Pod>(&self, memory: &Memory, rows: ByteRows, values: &mut [T]) {
         if !values.is_empty() {
-            self.attempt(|driver| driver.read(memory, extent, bytemuck::cast_slice_mut(values)));
+            self.attempt(|driver| driver.read(memory, rows, bytemuck::cast_slice_mut(values)));
         }
     }
 

@@ -1,11 +1,11 @@
 //! Fields and planes on the GPU, and how kernels see them.
 
 use super::Gpu;
+use super::byte_rows::ByteRows;
 use super::card::Card;
 use super::driver::Memory;
-use super::extent::Extent;
 use super::shared::{self, Layout, Packed, Pointer};
-use crate::backend::Shape;
+use crate::backend::FieldShape;
 use crate::backend::matrix::Matrix;
 use crate::backend::packing::{Entry, Packing};
 use crate::backend::planes::Planes;
@@ -18,15 +18,15 @@ const OVERRUN: usize = 128;
 
 pub struct GpuField {
     pub memory: Memory,
-    pub shape: Shape,
+    pub shape: FieldShape,
     /// Doubles from one row to the next: whole 128-byte lines.
     pub pitch: usize,
 }
 
 impl GpuField {
-    pub fn new(card: &Card, shape: &Shape) -> Self {
+    pub fn new(card: &Card, shape: &FieldShape) -> Self {
         let pitch = shape.columns.len.next_multiple_of(16);
-        Self { memory: Array::new(card, pitch * shape.stored().len()).memory, shape: shape.clone(), pitch }
+        Self { memory: GpuArray::new(card, pitch * shape.stored().len()).memory, shape: shape.clone(), pitch }
     }
 
     fn offset(&self, j: isize) -> isize {
@@ -39,8 +39,8 @@ impl GpuField {
             ..self.offset(self.shape.rows.end) as usize * DOUBLE
     }
 
-    pub fn extent(&self, rows: &Rows) -> Extent {
-        Extent {
+    pub fn byte_rows(&self, rows: &Rows) -> ByteRows {
+        ByteRows {
             start: self.offset(rows.start) as usize * DOUBLE,
             width: self.shape.columns.len * DOUBLE,
             pitch: self.pitch * DOUBLE,
@@ -78,24 +78,24 @@ impl GpuField {
     }
 }
 
-pub struct Array {
+pub struct GpuArray {
     pub memory: Memory,
     pub len: usize,
 }
 
-impl Array {
+impl GpuArray {
     pub fn new(card: &Card, len: usize) -> Self {
         Self { memory: card.allocate((len + OVERRUN) * DOUBLE), len }
     }
 
     /// For `values` from place `start` on.
-    pub fn extent(&self, start: usize, values: &[f64]) -> Extent {
-        Extent { start: start * DOUBLE, ..Extent::flat(values) }
+    pub fn byte_rows(&self, start: usize, values: &[f64]) -> ByteRows {
+        ByteRows { start: start * DOUBLE, ..ByteRows::flat(values) }
     }
 }
 
 /// A packing's tables, in one allocation.
-pub struct Index {
+pub struct PackingTables {
     _memory: Memory,
     entries: Pointer<Entry>,
     /// The first row of each band.
@@ -103,7 +103,7 @@ pub struct Index {
     places: Pointer<u32>,
 }
 
-impl Index {
+impl PackingTables {
     pub fn new(card: &Card, packing: &Packing) -> Self {
         let outline = &packing.outline;
         let entries: Vec<Entry> = (outline.rows.start..=outline.rows.end).map(|j| packing.entry(j)).collect();

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::extent::Extent;
+use super::byte_rows::ByteRows;
 use super::launches::Signature;
 use super::module::Module;
 use super::shared::Pointer;
@@ -119,8 +119,8 @@ pub trait Driver {
     /// Copies a range of one allocation to the same range of another.
     fn copy(&self, to: &Memory, from: &Memory, bytes: Range<usize>) -> Result<()>;
     /// Returns when `bytes` are no longer needed.
-    fn write(&self, queue: Queue, memory: &Memory, extent: Extent, bytes: &[u8]) -> Result<()>;
-    fn read(&self, memory: &Memory, extent: Extent, bytes: &mut [u8]) -> Result<()>;
+    fn write(&self, queue: Queue, memory: &Memory, rows: ByteRows, bytes: &[u8]) -> Result<()>;
+    fn read(&self, memory: &Memory, rows: ByteRows, bytes: &mut [u8]) -> Result<()>;
 
     /// Later work on either queue follows all earlier work on both.
     fn fence(&self) -> Result<()>;

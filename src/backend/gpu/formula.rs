@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::formula::{Binary, Code, Offset, Step, Unary};
+use crate::formula::{BinaryPrimitive, Code, Offset, Step, UnaryPrimitive};
 
 /// The name of the address at which an input is read.
 fn address(input: usize, (di, dj): Offset) -> String {
@@ -23,25 +23,25 @@ fn expression(step: Step) -> String {
         }
         Step::Unary(operator, a) => {
             let function = match operator {
-                Unary::Negate => "-",
-                Unary::Abs => "fabs",
-                Unary::Sqrt => "sqrt",
-                Unary::Floor => "floor",
-                Unary::Round => "rint",
-                Unary::PowerOfTwo => "power_of_two",
-                Unary::Exponent => "exponent_of",
-                Unary::Mantissa => "mantissa_of",
+                UnaryPrimitive::Negate => "-",
+                UnaryPrimitive::Abs => "fabs",
+                UnaryPrimitive::Sqrt => "sqrt",
+                UnaryPrimitive::Floor => "floor",
+                UnaryPrimitive::Round => "rint",
+                UnaryPrimitive::PowerOfTwo => "power_of_two",
+                UnaryPrimitive::Exponent => "exponent_of",
+                UnaryPrimitive::Mantissa => "mantissa_of",
             };
             format!("{function}(v{a})")
         }
         Step::Binary(operator, a, b) => {
             let sign = match operator {
-                Binary::Add => "+",
-                Binary::Subtract => "-",
-                Binary::Multiply => "*",
-                Binary::Divide => "/",
-                Binary::Less => "<",
-                Binary::Equal => "==",
+                BinaryPrimitive::Add => "+",
+                BinaryPrimitive::Subtract => "-",
+                BinaryPrimitive::Multiply => "*",
+                BinaryPrimitive::Divide => "/",
+                BinaryPrimitive::Less => "<",
+                BinaryPrimitive::Equal => "==",
             };
             format!("v{a} {sign} v{b}")
         }

@@ -49,7 +49,7 @@ macro_rules! launches {
 
         /// In C.
         pub fn definitions() -> String {
-            [Canvas::definition(), Source::definition(), $($name::definition()),*].concat()
+            [Canvas::definition(), FormulaInput::definition(), $($name::definition()),*].concat()
         }
 
         pub fn signatures() -> Vec<Signature> {
@@ -71,7 +71,7 @@ mirrored! {
     }
 
     /// A formula's input, and how the result's grid lies on it.
-    pub struct Source {
+    pub struct FormulaInput {
         pub planes: Packed,
         pub x: Halving,
         pub y: Halving,
@@ -112,7 +112,7 @@ launches! {
     }
     Evaluate {
         canvas: Canvas,
-        inputs: [Source; MAX_INPUTS],
+        inputs: [FormulaInput; MAX_INPUTS],
         tables: [Pointer<f64>; MAX_INPUTS],
         table_lens: [i64; MAX_INPUTS],
         parameters: [f64; MAX_PARAMETERS],

@@ -5,12 +5,12 @@
 
 mod algebra;
 mod assembly;
+mod byte_rows;
 mod card;
 mod cuda;
 mod cycle;
 mod data;
 mod driver;
-mod extent;
 mod formula;
 mod launches;
 mod module;
@@ -27,12 +27,12 @@ use std::cell::RefCell;
 
 use bytemuck::Pod;
 
+use self::byte_rows::ByteRows;
 use self::card::Card;
 pub use self::cuda::visible as cuda_devices;
-use self::data::{Array, GpuField, Index};
+use self::data::{GpuArray, GpuField, PackingTables};
 pub use self::driver::{Api, Profile, Uuid};
 use self::driver::{Blocks, Driver, Memory, Queue};
-use self::extent::Extent;
 use self::launches::{Gather, Launch};
 use self::module::Module;
 pub use self::opencl::visible as opencl_devices;
@@ -41,7 +41,7 @@ use self::shared::{BAND, Layout, THREADS, Totals};
 pub use self::unevenness::reads_every_node;
 use super::packing::Packing;
 use super::sweep::Tally;
-use super::{Buffer, Shape, Storage};
+use super::{Buffer, FieldShape, Storage};
 use crate::error::Result;
 use crate::grid::{Place, Rows};
 
@@ -103,7 +103,7 @@ impl Gpu {
     /// Reads counters and sets them back to zero. `None` after a failure.
     fn take<T: Pod>(&self, counters: &Memory) -> Option<T> {
         let mut value = [T::zeroed()];
-        self.card.read(counters, Extent::flat(&value), &mut value);
+        self.card.read(counters, ByteRows::flat(&value), &mut value);
         self.card.zero(counters, 0..counters.bytes);
         self.health().ok().map(|()| value[0])
     }
@@ -118,8 +118,8 @@ fn offsets(field: &GpuField, places: &[Place]) -> Vec<i64> {
 
 impl Storage for Gpu {
     type Field = GpuField;
-    type Array = Array;
-    type Index = Index;
+    type Array = GpuArray;
+    type Index = PackingTables;
 
     fn health(&self) -> Result<()> {
         self.card.health()
@@ -133,7 +133,7 @@ impl Storage for Gpu {
         self.card.finish();
     }
 
-    fn field(&self, shape: &Shape) -> Result<GpuField> {
+    fn field(&self, shape: &FieldShape) -> Result<GpuField> {
         let field = GpuField::new(&self.card, shape);
         self.health().map(|()| field)
     }
@@ -143,11 +143,11 @@ impl Storage for Gpu {
     }
 
     fn read(&self, field: &GpuField, rows: Rows, values: &mut [f64]) {
-        self.card.read(&field.memory, field.extent(&rows), values);
+        self.card.read(&field.memory, field.byte_rows(&rows), values);
     }
 
     fn write(&self, field: &mut GpuField, rows: Rows, values: &[f64]) {
-        self.card.write(Queue::Main, &field.memory, field.extent(&rows), values);
+        self.card.write(Queue::Main, &field.memory, field.byte_rows(&rows), values);
     }
 
     fn gather(&self, field: &GpuField, places: &[Place]) -> Vec<f64> {
@@ -166,20 +166,20 @@ impl Storage for Gpu {
         self.card.copy(&to.memory, &from.memory, from.owned());
     }
 
-    fn array(&self, len: usize) -> Result<Array> {
-        let array = Array::new(&self.card, len);
+    fn array(&self, len: usize) -> Result<GpuArray> {
+        let array = GpuArray::new(&self.card, len);
         self.health().map(|()| array)
     }
 
-    fn upload(&self, array: &mut Array, start: usize, values: &[f64]) {
-        self.card.write(Queue::Main, &array.memory, array.extent(start, values), values);
+    fn upload(&self, array: &mut GpuArray, start: usize, values: &[f64]) {
+        self.card.write(Queue::Main, &array.memory, array.byte_rows(start, values), values);
     }
 
-    fn download(&self, array: &Array, start: usize, values: &mut [f64]) {
-        self.card.read(&array.memory, array.extent(start, values), values);
+    fn download(&self, array: &GpuArray, start: usize, values: &mut [f64]) {
+        self.card.read(&array.memory, array.byte_rows(start, values), values);
     }
 
-    fn index(&self, packing: &Packing) -> Index {
-        Index::new(&self.card, packing)
+    fn index(&self, packing: &Packing) -> PackingTables {
+        PackingTables::new(&self.card, packing)
     }
 }

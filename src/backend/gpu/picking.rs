@@ -5,8 +5,8 @@ use std::cell::Ref;
 use bytemuck::Pod;
 
 use super::Gpu;
+use super::byte_rows::ByteRows;
 use super::driver::{Blocks, Memory, Queue};
-use super::extent::Extent;
 use super::launches::{Gather, Scatter};
 use super::module::Module;
 use super::shared::THREADS;
@@ -34,7 +34,7 @@ impl Gpu {
         if !self.can_reach::<T>(from, offsets) {
             return values;
         }
-        self.card.write(Queue::Main, &scratch, Extent::flat(offsets), offsets);
+        self.card.write(Queue::Main, &scratch, ByteRows::flat(offsets), offsets);
         let gather = Gather {
             from: from.pointer(),
             offsets: scratch.pointer(),
@@ -45,8 +45,8 @@ impl Gpu {
         let blocks = Blocks::covering(offsets.len(), THREADS);
         // SAFETY: each offset is within reach, and the scratch has room for them all and their values.
         unsafe { self.card.launch(Queue::Main, &Module::Basic, blocks, gather) };
-        let extent = Extent { start: size_of_val(offsets), ..Extent::flat(&values) };
-        self.card.read(&scratch, extent, &mut values);
+        let byte_rows = ByteRows { start: size_of_val(offsets), ..ByteRows::flat(&values) };
+        self.card.read(&scratch, byte_rows, &mut values);
         values
     }
 
@@ -57,7 +57,7 @@ impl Gpu {
         if !self.can_reach::<T>(to, offsets) {
             return;
         }
-        self.card.write(Queue::Main, &scratch, Extent::flat(&bytes), &bytes);
+        self.card.write(Queue::Main, &scratch, ByteRows::flat(&bytes), &bytes);
         let scatter = Scatter {
             to: to.pointer(),
             offsets: scratch.pointer(),

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::Gpu;
 use super::driver::{Memory, Profile, Streamer};
 use super::shared::{self, Tile, UNEVEN_CONDUCTION, UNEVEN_LEAK, UNEVEN_LOAD};
-use super::tiles::{Area, streaming_tiles};
+use super::tiles::{NodeRectangle, streaming_tiles};
 use super::unevenness::{ClearStrip, SlabCoefficients};
 use crate::backend::Storage;
 use crate::backend::planes::{Evaluation, Planes};
@@ -39,9 +39,9 @@ const VOID: Sweeper = Sweeper::Stream([0; 5]);
 const SHORTEST_STREAM: usize = 24;
 
 #[derive(Default)]
-struct Areas {
-    general: Vec<Area>,
-    streamed: IndexMap<Sweeper, Vec<Area>>,
+struct Allotment {
+    general: Vec<NodeRectangle>,
+    streamed: IndexMap<Sweeper, Vec<NodeRectangle>>,
 }
 
 /// Tiles on the GPU.
@@ -51,7 +51,7 @@ pub struct Batch {
     pub count: usize,
 }
 
-struct Strip {
+struct StreamedStrip {
     columns: Range<usize>,
     /// The rows that can stream.
     clear: Vec<(Rows, Sweeper)>,
@@ -98,7 +98,7 @@ impl LivePlanes {
     }
 }
 
-pub struct Plan {
+pub struct GpuPlan {
     pub coefficients: Coefficients<Gpu>,
     pub live: LivePlanes,
     /// The sites that a sweep needs. With none, no node is live.
@@ -106,7 +106,7 @@ pub struct Plan {
     pub depth: usize,
     pub streamer: Option<Streamer>,
     /// Empty without a streamer.
-    strips: Vec<Strip>,
+    strips: Vec<StreamedStrip>,
     pub batches: RefCell<Batches>,
 }
 
@@ -122,7 +122,7 @@ fn densify(gpu: &Gpu, planes: &mut Planes<Gpu>) -> Result<()> {
     Ok(())
 }
 
-impl Plan {
+impl GpuPlan {
     pub fn new(gpu: &Gpu, coefficients: Coefficients<Gpu>, depth: usize) -> Result<Self> {
         let live = LivePlanes::new(gpu, &coefficients)?;
         let slab = live.slab(&coefficients);
@@ -154,7 +154,7 @@ impl Plan {
         gpu.health().map(|()| plan)
     }
 
-    fn strips(&self, gpu: &Gpu, streamer: Streamer, found: Vec<ClearStrip>) -> Vec<Strip> {
+    fn strips(&self, gpu: &Gpu, streamer: Streamer, found: Vec<ClearStrip>) -> Vec<StreamedStrip> {
         let corners =
             found.iter().flat_map(|strip| strip.clear.iter().map(|rows| (strip.columns.start, rows.start)));
         let corners: Vec<Place> = corners.collect();
@@ -163,7 +163,7 @@ impl Plan {
             uneven => vec![Sweeper::Flow { uneven }; corners.len()],
         };
         let mut kernels = kernels.into_iter();
-        let strip = |strip: ClearStrip| Strip {
+        let strip = |strip: ClearStrip| StreamedStrip {
             columns: strip.columns,
             clear: strip.clear.into_iter().zip(&mut kernels).collect(),
         };
@@ -188,7 +188,7 @@ impl Plan {
     }
 
     /// The parts of some `rows` of a strip whose pass no moving source reaches.
-    fn undisturbed(&self, pass: &Pass<Gpu>, strip: &Strip, rows: Rows) -> Vec<Rows> {
+    fn undisturbed(&self, pass: &Pass<Gpu>, strip: &StreamedStrip, rows: Rows) -> Vec<Rows> {
         let Some(moving) = pass.moving else { return vec![rows] };
         let seen =
             strip.columns.start as isize - self.depth as isize..(strip.columns.end + self.depth) as isize;
@@ -206,16 +206,17 @@ impl Plan {
     }
 
     /// The parts of a pass that can stream, and the rest.
-    fn areas(&self, pass: &Pass<Gpu>) -> Areas {
-        let mut areas = Areas::default();
+    fn areas(&self, pass: &Pass<Gpu>) -> Allotment {
+        let mut areas = Allotment::default();
         if self.strips.is_empty() || pass.sweeps != self.depth || pass.rows.len() < 2 * self.depth {
-            areas
-                .general
-                .push(Area { columns: 0..self.coefficients.live.columns.len, rows: pass.rows.clone() });
+            areas.general.push(NodeRectangle {
+                columns: 0..self.coefficients.live.columns.len,
+                rows: pass.rows.clone(),
+            });
             return areas;
         }
         for strip in &self.strips {
-            let area = |rows: Rows| Area { columns: strip.columns.clone(), rows };
+            let area = |rows: Rows| NodeRectangle { columns: strip.columns.clone(), rows };
             let mut next = pass.rows.start;
             for (clear, kernel) in &strip.clear {
                 for rows in self.undisturbed(pass, strip, overlap(clear, &pass.rows)) {
@@ -234,22 +235,17 @@ impl Plan {
 
     /// The tiles that cover a pass, by kernel.
     pub fn tiles(&self, pass: &Pass<Gpu>, profile: &Profile) -> IndexMap<Sweeper, Vec<Tile>> {
-        let Areas { general, streamed } = self.areas(pass);
+        let Allotment { general, streamed } = self.areas(pass);
         let blocks_at_once = self.streamer.map_or(0, |streamer| streamer.resident * profile.multiprocessors);
         let mut wide = Vec::new();
         let mut tiles: IndexMap<Sweeper, Vec<Tile>> = IndexMap::new();
         for (kernel, areas) in streamed {
             let rows: usize = areas.iter().map(|area| area.rows.len()).sum();
             let is_short = matches!(kernel, Sweeper::Stream(_)) && rows < SHORTEST_STREAM * blocks_at_once;
-            match profile.wide_tile_rows {
-                Some(rows) if is_short => {
-                    wide.extend(areas.iter().flat_map(|area| area.wide_tiles(pass.sweeps, rows)))
-                }
-                _ => tiles.entry(kernel).or_default().extend(streaming_tiles(
-                    &areas,
-                    self.depth,
-                    blocks_at_once,
-                )),
+            if is_short && let Some(tile_rows) = profile.wide_tile_rows {
+                wide.extend(areas.iter().flat_map(|area| area.wide_tiles(pass.sweeps, tile_rows)));
+            } else {
+                tiles.entry(kernel).or_default().extend(streaming_tiles(&areas, self.depth, blocks_at_once));
             }
         }
 

@@ -5,15 +5,16 @@ use super::data::GpuField;
 use super::driver::{Blocks, Queue};
 use super::launches::{Flow, General, Stream};
 use super::module::Module;
-use super::plan::{Batch, Batches, LivePlanes, MaterialBits, Plan, Sweeper};
+use super::plan::{Batch, Batches, GpuPlan, LivePlanes, MaterialBits, Sweeper};
 use super::shared::{self, LANES, MAX_DEPTH};
+use super::unevenness::SlabCoefficients;
 use crate::backend::Sweeping;
 use crate::backend::sweep::{Coefficients, NOT_FINITE, Pass, Rule, Site, Tally};
 use crate::error::Result;
 use crate::grid::sum::size_bits;
 use crate::grid::{Rows, overlap, widen};
 
-impl Plan {
+impl GpuPlan {
     fn module(&self, kernel: Sweeper, is_moving: bool) -> Module {
         let rule = self.coefficients.rule;
         let depth = self.depth;
@@ -40,8 +41,28 @@ fn stream(rule: Rule, material: MaterialBits, pass: shared::Pass) -> Stream {
     }
 }
 
+/// Panics unless the pass has every site that the plan's live nodes name.
+fn general(plan: &GpuPlan, pass: &Pass<Gpu>, slab: &SlabCoefficients, shared: shared::Pass) -> General {
+    let sites = (pass.sweeps - 1) * pass.sites.stride + plan.sites;
+    assert!(plan.sites == 0 || sites * size_of::<Site>() <= pass.sites.values.len * size_of::<f64>());
+    let moving = match pass.moving {
+        Some(moving) => moving.loads.packed_for(&shared.layout, pass.sweeps),
+        // The kernel for a pass without moving sources does not read this.
+        None => slab.planes.load,
+    };
+    General {
+        pass: shared,
+        coefficients: slab.planes,
+        sweeps: pass.sweeps as i64,
+        sites: pass.sites.values.memory.pointer(),
+        site_stride: pass.sites.stride as i64,
+        offset: plan.coefficients.offset,
+        moving,
+    }
+}
+
 impl Gpu {
-    fn launch_batch(&self, plan: &Plan, pass: &Pass<Self>, batch: &Batch, from: &GpuField, to: &GpuField) {
+    fn launch_batch(&self, plan: &GpuPlan, pass: &Pass<Self>, batch: &Batch, from: &GpuField, to: &GpuField) {
         let slab = plan.live.slab(&plan.coefficients);
         let layout = from.layout(&slab.rows);
         let shared = shared::Pass {
@@ -71,22 +92,7 @@ impl Gpu {
                 unsafe { self.card.launch(queue, &module, strips, flow) };
             }
             Sweeper::General { warps } => {
-                let general = General {
-                    pass: shared,
-                    coefficients: slab.planes,
-                    sweeps: pass.sweeps as i64,
-                    sites: pass.sites.values.memory.pointer(),
-                    site_stride: pass.sites.stride as i64,
-                    offset: plan.coefficients.offset,
-                    // The kernel for a pass without moving sources does not read this.
-                    moving: pass
-                        .moving
-                        .map_or(slab.planes.load, |moving| moving.loads.packed_for(&layout, pass.sweeps)),
-                };
-                let sites = (pass.sweeps - 1) * pass.sites.stride + plan.sites;
-                assert!(
-                    sites * size_of::<Site>() <= pass.sites.values.len * size_of::<f64>() || plan.sites == 0
-                );
+                let general = general(plan, pass, &slab, shared);
                 let blocks = Blocks { count: batch.count, threads: LANES * warps };
                 // SAFETY: it writes the pass's rows, reads those of the slab within its reach, and has its sites.
                 unsafe { self.card.launch(queue, &module, blocks, general) };
@@ -96,7 +102,7 @@ impl Gpu {
 }
 
 impl Sweeping for Gpu {
-    type Plan = Plan;
+    type Plan = GpuPlan;
 
     fn depth(&self, coefficients: &Coefficients<Self>, most: usize) -> usize {
         // A failure here is remembered, and `plan` reports it.
@@ -105,9 +111,9 @@ impl Sweeping for Gpu {
         choice.map_or(most.min(self.profile().general_depth), |(_, depth)| depth)
     }
 
-    fn plan(&self, coefficients: Coefficients<Self>, depth: usize, is_moving: bool) -> Result<Plan> {
+    fn plan(&self, coefficients: Coefficients<Self>, depth: usize, is_moving: bool) -> Result<GpuPlan> {
         assert!(depth <= MAX_DEPTH);
-        let plan = Plan::new(self, coefficients, depth)?;
+        let plan = GpuPlan::new(self, coefficients, depth)?;
         // Compiling now keeps other ranks from waiting for it in the middle of a solve.
         self.card.prepare::<General>(&plan.module(Sweeper::General { warps: 0 }, is_moving));
         for kernel in plan.streaming_kernels() {
@@ -119,7 +125,14 @@ impl Sweeping for Gpu {
         self.card.health().map(|()| plan)
     }
 
-    fn sweep(&self, plan: &Plan, pass: &Pass<Self>, from: &GpuField, to: &mut GpuField, _: &mut dyn FnMut()) {
+    fn sweep(
+        &self,
+        plan: &GpuPlan,
+        pass: &Pass<Self>,
+        from: &GpuField,
+        to: &mut GpuField,
+        _: &mut dyn FnMut(),
+    ) {
         assert_eq!(from.shape.columns, plan.coefficients.live.columns);
         let mut batches = plan.batches.borrow_mut();
         let edition = pass.moving.map_or(0, |moving| moving.edition);
@@ -138,7 +151,7 @@ impl Sweeping for Gpu {
     }
 
     fn write_edge(&self, field: &mut GpuField, rows: Rows, values: &[f64]) {
-        self.card.write(Queue::Edge, &field.memory, field.extent(&rows), values);
+        self.card.write(Queue::Edge, &field.memory, field.byte_rows(&rows), values);
     }
 
     fn fence(&self) {

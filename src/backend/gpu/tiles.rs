@@ -10,12 +10,12 @@ pub const TILE_COLUMNS: usize = 2 * LANES;
 /// Its warps, if they are enough for its tile.
 const FEW_WARPS: usize = 8;
 
-pub struct Area {
+pub struct NodeRectangle {
     pub columns: Range<usize>,
     pub rows: Rows,
 }
 
-impl Area {
+impl NodeRectangle {
     /// Tiles of nearly equal size, no larger than `width` by `height`.
     fn cut(&self, width: usize, height: usize) -> Vec<Tile> {
         let parts = |start: i64, len: usize, most: usize| {
@@ -44,12 +44,12 @@ impl Area {
         sweeps: usize,
         most_warps: usize,
     ) -> impl Iterator<Item = (usize, Tile)> + use<> {
-        self.cut(TILE_COLUMNS - 2 * sweeps, most_warps * WARP_ROWS - 2 * sweeps).into_iter().map(
-            move |tile| {
-                let is_low = tile.height as usize + 2 * sweeps <= FEW_WARPS * WARP_ROWS;
-                (if is_low { FEW_WARPS } else { most_warps }, tile)
-            },
-        )
+        let tiles = self.cut(TILE_COLUMNS - 2 * sweeps, most_warps * WARP_ROWS - 2 * sweeps);
+        tiles.into_iter().map(move |tile| {
+            let is_low = tile.height as usize + 2 * sweeps <= FEW_WARPS * WARP_ROWS;
+            let warps = if is_low { FEW_WARPS } else { most_warps };
+            (warps, tile)
+        })
     }
 
     /// For the general kernel, if the area is a strip inside a material, and a wide tile has so many `rows`.
@@ -59,7 +59,7 @@ impl Area {
 }
 
 /// For a streaming kernel. Tall tiles repeat fewer rows, but the last wave of them must not leave the GPU half idle.
-pub fn streaming_tiles(areas: &[Area], depth: usize, blocks_at_once: usize) -> Vec<Tile> {
+pub fn streaming_tiles(areas: &[NodeRectangle], depth: usize, blocks_at_once: usize) -> Vec<Tile> {
     let cost = |&height: &usize| {
         let tiles: usize = areas.iter().map(|area| area.rows.len().div_ceil(height)).sum();
         tiles.div_ceil(blocks_at_once) * (height + 3 * depth)

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use super::byte_rows::ByteRows;
 use super::driver::{Blocks, Queue, Streamer};
-use super::extent::Extent;
 use super::launches::FindUneven;
 use super::module::Module;
 use super::shared::{self, JUDGED_ROWS, LANES, MAX_DEPTH, THREADS, WARP_ROWS};
@@ -80,7 +80,7 @@ impl Gpu {
         let blocks = Blocks::covering(findings.len() * LANES, THREADS);
         // SAFETY: the cuts are further than `depth` from the plate's sides, and the scratch has each warp's finding.
         unsafe { self.card.launch(Queue::Main, &Module::Basic, blocks, search) };
-        self.card.read(&scratch, Extent::flat(&findings), &mut findings);
+        self.card.read(&scratch, ByteRows::flat(&findings), &mut findings);
         findings
     }
 

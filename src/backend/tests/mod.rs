@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::cpu::{Cpu, vectors};
 use super::gpu::{Api, Gpu};
-use super::{Backend, Shape};
+use super::{Backend, FieldShape};
 use crate::grid::Span;
 use crate::process::team::Team;
 
@@ -17,12 +17,12 @@ fn cpus() -> impl Iterator<Item = Cpu> {
         .map(|(name, _)| Cpu::new(Arc::new(Team::new(3).unwrap()), Some(name)).unwrap())
 }
 
-fn shape(columns: usize, rows: usize, halo: usize) -> Shape {
-    Shape { columns: Span { len: columns, periodic: false }, rows: 0..rows as isize, halo }
+fn shape(columns: usize, rows: usize, halo: usize) -> FieldShape {
+    FieldShape { columns: Span { len: columns, periodic: false }, rows: 0..rows as isize, halo }
 }
 
 /// A field whose node number k, counted row by row, holds `value(k)`.
-fn field<B: Backend>(backend: &B, shape: &Shape, value: impl Fn(usize) -> f64) -> B::Field {
+fn field<B: Backend>(backend: &B, shape: &FieldShape, value: impl Fn(usize) -> f64) -> B::Field {
     let mut field = backend.field(shape).unwrap();
     let columns = shape.columns.len;
     for rows in crate::grid::blocks(&shape.rows, columns) {

@@ -25,7 +25,9 @@ impl Encoding {
         let mut marks = [numbers(dataset, "_FillValue")?, numbers(dataset, "missing_value")?].concat();
         if stored == Some(TypeDescriptor::Float(FloatSize::U4)) {
             // A mark such as 1e20 is often a double, though the values were rounded when they were stored.
-            marks.iter_mut().for_each(|mark| *mark = f64::from(*mark as f32));
+            for mark in &mut marks {
+                *mark = f64::from(*mark as f32);
+            }
         }
         let is_unsigned = text(dataset, "_Unsigned")?.eq_ignore_ascii_case("true");
         let wrap = match stored {
@@ -70,7 +72,7 @@ fn attribute(dataset: &Dataset, name: &str) -> hdf5::Result<Option<Attribute>> {
         return Ok(None);
     }
     let attribute = dataset.attr(name)?;
-    Ok((attribute.size() > 0).then_some(attribute))
+    if attribute.size() > 0 { Ok(Some(attribute)) } else { Ok(None) }
 }
 
 fn numbers(dataset: &Dataset, name: &str) -> hdf5::Result<Vec<f64>> {

@@ -21,7 +21,7 @@ use crate::error::{Context, Error, Result};
 
 enum Store {
     Hdf5(hdf5::Dataset),
-    NumPy(npy::Array),
+    NumPy(npy::NpyArray),
     Memory(Arc<Array2<f64>>),
 }
 
@@ -63,7 +63,7 @@ impl Reader {
         if name.is_empty() {
             let label = format!("{origin}: {}", file.display());
             let array =
-                npy::Array::open(file).or_input(|| format!("{label} cannot be read as a NumPy array"))?;
+                npy::NpyArray::open(file).or_input(|| format!("{label} cannot be read as a NumPy array"))?;
             let shape = array.shape.clone();
             return Ok(Self { store: Store::NumPy(array), encoding: Encoding::default(), label, shape });
         }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use npyz::{DType, Deserialize, NpyFile, Order, TypeChar};
 
-pub struct Array {
+pub struct NpyArray {
     path: PathBuf,
     pub shape: Vec<usize>,
 }
@@ -16,7 +16,7 @@ fn opened(path: &Path) -> io::Result<NpyFile<BufReader<File>>> {
     NpyFile::new(BufReader::new(File::open(path)?))
 }
 
-impl Array {
+impl NpyArray {
     pub fn open(path: &Path) -> io::Result<Self> {
         let shape = opened(path)?.shape().iter().map(|&len| len as usize).collect();
         Ok(Self { path: path.to_owned(), shape })
@@ -52,7 +52,8 @@ impl Array {
         if !file.shape().iter().map(|&len| len as usize).eq(self.shape.iter().copied()) {
             return Err(io::Error::other("it has changed since it was opened"));
         }
-        let [height, width] = [self.shape[0], self.shape[1]];
+        let height = self.shape[0];
+        let width = self.shape[1];
         let by_rows = file.order() == Order::C;
         let mut stored = file.data::<T>().map_err(io::Error::other)?;
         let mut values = vec![0.0; rows.len() * width];

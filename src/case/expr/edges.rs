@@ -12,46 +12,62 @@ const MOST_BRANCHES: usize = 16;
 
 /// A smooth function of the place, which is zero along a curve.
 #[derive(Clone, Debug)]
-pub struct Edge(Expr);
+pub struct Edge {
+    function: Expr,
+}
+
+/// An edge's value at a share of the way along a line.
+#[derive(Clone, Copy)]
+struct Trial {
+    share: f64,
+    value: f64,
+}
 
 impl Edge {
     pub fn at(&self, [x, y]: [f64; 2]) -> f64 {
-        self.0.at(x, y, 0.0)
+        self.function.at(x, y, 0.0)
     }
 
     pub fn bounds(&self, domain: &Domain) -> Interval {
-        self.0.bounds(domain)
+        self.function.bounds(domain)
     }
 
     pub fn varies_along(&self, axis: usize) -> bool {
-        self.0.uses([Variable::X, Variable::Y][axis])
+        self.function.uses([Variable::X, Variable::Y][axis])
     }
 
     /// The share of the way from one point to the other at which it is zero, if their signs differ.
     pub fn root(&self, from: [f64; 2], to: [f64; 2]) -> Option<f64> {
-        let value = |share: f64| self.at([0, 1].map(|k| from[k] + share * (to[k] - from[k])));
-        let mut older = (0.0, value(0.0));
-        let mut newer = (1.0, value(1.0));
-        if (older.1 < 0.0) == (newer.1 < 0.0) {
+        let trial =
+            |share: f64| Trial { share, value: self.at([0, 1].map(|k| from[k] + share * (to[k] - from[k]))) };
+        let agree = |a: Trial, b: Trial| (a.value < 0.0) == (b.value < 0.0);
+        let mut older = trial(0.0);
+        let mut newer = trial(1.0);
+        if agree(older, newer) {
             return None;
         }
         // The Illinois form of false position.
         for _ in 0..64 {
-            let secant = (older.0 * newer.1 - newer.0 * older.1) / (newer.1 - older.1);
-            let share = if secant.is_finite() { secant } else { 0.5 * (older.0 + newer.0) };
-            if (share - newer.0).abs() < 1e-11 {
+            let secant =
+                (older.share * newer.value - newer.share * older.value) / (newer.value - older.value);
+            let share = if secant.is_finite() { secant } else { 0.5 * (older.share + newer.share) };
+            if (share - newer.share).abs() < 1e-11 {
                 return Some(share);
             }
-            let found = (share, value(share));
-            older = if (found.1 < 0.0) == (newer.1 < 0.0) { (older.0, 0.5 * older.1) } else { newer };
+            let found = trial(share);
+            if agree(found, newer) {
+                older.value *= 0.5;
+            } else {
+                older = newer;
+            }
             newer = found;
         }
-        Some(newer.0)
+        Some(newer.share)
     }
 }
 
 /// A sub-expression within the domain.
-struct Operand {
+struct Bounded {
     bounds: Interval,
     branches: Vec<Expr>,
 }
@@ -63,8 +79,8 @@ fn combined(operator: Binary, left: &[Expr], right: &[Expr]) -> Vec<Expr> {
 }
 
 /// The branches of one instruction's result. Adds the `edges` at which it changes from one to another.
-fn branches(op: &Op, operands: &[Operand], bounds: Interval, edges: &mut Vec<Expr>) -> Vec<Expr> {
-    let through = |a: &Operand, operator| a.branches.iter().map(|a| a.clone().unary(operator)).collect();
+fn branches(op: &Op, operands: &[Bounded], bounds: Interval, edges: &mut Vec<Expr>) -> Vec<Expr> {
+    let through = |a: &Bounded, operator| a.branches.iter().map(|a| a.clone().unary(operator)).collect();
     let truths = || vec![Expr::number(0.0), Expr::number(1.0)];
     match (op.clone(), operands) {
         (Op::Unary(Unary::Abs), [a]) if a.bounds.holds(0.0) => {
@@ -100,8 +116,8 @@ fn branches(op: &Op, operands: &[Operand], bounds: Interval, edges: &mut Vec<Exp
             Some(_) => yes.branches.clone(),
             None => [&yes.branches[..], &no.branches[..]].concat(),
         },
-        (Op::Table(..), [a]) => a.branches.iter().map(|a| a.clone().then([], op.clone())).collect(),
-        _ => vec![Expr(vec![op.clone()])],
+        (Op::Table(..), [a]) => a.branches.iter().map(|a| a.clone().followed_by([], op.clone())).collect(),
+        _ => vec![Expr { ops: vec![op.clone()] }],
     }
 }
 
@@ -109,17 +125,17 @@ impl Expr {
     /// Edges that hold all of its jumps and kinks in `domain`.
     pub fn edges(&self, domain: &Domain) -> Vec<Edge> {
         let mut edges = Vec::new();
-        let mut stack: Vec<Operand> = Vec::new();
-        for op in &self.within(domain).0 {
+        let mut stack: Vec<Bounded> = Vec::new();
+        for op in &self.within(domain).ops {
             let operands = stack.split_off(stack.len() - op.arity());
             let operand_bounds: Vec<Interval> = operands.iter().map(|operand| operand.bounds).collect();
             let bounds = apply(op, &operand_bounds, domain);
             let mut branches = branches(op, &operands, bounds, &mut edges);
             branches.truncate(MOST_BRANCHES);
-            stack.push(Operand { bounds, branches });
+            stack.push(Bounded { bounds, branches });
         }
         edges.retain(|edge| edge.constant().is_none() && edge.bounds(domain).may_hold(0.0));
-        edges.into_iter().map(Edge).collect()
+        edges.into_iter().map(|function| Edge { function }).collect()
     }
 }
 

@@ -6,19 +6,19 @@ use super::{Expr, Op, Variable, subtrees};
 impl Expr {
     /// The factors in t alone, and all the others. `None` if one of them has t as well as x or y.
     pub fn factors(&self) -> Option<[Self; 2]> {
-        let subtrees = subtrees(&self.0);
+        let subtrees = subtrees(&self.ops);
         let mut in_time = Self::number(1.0);
         let mut in_space = Self::number(1.0);
         // The last instruction of each factor, and whether that multiplies or divides.
-        let mut pending = vec![(self.0.len() - 1, Binary::Multiply)];
+        let mut pending = vec![(self.ops.len() - 1, Binary::Multiply)];
         while let Some((last, role)) = pending.pop() {
             let subtree = subtrees[last];
-            let factor = || Self(self.0[subtree.start..=last].to_vec());
+            let factor = || Self { ops: self.ops[subtree.start..=last].to_vec() };
             if !subtree.uses(Variable::Time) {
                 in_space = in_space.binary(role, factor());
                 continue;
             }
-            match self.0[last] {
+            match self.ops[last] {
                 Op::Unary(Unary::Negate) => {
                     in_space = in_space.unary(Unary::Negate);
                     pending.push((last - 1, role));

@@ -61,7 +61,7 @@ impl Interval {
 
     /// The interval's one number, if it has only one.
     pub fn single(self) -> Option<f64> {
-        (self.low == self.high).then_some(self.low)
+        if self.low == self.high { Some(self.low) } else { None }
     }
 
     /// The largest absolute value, or NaN if nothing is known.
@@ -200,7 +200,7 @@ impl Interval {
 /// The bounds of one instruction's result, given those of its operands.
 pub(super) fn apply(op: &Op, operands: &[Interval], domain: &Domain) -> Interval {
     match *op {
-        Op::Number(literal) => Interval::point(literal.0),
+        Op::Number(literal) => Interval::point(literal.value),
         Op::Variable(Variable::X) => domain.x,
         Op::Variable(Variable::Y) => domain.y,
         Op::Variable(Variable::Time) => domain.t,
@@ -219,7 +219,7 @@ impl Expr {
     /// Bounds on every value that the expression takes in `domain`.
     pub fn bounds(&self, domain: &Domain) -> Interval {
         let mut stack = Vec::with_capacity(8);
-        for op in &self.0 {
+        for op in &self.ops {
             let first = stack.len() - op.arity();
             let result = apply(op, &stack[first..], domain);
             stack.truncate(first);
@@ -233,7 +233,7 @@ impl Expr {
         let mut ops = Vec::new();
         let mut bounds = Vec::new();
         let mut starts = Vec::new();
-        for op in &self.0 {
+        for op in &self.ops {
             let first = bounds.len() - op.arity();
             let start = starts.get(first).copied().unwrap_or(ops.len());
             let result = apply(op, &bounds[first..], domain);
@@ -248,7 +248,7 @@ impl Expr {
                 && ops[starts[first + 1] - 1] == *op;
             if let Some(value) = result.single() {
                 ops.truncate(start);
-                ops.extend(Self::number(value).0);
+                ops.extend(Self::number(value).ops);
             } else if is_idle {
                 ops.truncate(starts[first + 1]);
             } else {
@@ -259,6 +259,6 @@ impl Expr {
             starts.truncate(first);
             starts.push(start);
         }
-        Self(ops)
+        Self { ops }
     }
 }

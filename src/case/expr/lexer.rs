@@ -5,7 +5,7 @@ use super::operator::Binary;
 use crate::case::wording::quote;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum TokenKind {
     Number(f64),
     Name,
     Operator(Binary),
@@ -17,7 +17,7 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Token<'a> {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub text: &'a str,
     column: usize,
 }
@@ -29,31 +29,31 @@ impl Token<'_> {
 }
 
 /// Each symbol's meaning, or the cure for one borrowed from another language. Longer ones come first.
-const SYMBOLS: [(&str, Result<Kind, &str>); 21] = [
+const SYMBOLS: [(&str, Result<TokenKind, &str>); 21] = [
     ("**", Err("write a power with `^`, not `**`")),
-    ("<=", Ok(Kind::Operator(Binary::LessOrEqual))),
-    (">=", Ok(Kind::Operator(Binary::GreaterOrEqual))),
-    ("==", Ok(Kind::Operator(Binary::Equal))),
-    ("!=", Ok(Kind::Operator(Binary::NotEqual))),
-    ("&&", Ok(Kind::Operator(Binary::And))),
-    ("||", Ok(Kind::Operator(Binary::Or))),
-    ("<", Ok(Kind::Operator(Binary::Less))),
-    (">", Ok(Kind::Operator(Binary::Greater))),
-    ("+", Ok(Kind::Operator(Binary::Add))),
-    ("-", Ok(Kind::Operator(Binary::Subtract))),
-    ("*", Ok(Kind::Operator(Binary::Multiply))),
-    ("/", Ok(Kind::Operator(Binary::Divide))),
-    ("^", Ok(Kind::Operator(Binary::Power))),
-    ("(", Ok(Kind::Open)),
-    (")", Ok(Kind::Close)),
-    (",", Ok(Kind::Comma)),
+    ("<=", Ok(TokenKind::Operator(Binary::LessOrEqual))),
+    (">=", Ok(TokenKind::Operator(Binary::GreaterOrEqual))),
+    ("==", Ok(TokenKind::Operator(Binary::Equal))),
+    ("!=", Ok(TokenKind::Operator(Binary::NotEqual))),
+    ("&&", Ok(TokenKind::Operator(Binary::And))),
+    ("||", Ok(TokenKind::Operator(Binary::Or))),
+    ("<", Ok(TokenKind::Operator(Binary::Less))),
+    (">", Ok(TokenKind::Operator(Binary::Greater))),
+    ("+", Ok(TokenKind::Operator(Binary::Add))),
+    ("-", Ok(TokenKind::Operator(Binary::Subtract))),
+    ("*", Ok(TokenKind::Operator(Binary::Multiply))),
+    ("/", Ok(TokenKind::Operator(Binary::Divide))),
+    ("^", Ok(TokenKind::Operator(Binary::Power))),
+    ("(", Ok(TokenKind::Open)),
+    (")", Ok(TokenKind::Close)),
+    (",", Ok(TokenKind::Comma)),
     ("=", Err("compare with `==`, not `=`")),
     ("&", Err("join conditions with `&&`, not `&`")),
     ("|", Err("join conditions with `||`, or write an absolute value as abs(..)")),
     ("?", Err("write a choice as if(condition, a, b)")),
 ];
 
-/// The tokens of `text`, the last of which is [`Kind::End`].
+/// The tokens of `text`, the last of which is [`TokenKind::End`].
 pub fn tokens(text: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
     let mut tokens = Vec::new();
     let mut rest = text;
@@ -68,21 +68,21 @@ pub fn tokens(text: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
         column += rest[..length].chars().count();
         rest = &rest[length..];
     }
-    tokens.push(Token { kind: Kind::End, text: "", column });
+    tokens.push(Token { kind: TokenKind::End, text: "", column });
     Ok(tokens)
 }
 
 /// The kind and the length in bytes of the token that starts `text` with the character `first`.
-fn scan(text: &str, first: char) -> Result<(Kind, usize), String> {
+fn scan(text: &str, first: char) -> Result<(TokenKind, usize), String> {
     if first.is_ascii_digit() || first == '.' {
         let digits = &text[..number_length(text)];
         return match digits.parse::<f64>() {
-            Ok(value) if value.is_finite() => Ok((Kind::Number(value), digits.len())),
+            Ok(value) if value.is_finite() => Ok((TokenKind::Number(value), digits.len())),
             _ => Err(format!("{} is not a finite number", quote(digits))),
         };
     }
     if first.is_alphabetic() {
-        return Ok((Kind::Name, run(text, |c| c.is_alphanumeric() || c == '_')));
+        return Ok((TokenKind::Name, run(text, |c| c.is_alphanumeric() || c == '_')));
     }
     match SYMBOLS.iter().find(|(symbol, _)| text.starts_with(symbol)) {
         Some((symbol, kind)) => Ok(((*kind)?, symbol.len())),

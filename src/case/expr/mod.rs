@@ -53,11 +53,13 @@ pub struct SyntaxError {
 
 /// A number that equals itself even if it is NaN, as an arm of `if` may be.
 #[derive(Clone, Copy, Debug)]
-struct Literal(f64);
+struct Literal {
+    value: f64,
+}
 
 impl PartialEq for Literal {
     fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0 || (self.0.is_nan() && other.0.is_nan())
+        self.value == other.value || (self.value.is_nan() && other.value.is_nan())
     }
 }
 
@@ -86,7 +88,9 @@ impl Op {
 
 /// A well-formed expression with its constant parts folded.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Expr(Vec<Op>);
+pub struct Expr {
+    ops: Vec<Op>,
+}
 
 impl Expr {
     #[cfg(test)]
@@ -99,7 +103,7 @@ impl Expr {
     }
 
     pub fn number(value: f64) -> Self {
-        Self(vec![Op::Number(Literal(value))])
+        Self { ops: vec![Op::Number(Literal { value })] }
     }
 
     pub fn reciprocal(self) -> Self {
@@ -137,16 +141,16 @@ impl Expr {
     /// The same function of another variable, or of a number.
     pub fn with(&self, variable: Variable, replacement: &Self) -> Self {
         let replaced =
-            |op: &Op| if *op == Op::Variable(variable) { replacement.0.clone() } else { vec![op.clone()] };
-        Self(self.0.iter().flat_map(replaced).collect())
+            |op: &Op| if *op == Op::Variable(variable) { replacement.ops.clone() } else { vec![op.clone()] };
+        Self { ops: self.ops.iter().flat_map(replaced).collect() }
     }
 
     pub fn constant(&self) -> Option<f64> {
-        if let [Op::Number(Literal(value))] = self.0[..] { Some(value) } else { None }
+        if let [Op::Number(Literal { value })] = self.ops[..] { Some(value) } else { None }
     }
 
     pub fn uses(&self, variable: Variable) -> bool {
-        self.0.contains(&Op::Variable(variable))
+        self.ops.contains(&Op::Variable(variable))
     }
 
     pub fn at(&self, x: f64, y: f64, t: f64) -> f64 {
@@ -155,22 +159,22 @@ impl Expr {
 
     /// Given each `Variable`.
     pub fn value(&self, variables: [f64; 4]) -> f64 {
-        self.constant().unwrap_or_else(|| evaluate(&self.0, variables))
+        self.constant().unwrap_or_else(|| evaluate(&self.ops, variables))
     }
 
     pub fn variable(variable: Variable) -> Self {
-        Self(vec![Op::Variable(variable)])
+        Self { ops: vec![Op::Variable(variable)] }
     }
 
     fn unary(self, operator: Unary) -> Self {
-        self.then([], Op::Unary(operator))
+        self.followed_by([], Op::Unary(operator))
     }
 
     fn binary(self, operator: Binary, right: Self) -> Self {
         if operator == Binary::Power && right.constant() == Some(2.0) {
             return self.unary(Unary::Square);
         }
-        self.then([right], Op::Binary(operator))
+        self.followed_by([right], Op::Binary(operator))
     }
 
     /// A comparison. Where it holds a function of the place against a number, one that differs from the number
@@ -193,7 +197,7 @@ impl Expr {
     /// `if(self, yes, no)`.
     fn choose(self, yes: Self, no: Self) -> Self {
         match self.constant() {
-            None => self.then([yes, no], Op::If),
+            None => self.followed_by([yes, no], Op::If),
             Some(condition) if condition.is_nan() => self,
             Some(0.0) => no,
             Some(_) => yes,
@@ -201,10 +205,10 @@ impl Expr {
     }
 
     /// `op` applied to `self` and the `others`, worked out now if they are all constant.
-    fn then<const N: usize>(mut self, others: [Self; N], op: Op) -> Self {
+    fn followed_by<const N: usize>(mut self, others: [Self; N], op: Op) -> Self {
         let constant = others.iter().chain([&self]).all(|operand| operand.constant().is_some());
-        self.0.extend(others.into_iter().flat_map(|operand| operand.0).chain([op]));
-        if constant { Self::number(evaluate(&self.0, [0.0; 4])) } else { self }
+        self.ops.extend(others.into_iter().flat_map(|operand| operand.ops).chain([op]));
+        if constant { Self::number(evaluate(&self.ops, [0.0; 4])) } else { self }
     }
 }
 
@@ -214,7 +218,7 @@ fn evaluate(ops: &[Op], variables: [f64; 4]) -> f64 {
     for op in ops {
         let first = stack.len() - op.arity();
         let result = match *op {
-            Op::Number(Literal(value)) => value,
+            Op::Number(Literal { value }) => value,
             Op::Variable(variable) => variables[variable as usize],
             Op::Table(ref table, reading) => table.read(reading, stack[first]),
             Op::Unary(operator) => operator.at(stack[first]),

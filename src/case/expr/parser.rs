@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 use std::sync::Arc;
 
-use super::lexer::{Kind, Token, tokens};
+use super::lexer::{Token, TokenKind, tokens};
 use super::operator::{Binary, Unary};
 use super::{Definition, Expr, Op, Reading, Scope, SyntaxError, Tabulated, Variable};
 use crate::case::wording::{quote, suggest};
@@ -81,7 +81,7 @@ pub fn is_reserved(word: &str) -> bool {
 pub fn parse(text: &str, scope: &Scope) -> Parsed {
     let mut parser = Parser { tokens: tokens(text)?, scope, next: 0, depth: 0 };
     let expr = parser.expression(OR)?;
-    parser.expect(Kind::End, "an operator")?;
+    parser.expect(TokenKind::End, "an operator")?;
     Ok(expr)
 }
 
@@ -100,16 +100,16 @@ impl<'a> Parser<'a> {
 
     fn take(&mut self) -> Token<'a> {
         let token = self.peek();
-        self.next += usize::from(token.kind != Kind::End);
+        self.next += usize::from(token.kind != TokenKind::End);
         token
     }
 
     /// Takes the token that must follow a complete operand.
-    fn expect(&mut self, kind: Kind, wanted: &str) -> Parsed<()> {
+    fn expect(&mut self, kind: TokenKind, wanted: &str) -> Parsed<()> {
         let token = self.take();
         match token.kind {
             found if found == kind => Ok(()),
-            Kind::Name | Kind::Number(_) | Kind::Open => {
+            TokenKind::Name | TokenKind::Number(_) | TokenKind::Open => {
                 Err(unexpected(token, "an operator such as `*` or `&&`"))
             }
             _ => Err(unexpected(token, wanted)),
@@ -120,7 +120,7 @@ impl<'a> Parser<'a> {
     fn expression(&mut self, weakest: u8) -> Parsed {
         let mut left = self.operand()?;
         let mut previous = None;
-        while let Kind::Operator(operator) = self.peek().kind
+        while let TokenKind::Operator(operator) = self.peek().kind
             && precedence(operator) >= weakest
         {
             let token = self.take();
@@ -154,15 +154,15 @@ impl<'a> Parser<'a> {
     fn operand(&mut self) -> Parsed {
         let token = self.take();
         match token.kind {
-            Kind::Number(value) => Ok(Expr::number(value)),
-            Kind::Operator(Binary::Subtract) => Ok(self.nested(POWER)?.unary(Unary::Negate)),
-            Kind::Operator(Binary::Add) => self.nested(POWER),
-            Kind::Open => {
+            TokenKind::Number(value) => Ok(Expr::number(value)),
+            TokenKind::Operator(Binary::Subtract) => Ok(self.nested(POWER)?.unary(Unary::Negate)),
+            TokenKind::Operator(Binary::Add) => self.nested(POWER),
+            TokenKind::Open => {
                 let inner = self.nested(OR)?;
-                self.expect(Kind::Close, "`)`")?;
+                self.expect(TokenKind::Close, "`)`")?;
                 Ok(inner)
             }
-            Kind::Name => match meaning(token, self.scope)? {
+            TokenKind::Name => match meaning(token, self.scope)? {
                 Meaning::Variable(variable) => Ok(Expr::variable(variable)),
                 Meaning::Constant(value) => Ok(Expr::number(value)),
                 Meaning::Function(function) => call(token, function, self.arguments(token)?),
@@ -172,41 +172,45 @@ impl<'a> Parser<'a> {
     }
 
     fn arguments(&mut self, function: Token) -> Parsed<Vec<Expr>> {
-        if self.take().kind != Kind::Open {
+        if self.take().kind != TokenKind::Open {
             return Err(function.error(format!("`{0}` is a function; write {0}(..)", function.text)));
         }
         let mut arguments = vec![self.nested(OR)?];
-        while self.peek().kind == Kind::Comma {
+        while self.peek().kind == TokenKind::Comma {
             self.take();
             arguments.push(self.nested(OR)?);
         }
-        self.expect(Kind::Close, "`,` or `)`")?;
+        self.expect(TokenKind::Close, "`,` or `)`")?;
         Ok(arguments)
     }
 }
 
 fn call(name: Token, function: Function, arguments: Vec<Expr>) -> Parsed {
     let count = arguments.len();
-    let (wanted, expr) = match function {
+    let refusal = |wanted: &str| name.error(format!("`{}` takes {wanted}, not {count}", name.text));
+    match function {
         Function::Unary(operator) => {
-            ("1 argument", <[Expr; 1]>::try_from(arguments).ok().map(|[a]| a.unary(operator)))
+            let [a] = <[Expr; 1]>::try_from(arguments).map_err(|_| refusal("1 argument"))?;
+            Ok(a.unary(operator))
         }
         Function::Table(table) => {
-            let lookup = |[a]: [Expr; 1]| a.then([], Op::Table(table, Reading::Value));
-            ("1 argument", <[Expr; 1]>::try_from(arguments).ok().map(lookup))
+            let [a] = <[Expr; 1]>::try_from(arguments).map_err(|_| refusal("1 argument"))?;
+            Ok(a.followed_by([], Op::Table(table, Reading::Value)))
         }
         Function::Binary(operator) => {
-            ("2 arguments", <[Expr; 2]>::try_from(arguments).ok().map(|[a, b]| a.binary(operator, b)))
+            let [a, b] = <[Expr; 2]>::try_from(arguments).map_err(|_| refusal("2 arguments"))?;
+            Ok(a.binary(operator, b))
         }
-        Function::Fold(operator) => (
-            "2 or more arguments",
-            arguments.into_iter().reduce(|a, b| a.binary(operator, b)).filter(|_| count > 1),
-        ),
+        Function::Fold(operator) => match arguments.into_iter().reduce(|a, b| a.binary(operator, b)) {
+            Some(folded) if count >= 2 => Ok(folded),
+            _ => Err(refusal("2 or more arguments")),
+        },
         Function::If => {
-            ("3 arguments", <[Expr; 3]>::try_from(arguments).ok().map(|[c, a, b]| c.choose(a, b)))
+            let [condition, yes, no] =
+                <[Expr; 3]>::try_from(arguments).map_err(|_| refusal("3 arguments"))?;
+            Ok(condition.choose(yes, no))
         }
-    };
-    expr.ok_or_else(|| name.error(format!("`{}` takes {wanted}, not {count}", name.text)))
+    }
 }
 
 /// A name that is written exactly comes first. The built-in ones also match in any other case.
@@ -233,6 +237,6 @@ fn meaning(token: Token, scope: &Scope) -> Parsed<Meaning> {
 }
 
 fn unexpected(token: Token, wanted: &str) -> SyntaxError {
-    let found = if token.kind == Kind::End { "the end".to_owned() } else { quote(token.text) };
+    let found = if token.kind == TokenKind::End { "the end".to_owned() } else { quote(token.text) };
     token.error(format!("expected {wanted}, found {found}"))
 }

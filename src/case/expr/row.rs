@@ -19,14 +19,14 @@ pub struct RowValue {
     xs: Vec<f64>,
     /// The sub-expressions without x.
     uniforms: Vec<Vec<Op>>,
-    steps: Vec<Step>,
+    steps: Vec<Instruction>,
     /// The most operands on the stack at once.
     height: usize,
 }
 
 /// One instruction of a stack machine whose operands are blocks.
 #[derive(Clone, Debug)]
-enum Step {
+enum Instruction {
     X,
     /// A sub-expression in x alone, at every position.
     Table(Vec<f64>),
@@ -40,7 +40,7 @@ enum Step {
 
 impl RowValue {
     pub(in crate::case) fn new(expr: &Expr, xs: &[f64]) -> Self {
-        Self::plan(&expr.0, xs, MAX_TABULATED / xs.len().max(1))
+        Self::plan(&expr.ops, xs, MAX_TABULATED / xs.len().max(1))
     }
 
     /// Walks from the root down, so that the largest sub-expressions are the ones lifted out.
@@ -56,20 +56,22 @@ impl RowValue {
             let whole = &ops[start..end];
             let step;
             (step, end) = match ops[last] {
-                Op::Variable(Variable::X) => (Step::X, last),
+                Op::Variable(Variable::X) => (Instruction::X, last),
                 _ if uses_x && !uses_y_or_t && tables_left > 0 => {
                     tables_left -= 1;
                     let mut table = vec![0.0; xs.len()];
                     Self::plan(whole, xs, 0).row(0.0, 0.0, &mut table);
-                    (Step::Table(table), start)
+                    (Instruction::Table(table), start)
                 }
-                Op::Unary(operator) if uses_x => (Step::Unary(operator), last),
-                Op::Binary(operator) if uses_x => (Step::Binary(operator), last),
-                Op::If if uses_x => (Step::If, last),
-                Op::Table(ref table, reading) if uses_x => (Step::Lookup(table.clone(), reading), last),
+                Op::Unary(operator) if uses_x => (Instruction::Unary(operator), last),
+                Op::Binary(operator) if uses_x => (Instruction::Binary(operator), last),
+                Op::If if uses_x => (Instruction::If, last),
+                Op::Table(ref table, reading) if uses_x => {
+                    (Instruction::Lookup(table.clone(), reading), last)
+                }
                 _ => {
                     uniforms.push(whole.to_vec());
-                    (Step::Uniform(uniforms.len() - 1), start)
+                    (Instruction::Uniform(uniforms.len() - 1), start)
                 }
             };
             steps.push(step);
@@ -88,8 +90,8 @@ impl RowValue {
         let uniforms: Vec<f64> =
             self.uniforms.iter().map(|ops| evaluate(ops, [0.0, y, t, f64::NAN])).collect();
         match &self.steps[..] {
-            [Step::Uniform(index)] => out.fill(uniforms[*index]),
-            [Step::Table(table)] => out.copy_from_slice(table),
+            [Instruction::Uniform(index)] => out.fill(uniforms[*index]),
+            [Instruction::Table(table)] => out.copy_from_slice(table),
             _ => {
                 let mut stack = vec![0.0; self.height * BLOCK.min(out.len())];
                 for (start, out) in (0..).step_by(BLOCK).zip(out.chunks_mut(BLOCK)) {
@@ -108,20 +110,24 @@ impl RowValue {
             height -= step.arity();
             let (result, above) = stack[height * width..].split_at_mut(width);
             match step {
-                Step::X => result.copy_from_slice(&self.xs[positions.clone()]),
-                Step::Table(table) => result.copy_from_slice(&table[positions.clone()]),
-                Step::Uniform(index) => result.fill(uniforms[*index]),
-                Step::Unary(operator) => operator.apply(result),
-                Step::Binary(operator) => operator.apply(result, above),
-                Step::Lookup(table, reading) => result.iter_mut().for_each(|a| *a = table.read(*reading, *a)),
-                Step::If => select(result, above, &above[width..]),
+                Instruction::X => result.copy_from_slice(&self.xs[positions.clone()]),
+                Instruction::Table(table) => result.copy_from_slice(&table[positions.clone()]),
+                Instruction::Uniform(index) => result.fill(uniforms[*index]),
+                Instruction::Unary(operator) => operator.apply(result),
+                Instruction::Binary(operator) => operator.apply(result, above),
+                Instruction::Lookup(table, reading) => {
+                    for value in result {
+                        *value = table.read(*reading, *value);
+                    }
+                }
+                Instruction::If => select(result, above, &above[width..]),
             }
             height += 1;
         }
     }
 }
 
-impl Step {
+impl Instruction {
     fn arity(&self) -> usize {
         match self {
             Self::X | Self::Table(_) | Self::Uniform(_) => 0,

@@ -13,9 +13,16 @@ pub enum Definition {
     Table(Arc<Tabulated>),
 }
 
-/// Each definition, with whether an expression has used it.
+struct Defined {
+    definition: Definition,
+    /// Whether an expression has looked it up.
+    is_used: Cell<bool>,
+}
+
 #[derive(Default)]
-pub struct Scope(IndexMap<String, (Definition, Cell<bool>)>);
+pub struct Scope {
+    by_name: IndexMap<String, Defined>,
+}
 
 impl Scope {
     /// Refuses a name that an expression could not use, and says why.
@@ -28,23 +35,23 @@ impl Scope {
         if super::parser::is_reserved(name) {
             return Err("has a meaning in expressions already");
         }
-        if self.0.insert(name.to_owned(), (definition, Cell::new(false))).is_some() {
+        if self.by_name.insert(name.to_owned(), Defined { definition, is_used: Cell::new(false) }).is_some() {
             return Err("is that of a parameter too");
         }
         Ok(())
     }
 
     pub(super) fn look_up(&self, name: &str) -> Option<Definition> {
-        let (definition, is_used) = self.0.get(name)?;
+        let Defined { definition, is_used } = self.by_name.get(name)?;
         is_used.set(true);
         Some(definition.clone())
     }
 
     pub fn is_used(&self, name: &str) -> bool {
-        self.0.get(name).is_some_and(|(_, is_used)| is_used.get())
+        self.by_name.get(name).is_some_and(|defined| defined.is_used.get())
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.by_name.keys().map(String::as_str)
     }
 }

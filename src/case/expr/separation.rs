@@ -47,9 +47,9 @@ impl Product {
     /// Zero unless a pure `condition` is as `wanted`.
     fn masked(&self, condition: &Self, wanted: bool) -> Self {
         let mask = |condition: &Expr, part: &Expr| {
-            let mut arms = [part.clone(), Expr::number(0.0)];
-            arms.rotate_left(usize::from(!wanted));
-            condition.clone().then(arms, Op::If)
+            let zero = Expr::number(0.0);
+            let arms = if wanted { [part.clone(), zero] } else { [zero, part.clone()] };
+            condition.clone().followed_by(arms, Op::If)
         };
         if condition.of_temperature.uses(Variable::Temperature) {
             Self { of_temperature: mask(&condition.of_temperature, &self.of_temperature), ..self.clone() }
@@ -103,15 +103,15 @@ fn gathered(products: Vec<Product>) -> Vec<Product> {
 impl Expr {
     /// `None` if it is not written as a short sum of that kind.
     pub fn separated(&self) -> Option<Vec<Product>> {
-        let subtrees = subtrees(&self.0);
+        let subtrees = subtrees(&self.ops);
         // The sums of the mixed sub-expressions that have yet to be used.
         let mut sums: Vec<Vec<Product>> = Vec::new();
-        for (index, op) in self.0.iter().enumerate().filter(|(index, _)| subtrees[*index].is_mixed()) {
+        for (index, op) in self.ops.iter().enumerate().filter(|(index, _)| subtrees[*index].is_mixed()) {
             let mut operands = Vec::new();
             let mut end = index;
             for _ in 0..op.arity() {
                 let operand = subtrees[end - 1];
-                let pure = || vec![Product::pure(Self(self.0[operand.start..end].to_vec()))];
+                let pure = || vec![Product::pure(Self { ops: self.ops[operand.start..end].to_vec() })];
                 operands.insert(0, if operand.is_mixed() { sums.pop()? } else { pure() });
                 end = operand.start;
             }

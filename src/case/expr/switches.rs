@@ -22,28 +22,28 @@ pub struct Switch {
 impl Expr {
     pub fn switches(&self) -> Vec<Switch> {
         let mut switches = Vec::new();
-        for (index, subtree) in subtrees(&self.0).into_iter().enumerate() {
+        for (index, subtree) in subtrees(&self.ops).into_iter().enumerate() {
             if subtree.variables != Variable::ALL.map(|variable| variable == Variable::Time) {
                 continue;
             }
-            let operands = &self.0[subtree.start..index];
-            let ending = |last: &[Op]| Self([operands, last].concat());
+            let operands = &self.ops[subtree.start..index];
+            let ending = |last: &[Op]| Self { ops: [operands, last].concat() };
             let less = Op::Binary(Binary::Less);
-            switches.push(match self.0[index].clone() {
+            switches.push(match self.ops[index].clone() {
                 op @ (Op::Unary(Unary::Floor)
                 | Op::Binary(
                     Binary::Less | Binary::LessOrEqual | Binary::Greater | Binary::GreaterOrEqual,
                 )) => Switch { state: ending(&[op]), jumps: true },
                 Op::Binary(Binary::Min | Binary::Max) => Switch { state: ending(&[less]), jumps: false },
                 Op::Unary(Unary::Abs) => {
-                    Switch { state: ending(&[Op::Number(Literal(0.0)), less]), jumps: false }
+                    Switch { state: ending(&[Op::Number(Literal { value: 0.0 }), less]), jumps: false }
                 }
                 Op::Table(table, _) => {
                     Switch { state: ending(&[Op::Table(table, Reading::Points)]), jumps: false }
                 }
                 _ => continue,
             });
-            if let Op::Table(table, _) = &self.0[index]
+            if let Op::Table(table, _) = &self.ops[index]
                 && table.has_jumps()
             {
                 switches

@@ -6,7 +6,7 @@ use crate::formula::{self, Tape, Term, math};
 
 /// What is on the stack. A part without x, y and T is worked out here, and reaches the formula as a parameter.
 #[derive(Clone, Copy)]
-enum Operand<'a> {
+enum Stacked<'a> {
     Number(f64),
     Term(Term<'a>),
 }
@@ -36,39 +36,39 @@ impl Expr {
         t: f64,
         parameter: &mut impl FnMut(f64) -> Term<'a>,
     ) -> Term<'a> {
-        let mut term = |operand: Operand<'a>| match operand {
-            Operand::Number(value) => parameter(value),
-            Operand::Term(term) => term,
+        let mut term = |operand: Stacked<'a>| match operand {
+            Stacked::Number(value) => parameter(value),
+            Stacked::Term(term) => term,
         };
         let mut stack = Vec::new();
-        for (index, op) in self.0.iter().enumerate() {
+        for (index, op) in self.ops.iter().enumerate() {
             let operands = stack.split_off(stack.len() - op.arity());
             stack.push(match (op.clone(), &operands[..]) {
-                (Op::Number(literal), _) => Operand::Number(literal.0),
-                (Op::Variable(Variable::X), _) => Operand::Term(x),
-                (Op::Variable(Variable::Y), _) => Operand::Term(y),
-                (Op::Variable(Variable::Time), _) => Operand::Number(t),
-                (Op::Variable(Variable::Temperature), _) => Operand::Term(temperature),
-                (Op::Table(table, reading), &[Operand::Number(a)]) => Operand::Number(table.read(reading, a)),
-                (Op::Table(table, _), _) => Operand::Term(table.traced(term(operands[0]))),
-                (Op::Unary(operator), &[Operand::Number(a)]) => Operand::Number(operator.at(a)),
-                (Op::Binary(operator), &[Operand::Number(a), Operand::Number(b)]) => {
-                    Operand::Number(operator.at(a, b))
+                (Op::Number(literal), _) => Stacked::Number(literal.value),
+                (Op::Variable(Variable::X), _) => Stacked::Term(x),
+                (Op::Variable(Variable::Y), _) => Stacked::Term(y),
+                (Op::Variable(Variable::Time), _) => Stacked::Number(t),
+                (Op::Variable(Variable::Temperature), _) => Stacked::Term(temperature),
+                (Op::Table(table, reading), &[Stacked::Number(a)]) => Stacked::Number(table.read(reading, a)),
+                (Op::Table(table, _), _) => Stacked::Term(table.traced(term(operands[0]))),
+                (Op::Unary(operator), &[Stacked::Number(a)]) => Stacked::Number(operator.at(a)),
+                (Op::Binary(operator), &[Stacked::Number(a), Stacked::Number(b)]) => {
+                    Stacked::Number(operator.at(a, b))
                 }
-                (Op::If, &[Operand::Number(condition), Operand::Number(yes), Operand::Number(no)]) => {
-                    Operand::Number(super::pick(condition, yes, no))
+                (Op::If, &[Stacked::Number(condition), Stacked::Number(yes), Stacked::Number(no)]) => {
+                    Stacked::Number(super::pick(condition, yes, no))
                 }
-                (Op::Binary(Binary::Power), &[Operand::Term(base), Operand::Number(exponent)])
-                    if matches!(self.0[index - 1], Op::Number(_)) && [3.0, 4.0].contains(&exponent) =>
+                (Op::Binary(Binary::Power), &[Stacked::Term(base), Stacked::Number(exponent)])
+                    if matches!(self.ops[index - 1], Op::Number(_)) && [3.0, 4.0].contains(&exponent) =>
                 {
                     let square = base * base;
-                    Operand::Term(square * if exponent == 3.0 { base } else { square })
+                    Stacked::Term(square * if exponent == 3.0 { base } else { square })
                 }
-                (Op::Unary(operator), _) => Operand::Term(unary(operator, term(operands[0]))),
+                (Op::Unary(operator), _) => Stacked::Term(unary(operator, term(operands[0]))),
                 (Op::Binary(operator), _) => {
-                    Operand::Term(binary(operator, term(operands[0]), term(operands[1])))
+                    Stacked::Term(binary(operator, term(operands[0]), term(operands[1])))
                 }
-                (Op::If, _) => Operand::Term(pick(term(operands[0]), term(operands[1]), term(operands[2]))),
+                (Op::If, _) => Stacked::Term(pick(term(operands[0]), term(operands[1]), term(operands[2]))),
             });
         }
         term(stack[0])
@@ -85,7 +85,7 @@ fn unary(operator: Unary, a: Term) -> Term {
         Unary::Exp => math::exp(a),
         Unary::Ln => math::ln(a),
         Unary::Log10 => math::log10(a),
-        Unary::Sqrt => a.unary(formula::Unary::Sqrt),
+        Unary::Sqrt => a.unary(formula::UnaryPrimitive::Sqrt),
         Unary::Abs => a.abs(),
         Unary::Floor => a.floor(),
         Unary::Tanh => math::tanh(a),

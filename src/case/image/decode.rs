@@ -4,15 +4,15 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::samples::{Fault, check_size};
-use super::{Census, Image, Shade, png, tiff};
+use super::samples::{PictureFault, check_size};
+use super::{Image, Shade, ShadeCounter, png, tiff};
 use crate::case::Dataset;
 use crate::case::dataset::{Quantity, Reader};
 use crate::error::{Error, Result};
 use crate::grid::blocks;
 
 /// A PNG or a TIFF, whatever its name.
-pub fn read_picture(path: &Path) -> Result<Image, Fault> {
+pub fn read_picture(path: &Path) -> Result<Image, PictureFault> {
     let mut signature = Vec::new();
     File::open(path)?.take(4).read_to_end(&mut signature)?;
     let samples = match &signature[..] {
@@ -33,7 +33,7 @@ pub fn read_labels(dataset: &Dataset) -> Result<Image> {
         )));
     };
     check_size(width, height).map_err(|cause| refusal(&cause))?;
-    let mut census = Census::new(width * height);
+    let mut census = ShadeCounter::new(width * height);
     for rows in blocks(&(0..height as isize), width) {
         for (index, label) in reader.rows(rows.start as usize..rows.end as usize)?.into_iter().enumerate() {
             if !label.is_finite() {

@@ -67,13 +67,13 @@ pub struct Image {
 }
 
 /// Makes an image from its pixels' stored values, from the bottom row up.
-struct Census<V> {
+struct ShadeCounter<V> {
     counts: IndexMap<V, u64, FxBuildHasher>,
     indices: Indices,
     latest: Option<(V, usize)>,
 }
 
-impl<V: Copy + Eq + Hash> Census<V> {
+impl<V: Copy + Eq + Hash> ShadeCounter<V> {
     fn new(pixels: usize) -> Self {
         Self {
             counts: IndexMap::default(),

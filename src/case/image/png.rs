@@ -6,9 +6,9 @@ use std::path::Path;
 
 use png::{ColorType, Decoder, Transformations};
 
-use super::samples::{Fault, Samples, check_size};
+use super::samples::{PictureFault, Samples, check_size};
 
-pub fn samples(path: &Path) -> Result<Samples, Fault> {
+pub fn samples(path: &Path) -> Result<Samples, PictureFault> {
     let mut decoder = Decoder::new(BufReader::new(File::open(path)?));
     let header = decoder.read_header_info()?;
     let width = header.width as usize;

@@ -1,11 +1,11 @@
 //! From a picture's samples to an image.
 
-use super::{Census, Image, Shade};
+use super::{Image, Shade, ShadeCounter};
 
 /// The most pixels of an image: 16384².
 const MAX_PIXELS: usize = 1 << 28;
 
-pub type Fault = Box<dyn std::error::Error>;
+pub type PictureFault = Box<dyn std::error::Error>;
 
 /// A picture as its file has it, once it is decompressed.
 pub struct Samples {
@@ -66,8 +66,8 @@ impl Samples {
         }
     }
 
-    pub fn image(&self) -> Result<Image, Fault> {
-        let mut census = Census::new(self.width * self.height);
+    pub fn image(&self) -> Result<Image, PictureFault> {
+        let mut census = ShadeCounter::new(self.width * self.height);
         let [flips_columns, flips_rows] = self.is_mirrored;
         for j in 0..self.height {
             let row = if flips_rows { j } else { self.height - 1 - j };
@@ -100,7 +100,7 @@ impl Samples {
     }
 }
 
-pub fn check_size(width: usize, height: usize) -> Result<(), Fault> {
+pub fn check_size(width: usize, height: usize) -> Result<(), PictureFault> {
     if width == 0 || height == 0 {
         return Err("it has no pixels".into());
     }

@@ -8,9 +8,9 @@ use tiff::ColorType;
 use tiff::decoder::{Decoder, Limits};
 use tiff::tags::{PhotometricInterpretation, SampleFormat, Tag};
 
-use super::samples::{Fault, Samples, check_size};
+use super::samples::{PictureFault, Samples, check_size};
 
-pub fn samples(path: &Path) -> Result<Samples, Fault> {
+pub fn samples(path: &Path) -> Result<Samples, PictureFault> {
     let mut decoder = Decoder::new(BufReader::new(File::open(path)?))?;
     let (width, height) = decoder.dimensions()?;
     check_size(width as usize, height as usize)?;
@@ -51,7 +51,7 @@ fn as_grey(mut file: Vec<u8>, directory: usize) -> Option<Vec<u8>> {
     Some(file)
 }
 
-fn decoded(decoder: Decoder<impl Read + Seek>) -> Result<Samples, Fault> {
+fn decoded(decoder: Decoder<impl Read + Seek>) -> Result<Samples, PictureFault> {
     let mut decoder = decoder.with_limits(Limits::unlimited());
     let (width, height) = decoder.dimensions()?;
     let (bits, channels) = match decoder.colortype()? {

@@ -20,7 +20,7 @@ const MOST_STRETCHES: usize = 100_000;
 const MILD: f64 = 1.5;
 
 /// One side of a curve, in the making.
-struct Side<'a> {
+struct HalfCurve<'a> {
     /// In the time, for which its bounds and its breaks can be found.
     function: &'a Expr,
     must_be_mild: bool,
@@ -41,7 +41,7 @@ fn just_within([near, far]: [f64; 2]) -> [f64; 2] {
     [near + 1e-6 * (far - near), far - 1e-6 * (far - near)]
 }
 
-impl Side<'_> {
+impl HalfCurve<'_> {
     fn at(&self, temperature: f64) -> f64 {
         self.function.at(0.0, 0.0, temperature)
     }
@@ -160,7 +160,7 @@ pub fn curve(function: &Expr, datum: f64, must_be_mild: bool) -> Curve {
         ends.extend(breaks(function, [reach[0].min(reach[1]), reach[0].max(reach[1])]));
         ends.sort_by(|a, b| (direction * a).total_cmp(&(direction * b)));
         ends.dedup();
-        Side { function, must_be_mild, pieces: Vec::new(), greatest: 0.0 }.pieces(&ends)
+        HalfCurve { function, must_be_mild, pieces: Vec::new(), greatest: 0.0 }.pieces(&ends)
     };
     let below = side(-1.0).into_iter().rev().map(|(piece, far)| (far, piece));
     let above = side(1.0).into_iter().map(|(piece, _)| (piece.origin, piece));

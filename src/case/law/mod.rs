@@ -43,15 +43,18 @@ pub struct Component {
 
 /// The laws that a case's materials name, each once.
 #[derive(Default)]
-pub struct Register(Vec<(Role, Expr)>);
+pub struct LawRegister {
+    entries: Vec<(Role, Expr)>,
+}
 
-impl Register {
+impl LawRegister {
     pub fn index(&mut self, role: Role, function: Expr) -> usize {
         let entry = (role, function);
-        self.0.iter().position(|other| *other == entry).unwrap_or_else(|| {
-            self.0.push(entry);
-            self.0.len() - 1
-        })
+        if let Some(index) = self.entries.iter().position(|other| *other == entry) {
+            return index;
+        }
+        self.entries.push(entry);
+        self.entries.len() - 1
     }
 
     pub fn fitted(&self, unit: Unit) -> Vec<Law> {
@@ -61,7 +64,7 @@ impl Register {
             role: *role,
             curve: fit::curve(function, datum, *role == Role::Storage),
         };
-        let mut laws: Vec<Law> = self.0.iter().map(law).collect();
+        let mut laws: Vec<Law> = self.entries.iter().map(law).collect();
         let stores = |law: &Law| law.role != Role::Conduction;
         let mut knots: Vec<f64> =
             laws.iter().filter(|law| stores(law)).flat_map(|law| law.curve.knots.clone()).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::frame::Frame;
+use super::frame::PlateFrame;
 use super::keyed::{Entry, Keyed, Section};
 use super::schema;
 use super::shape::shapes;
@@ -10,7 +10,7 @@ use crate::case::distribution::Distribution;
 use crate::case::model::{Boundary, Condition, Exchange, Fill, Region, Surroundings, Wall};
 use crate::case::names::{self, FACES, SIDES};
 use crate::case::shape::Shape;
-use crate::case::value::Quantity;
+use crate::case::value::Admissible;
 use crate::case::wording::{quote, suggest};
 use crate::error::Result;
 use crate::grid::Body;
@@ -18,13 +18,13 @@ use crate::grid::Body;
 /// Those given, and one for each region that is held. `temperature` is the range that temperatures keep to.
 pub fn boundaries(
     entries: &[Entry],
-    frame: &Frame,
+    frame: &PlateFrame,
     regions: &[Region],
-    temperature: Quantity,
+    temperature: Admissible,
 ) -> Result<Vec<Boundary>> {
     let by_name =
         regions.iter().enumerate().filter_map(|(i, region)| Some((region.name.as_deref()?, i))).collect();
-    let walls = Walls { frame, regions, by_name };
+    let walls = WallNames { frame, regions, by_name };
     let mut boundaries =
         entries.iter().map(|entry| boundary(entry, &walls, temperature)).collect::<Result<Vec<_>>>()?;
     for (index, region) in regions.iter().enumerate() {
@@ -49,7 +49,7 @@ pub fn boundaries(
     Ok(boundaries)
 }
 
-fn boundary(Entry { name, table }: &Entry, walls: &Walls, temperature: Quantity) -> Result<Boundary> {
+fn boundary(Entry { name, table }: &Entry, walls: &WallNames, temperature: Admissible) -> Result<Boundary> {
     let on = table.require("on", "\"left\"")?;
     let mut boundary = Boundary {
         origin: table.origin.clone(),
@@ -63,7 +63,7 @@ fn boundary(Entry { name, table }: &Entry, walls: &Walls, temperature: Quantity)
         source: None,
     };
     if let Some(fixed) = table.get("temperature") {
-        if let Some(add) = table.get("add").filter(|_| boundary.adds) {
+        if let Some(add) = table.raised("add")? {
             return Err(
                 fixed.conflict(&add, "a fixed temperature cannot add to anything, so remove one of them")
             );
@@ -87,13 +87,13 @@ fn boundary(Entry { name, table }: &Entry, walls: &Walls, temperature: Quantity)
 }
 
 /// What `on` may name.
-struct Walls<'a> {
-    frame: &'a Frame,
+struct WallNames<'a> {
+    frame: &'a PlateFrame,
     regions: &'a [Region],
     by_name: HashMap<&'a str, usize>,
 }
 
-impl Walls<'_> {
+impl WallNames<'_> {
     fn all(&self, on: &Keyed) -> Result<Vec<Wall>> {
         let mut seen = HashSet::new();
         let mut walls = Vec::new();
@@ -140,7 +140,7 @@ impl Walls<'_> {
             None => {
                 let voids = self.regions.iter().filter(|region| is_void(region));
                 let voids = voids.filter_map(|region| region.name.as_deref());
-                let faces = FACES.iter().filter(|_| self.frame.is_sheet());
+                let faces = if self.frame.is_sheet() { &FACES[..] } else { &[] };
                 let known: Vec<_> = SIDES.iter().chain(faces).map(|(side, _)| *side).chain(voids).collect();
                 let cure = suggest(name, &known);
                 let name = quote(name);
@@ -150,13 +150,13 @@ impl Walls<'_> {
     }
 }
 
-fn condition(table: &Section, temperature: Quantity) -> Result<Condition> {
+fn condition(table: &Section, temperature: Admissible) -> Result<Condition> {
     match (table.get("temperature"), table.any_of(&["flux", "power", "convection", "radiation"])) {
         (Some(fixed), None) => fixed.value(temperature).map(Condition::Temperature),
         (None, Some(_)) => Ok(Condition::Exchange(Box::new(Exchange {
             flux: match (table.get("flux"), table.get("power")) {
                 (Some(flux), Some(power)) => return Err(flux.conflict(&power, "give only one")),
-                (Some(flux), None) => Some(flux.value_in_temperature(Quantity::Any)?),
+                (Some(flux), None) => Some(flux.value_in_temperature(Admissible::Any)?),
                 (None, Some(power)) => Some(power.power()?),
                 (None, None) => None,
             },
@@ -173,11 +173,11 @@ fn condition(table: &Section, temperature: Quantity) -> Result<Condition> {
     }
 }
 
-fn convection(field: &Keyed, temperature: Quantity) -> Result<Surroundings> {
+fn convection(field: &Keyed, temperature: Admissible) -> Result<Surroundings> {
     let table = field.table(&schema::CONVECTION)?;
     let strength = match (table.get("coefficient"), table.get("resistance")) {
-        (Some(coefficient), None) => coefficient.value_in_temperature(Quantity::Coefficient)?,
-        (None, Some(resistance)) => resistance.value_in_temperature(Quantity::Resistance)?,
+        (Some(coefficient), None) => coefficient.value_in_temperature(Admissible::Coefficient)?,
+        (None, Some(resistance)) => resistance.value_in_temperature(Admissible::Resistance)?,
         (Some(coefficient), Some(resistance)) => {
             return Err(coefficient.conflict(&resistance, "each is the other's reciprocal, so give only one"));
         }
@@ -188,10 +188,10 @@ fn convection(field: &Keyed, temperature: Quantity) -> Result<Surroundings> {
     Ok(Surroundings { strength, ambient: table.require("ambient", "20")?.value(temperature)? })
 }
 
-fn radiation(field: &Keyed, temperature: Quantity) -> Result<Surroundings> {
+fn radiation(field: &Keyed, temperature: Admissible) -> Result<Surroundings> {
     let table = field.table(&schema::RADIATION)?;
     Ok(Surroundings {
-        strength: table.require("emissivity", "0.8")?.value_in_temperature(Quantity::Emissivity)?,
+        strength: table.require("emissivity", "0.8")?.value_in_temperature(Admissible::Emissivity)?,
         ambient: table.require("ambient", "20")?.value(temperature)?,
     })
 }

@@ -68,7 +68,8 @@ fn put_in_order(points: &mut [[f64; 2]]) -> Result<(), (usize, String)> {
         points.reverse();
     }
     for index in 1..points.len() {
-        let [before, argument] = [points[index - 1][0], points[index][0]];
+        let [before, _] = points[index - 1];
+        let [argument, _] = points[index];
         if argument < before {
             return Err((
                 index,

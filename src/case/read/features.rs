@@ -1,6 +1,6 @@
 //! What a fitted grid must follow: the sides that boundaries name, the straight edges of the shapes, and their curves.
 
-use super::frame::Frame;
+use super::frame::PlateFrame;
 use crate::case::model::{Boundary, Region, Wall};
 use crate::case::shape::Shape;
 use crate::case::value::{Domain, Value};
@@ -13,7 +13,7 @@ const MOST_STRIPS: usize = 2048;
 pub fn features(
     regions: &[Region],
     boundaries: &[Boundary],
-    frame: &Frame,
+    frame: &PlateFrame,
     axis: usize,
     fineness: f64,
 ) -> Features {
@@ -44,7 +44,7 @@ pub fn features(
 }
 
 /// Ranges of x and y that hold a shape's part on the plate.
-fn on_plate(shape: &Shape, frame: &Frame) -> [[f64; 2]; 2] {
+fn on_plate(shape: &Shape, frame: &PlateFrame) -> [[f64; 2]; 2] {
     [0, 1].map(|axis| {
         let extent = frame.extents[axis];
         let bounds = shape.bounds()[axis].unwrap_or([f64::MIN, f64::MAX]);

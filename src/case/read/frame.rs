@@ -6,13 +6,13 @@ use crate::case::image::Image;
 use crate::grid::{Body, Extent};
 
 /// What shapes need to know of the grid, which may in turn be fitted to them.
-pub struct Frame {
+pub struct PlateFrame {
     pub extents: [Extent; 2],
     pub body: Body,
     pub image: Option<Arc<Image>>,
 }
 
-impl Frame {
+impl PlateFrame {
     pub fn is_sheet(&self) -> bool {
         matches!(self.body, Body::Sheet(_))
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::features::features;
-use super::frame::Frame;
+use super::frame::PlateFrame;
 use super::image::image;
 use super::keyed::{Keyed, Section};
 use super::schema;
@@ -22,7 +22,7 @@ const DEFAULT_GROWTH: f64 = 1.2;
 const ALONG_AXES: &str = "[along x, along y]";
 
 /// How the nodes are placed.
-enum Nodes {
+enum Placing {
     Even([usize; 2]),
     Fitted(Spacing),
     Listed([Vec<f64>; 2]),
@@ -30,13 +30,13 @@ enum Nodes {
 
 /// `[grid]`, as it was given.
 pub struct GridForm {
-    pub frame: Frame,
+    pub frame: PlateFrame,
     /// Where its nodes or its spacing were given.
     pub origin: Origin,
     /// The last of the keys that place the nodes.
     last_given: Origin,
     pub image_file: Option<PathBuf>,
-    nodes: Nodes,
+    nodes: Placing,
     pub refine: usize,
     pub drops_islands: bool,
     walls: Walls,
@@ -47,17 +47,17 @@ impl GridForm {
         check_image_keys(table)?;
         let (image, image_file) = table.optional("image", |field| image(field, shelf))?.unzip();
         let (nodes, origin) = match image.as_ref().zip(table.get("image")) {
-            Some((image, field)) => (Nodes::Even([image.width + 1, image.height + 1]), field.origin()),
+            Some((image, field)) => (Placing::Even([image.width + 1, image.height + 1]), field.origin()),
             None => nodes(table)?,
         };
         let extents = extents(table, &nodes)?;
         let islands = table.optional("islands", |field| field.word(&[("refuse", false), ("drop", true)]))?;
         let walls = table
             .optional("walls", |field| field.word(&[("staircase", Walls::Staircase), ("cut", Walls::Cut)]))?;
-        let default_walls = if matches!(nodes, Nodes::Even(_)) { Walls::Staircase } else { Walls::Cut };
+        let default_walls = if matches!(nodes, Placing::Even(_)) { Walls::Staircase } else { Walls::Cut };
         let given = ["size", "pixel", "origin", "refine"].into_iter().filter_map(|key| table.get(key));
         Ok(Self {
-            frame: Frame { body: body(table, &extents[0])?, extents, image },
+            frame: PlateFrame { body: body(table, &extents[0])?, extents, image },
             image_file: image_file.flatten(),
             drops_islands: islands.unwrap_or(false),
             last_given: given.fold(origin, |last, field| last.later(field.origin())).clone(),
@@ -81,9 +81,9 @@ impl GridForm {
             origin.fault(format_args!("this gives more than {most} nodes along {name}; use a coarser grid"))
         };
         let axis = match &self.nodes {
-            Nodes::Even(counts) => Axis::uniform(counts[index], extent),
-            Nodes::Listed(positions) => Axis::through(positions[index].clone(), extent.periodic),
-            Nodes::Fitted(spacing) => {
+            Placing::Even(counts) => Axis::uniform(counts[index], extent),
+            Placing::Listed(positions) => Axis::through(positions[index].clone(), extent.periodic),
+            Placing::Fitted(spacing) => {
                 let features = features(regions, boundaries, &self.frame, index, spacing.min);
                 Axis::fitted(extent, &features, spacing)
                     .ok_or_else(|| too_many(MAX_GRADED_NODES, &self.origin))?
@@ -130,7 +130,7 @@ fn pixel(field: &Keyed) -> Result<[f64; 2]> {
 }
 
 /// How the nodes are placed, and where that was given.
-fn nodes<'a>(table: &Section<'a>) -> Result<(Nodes, &'a Origin)> {
+fn nodes<'a>(table: &Section<'a>) -> Result<(Placing, &'a Origin)> {
     const ONE_FORM: &str = "a grid has `nodes`, `spacing`, or `x` and `y`, so remove one of them";
     if let Some(listed) = table.any_of(&["x", "y"]) {
         if let Some(other) = table.any_of(&["nodes", "spacing"]) {
@@ -141,12 +141,12 @@ fn nodes<'a>(table: &Section<'a>) -> Result<(Nodes, &'a Origin)> {
         }
         let x = positions(&table.require("x", "[0, 0.1, 0.3]")?)?;
         let y = positions(&table.require("y", "[0, 0.1, 0.3]")?)?;
-        return Ok((Nodes::Listed([x, y]), listed.origin()));
+        return Ok((Placing::Listed([x, y]), listed.origin()));
     }
     let even = |nodes: Keyed<'a>| {
-        Ok((Nodes::Even(nodes.pair(ALONG_AXES, |count| whole_number(count, 2))?), nodes.origin()))
+        Ok((Placing::Even(nodes.pair(ALONG_AXES, |count| whole_number(count, 2))?), nodes.origin()))
     };
-    let fitted = |field: Keyed<'a>| Ok((Nodes::Fitted(spacing(&field)?), field.origin()));
+    let fitted = |field: Keyed<'a>| Ok((Placing::Fitted(spacing(&field)?), field.origin()));
     match (table.get("nodes"), table.get("spacing")) {
         // `--set` cannot remove a key, so the one that it gives takes the other's place.
         (Some(nodes), Some(spacing)) => match [&nodes, &spacing].map(|field| field.origin().is_override()) {
@@ -197,17 +197,17 @@ fn spacing(field: &Keyed) -> Result<Spacing> {
     })
 }
 
-fn extents(table: &Section, nodes: &Nodes) -> Result<[Extent; 2]> {
+fn extents(table: &Section, nodes: &Placing) -> Result<[Extent; 2]> {
     let read_size = |field: &Keyed| field.pair(ALONG_AXES, Keyed::positive);
     let mut origin = table.optional("origin", Keyed::point)?.unwrap_or([0.0; 2]);
     let size = match nodes {
-        Nodes::Even(counts) => {
+        Placing::Even(counts) => {
             let cell = table.optional("pixel", pixel)?.unwrap_or([1.0; 2]);
             let by_cells = [0, 1].map(|axis| (counts[axis] - 1) as f64 * cell[axis]);
             table.optional("size", read_size)?.unwrap_or(by_cells)
         }
-        Nodes::Fitted(_) => read_size(&table.require("size", "[1, 0.5]")?)?,
-        Nodes::Listed(positions) => {
+        Placing::Fitted(_) => read_size(&table.require("size", "[1, 0.5]")?)?,
+        Placing::Listed(positions) => {
             origin = positions.each_ref().map(|positions| positions[0]);
             positions.each_ref().map(|positions| positions[positions.len() - 1] - positions[0])
         }
@@ -223,8 +223,7 @@ fn extents(table: &Section, nodes: &Nodes) -> Result<[Extent; 2]> {
 
 fn body(table: &Section, x: &Extent) -> Result<Body> {
     let thickness = table.get("thickness");
-    let turns = table.is_set("axisymmetric")?;
-    let Some(flag) = table.get("axisymmetric").filter(|_| turns) else {
+    let Some(flag) = table.raised("axisymmetric")? else {
         return thickness.map_or(Ok(Body::Prism), |field| field.positive().map(Body::Sheet));
     };
     if let Some(thickness) = thickness {

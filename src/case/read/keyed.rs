@@ -7,7 +7,7 @@ use super::schema::{ROOT, Schema};
 use crate::case::expr::{Expr, Scope, SyntaxError};
 use crate::case::names;
 use crate::case::tree::{Item, Located};
-use crate::case::value::{Origin, Quantity, Value};
+use crate::case::value::{Admissible, Origin, Value};
 use crate::case::wording::{alternatives, nearest, quote, show};
 use crate::error::{Error, Result};
 
@@ -58,6 +58,11 @@ impl<'a> Section<'a> {
     /// Whether the entry `key` is there and true.
     pub fn is_set(&self, key: &str) -> Result<bool> {
         Ok(self.optional(key, Keyed::flag)?.unwrap_or(false))
+    }
+
+    /// A flag, if it is given and true.
+    pub fn raised(&self, key: &str) -> Result<Option<Keyed<'a>>> {
+        if self.is_set(key)? { Ok(self.get(key)) } else { Ok(None) }
     }
 
     /// The first of `keys` that it has.
@@ -227,7 +232,7 @@ impl<'a> Keyed<'a> {
 
     /// A total in W or W/m, which may vary in time alone.
     pub fn power(&self) -> Result<Value> {
-        let value = self.value(Quantity::Any)?;
+        let value = self.value(Admissible::Any)?;
         if value.varies_in_space() {
             return Err(
                 self.fault("is a total, so it cannot use `x` or `y`; give a `source` or a `flux` instead")
@@ -237,8 +242,8 @@ impl<'a> Keyed<'a> {
     }
 
     /// A number, or an expression in the place and the time.
-    pub fn value(&self, quantity: Quantity) -> Result<Value> {
-        let value = self.value_in_temperature(quantity)?;
+    pub fn value(&self, admissible: Admissible) -> Result<Value> {
+        let value = self.value_in_temperature(admissible)?;
         if value.varies_with_temperature() {
             return Err(self.fault(
                 "cannot depend on the temperature `T`, as only a property, source, flux, convection coefficient or \
@@ -249,7 +254,7 @@ impl<'a> Keyed<'a> {
     }
 
     /// The same, which may use the temperature too.
-    pub fn value_in_temperature(&self, quantity: Quantity) -> Result<Value> {
+    pub fn value_in_temperature(&self, admissible: Admissible) -> Result<Value> {
         let expr = match &self.node.item {
             Item::Number(number) => Expr::number(*number),
             Item::Text(text) => Expr::parse_in(text, self.scope).map_err(|error| {
@@ -260,6 +265,6 @@ impl<'a> Keyed<'a> {
             })?,
             _ => return Err(self.must_be("a number, or an expression in quotes")),
         };
-        Value::new(expr, quantity, &self.key, self.origin())
+        Value::new(expr, admissible, &self.key, self.origin())
     }
 }

@@ -6,11 +6,11 @@ use super::schema;
 use crate::case::arrays::Shelf;
 use crate::case::distribution::Distribution;
 use crate::case::expr::{Expr, Product, multiplied};
-use crate::case::law::{Component, Register, Role};
-use crate::case::model::{Fill, Material, Region, Variation};
+use crate::case::law::{Component, LawRegister, Role};
+use crate::case::model::{Fill, Material, Melting, Region, Variation};
 use crate::case::names::DEFAULT_MATERIAL;
 use crate::case::tree::Item;
-use crate::case::value::{Quantity, Value};
+use crate::case::value::{Admissible, Value};
 use crate::case::wording::{quote, show};
 use crate::error::Result;
 
@@ -19,20 +19,13 @@ use crate::error::Result;
 const MELTING_WIDTH: f64 = 1.0 / (1 << 20) as f64;
 
 /// What a material is read against.
-pub struct Setting<'a> {
+pub struct MaterialReader<'a> {
     pub is_transient: bool,
     pub shelf: Shelf<'a>,
-    pub laws: Register,
+    pub laws: LawRegister,
 }
 
-/// The latent heat for each degree of a range.
-#[derive(Clone, Copy)]
-struct Melting {
-    range: [f64; 2],
-    heat: f64,
-}
-
-impl Setting<'_> {
+impl MaterialReader<'_> {
     /// Their nominal properties are those that are constant, and otherwise 1.
     pub fn materials(&mut self, entries: &[Entry]) -> Result<Vec<Material>> {
         if entries.is_empty() {
@@ -49,7 +42,7 @@ impl Setting<'_> {
         entries: &[Entry],
         regions: &[Region],
     ) -> Result<()> {
-        self.laws = Register::default();
+        self.laws = LawRegister::default();
         for (index, (material, entry)) in materials.iter_mut().zip(entries).enumerate() {
             if material.variation.is_none() {
                 continue;
@@ -68,7 +61,7 @@ impl Setting<'_> {
             field.positive()?;
         }
         let property =
-            distribution(field, self.shelf, |field| field.value_in_temperature(Quantity::Positive))?;
+            distribution(field, self.shelf, |field| field.value_in_temperature(Admissible::Positive))?;
         if matches!(&property, Distribution::Value(value) if value.varies_in_time()) {
             return Err(field.fault("cannot use the time `t`; the temperature is `T`"));
         }
@@ -95,9 +88,8 @@ impl Setting<'_> {
                 key,
                 format!("a case with [time] needs density and specific_heat for {}", quote(name)),
             )),
-            _ => {
-                Value::new(Expr::number(1.0), Quantity::Positive, key, table.origin).map(Distribution::Value)
-            }
+            _ => Value::new(Expr::number(1.0), Admissible::Positive, key, table.origin)
+                .map(Distribution::Value),
         };
         Ok([read("density")?, read("specific_heat")?])
     }
@@ -108,7 +100,8 @@ impl Setting<'_> {
             .ok_or_else(|| table.missing("name", "where there are several materials, each needs one"))?;
         let conductivities = self.conductivities(table)?;
         let [density, specific_heat] = self.storage(&name, table)?;
-        let melting = table.optional("melting", melting)?.filter(|_| self.is_transient);
+        let melting = table.optional("melting", melting)?;
+        let melting = if self.is_transient { melting } else { None };
         let nominal = |property: &Distribution| property.constant().unwrap_or(1.0);
         let capacity = nominal(&density) * nominal(&specific_heat);
         if !capacity.is_normal() {
@@ -144,7 +137,7 @@ impl Setting<'_> {
             self.components(Role::Conduction, &[along_y], None)?,
             capacity,
         ];
-        Ok(Variation { melting: melting.map(|Melting { range, heat }| (range, heat)), given, components })
+        Ok(Variation { melting, given, components })
     }
 
     /// Those of the product of some `properties`, and of one `more` factor.
@@ -177,7 +170,9 @@ impl Setting<'_> {
         let component = |Product { of_place, of_temperature }| {
             let scale = of_place.constant().unwrap_or(1.0);
             let mut fields = datasets.clone();
-            if let Some(value) = in_space.filter(|_| of_place.constant().is_none()) {
+            if let Some(value) = in_space
+                && of_place.constant().is_none()
+            {
                 fields.push(Distribution::Value(value.factor(of_place)));
             }
             let law = if of_temperature.constant().is_some() {

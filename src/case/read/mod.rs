@@ -20,53 +20,86 @@ use std::path::Path;
 
 pub use definitions::definitions;
 use grid::GridForm;
-use keyed::{Keyed, Section};
+use keyed::{Entry, Keyed, Section};
 
 use super::arrays::Shelf;
 use super::distribution::Distribution;
 use super::expr::{Expr, Scope};
-use super::law::Register;
+use super::law::LawRegister;
 use super::model::{Case, Region};
 use super::tree::Located;
 use super::unit::Unit;
-use super::value::{Quantity, Value};
+use super::value::{Admissible, Value};
 use crate::error::Result;
+
+const UNITS: [(&str, Unit); 2] = [("C", Unit::Celsius), ("K", Unit::Kelvin)];
+
+/// The tables of a case. All their keys are checked before any value is read: a misplaced key explains a missing one,
+/// and not the reverse.
+struct Sections<'a> {
+    grid: Section<'a>,
+    material_entries: Vec<Entry<'a>>,
+    regions: Vec<Entry<'a>>,
+    boundaries: Vec<Entry<'a>>,
+    contacts: Vec<Entry<'a>>,
+    initial: Section<'a>,
+    solve: Section<'a>,
+    time: Option<Section<'a>>,
+    output: Section<'a>,
+    probes: Vec<Entry<'a>>,
+}
+
+impl<'a> Sections<'a> {
+    fn of(root: &Section<'a>) -> Result<Self> {
+        Ok(Self {
+            grid: root.section("grid", &schema::GRID)?,
+            material_entries: root.list("material", &schema::MATERIAL)?,
+            regions: root.list("region", &schema::REGION)?,
+            boundaries: root.list("boundary", &schema::BOUNDARY)?,
+            contacts: root.list("contact", &schema::CONTACT)?,
+            initial: root.section("initial", &schema::INITIAL)?,
+            solve: root.section("solve", &schema::SOLVE)?,
+            time: root.optional("time", |field| field.table(&schema::TIME))?,
+            output: root.section("output", &schema::OUTPUT)?,
+            probes: root.list("probe", &schema::PROBE)?,
+        })
+    }
+}
 
 /// The case whose file is at `path`, and whose TOML is `text` and, parsed, `root`.
 pub fn case(root: &Located, scope: &Scope, shelf: Shelf, path: &Path, text: String) -> Result<Case> {
     let root = Section::root(root, scope)?;
     let title = root.optional("title", Keyed::text)?.unwrap_or_default().to_owned();
-    let unit =
-        root.optional("temperature_unit", |field| field.word(&[("C", Unit::Celsius), ("K", Unit::Kelvin)]))?;
-    let unit = unit.unwrap_or(Unit::Celsius);
-
-    // Every table's keys are checked first: a misplaced key explains a missing one, and not the reverse.
-    let grid = root.section("grid", &schema::GRID)?;
-    let material_entries = root.list("material", &schema::MATERIAL)?;
-    let regions = root.list("region", &schema::REGION)?;
-    let boundaries = root.list("boundary", &schema::BOUNDARY)?;
-    let contacts = root.list("contact", &schema::CONTACT)?;
-    let initial = root.section("initial", &schema::INITIAL)?;
-    let solve = root.section("solve", &schema::SOLVE)?;
-    let time = root.optional("time", |field| field.table(&schema::TIME))?;
-    let output = root.section("output", &schema::OUTPUT)?;
-    let probes = root.list("probe", &schema::PROBE)?;
+    let unit = root.optional("temperature_unit", |field| field.word(&UNITS))?.unwrap_or(Unit::Celsius);
+    let Sections {
+        grid,
+        material_entries,
+        regions,
+        boundaries,
+        contacts,
+        initial,
+        solve,
+        time,
+        output,
+        probes,
+    } = Sections::of(&root)?;
 
     let transient = time.is_some();
     let radiates = boundaries.iter().any(|entry| entry.table.get("radiation").is_some());
-    let temperature = if radiates { Quantity::AbsoluteTemperature(unit) } else { Quantity::Any };
+    let temperature = if radiates { Admissible::AbsoluteTemperature(unit) } else { Admissible::Any };
     let form = GridForm::read(&grid, shelf)?;
-    let mut properties = material::Setting { is_transient: transient, shelf, laws: Register::default() };
+    let mut properties =
+        material::MaterialReader { is_transient: transient, shelf, laws: LawRegister::default() };
     let mut materials = properties.materials(&material_entries)?;
-    let setting = region::Setting { frame: &form.frame, materials: &materials, temperature, shelf };
-    let regions = regions.iter().map(|entry| setting.region(entry)).collect::<Result<Vec<_>>>()?;
+    let reader = region::RegionReader { frame: &form.frame, materials: &materials, temperature, shelf };
+    let regions = regions.iter().map(|entry| reader.region(entry)).collect::<Result<Vec<_>>>()?;
     properties.keep_used(&mut materials, &material_entries, &regions)?;
     let boundaries = boundary::boundaries(&boundaries, &form.frame, &regions, temperature)?;
     let contacts = contacts.iter().map(|entry| contact::contact(entry, &materials, &regions));
     let contacts = contacts.collect::<Result<_>>()?;
     let grid = form.grid(&regions, &boundaries)?;
     let starts_steady = starts_steady(&initial, &regions)?;
-    let given_start = initial.get("temperature").filter(|_| !starts_steady);
+    let given_start = if starts_steady { None } else { initial.get("temperature") };
     let mut case = Case {
         name: path.file_stem().map_or("case".into(), |stem| stem.to_string_lossy().into_owned()),
         path: path.to_owned(),
@@ -120,6 +153,6 @@ fn starts_steady(initial: &Section, regions: &[Region]) -> Result<bool> {
 }
 
 fn even_start(temperature: f64, table: &Section) -> Result<Distribution> {
-    Value::new(Expr::number(temperature), Quantity::Any, "initial.temperature", table.origin)
+    Value::new(Expr::number(temperature), Admissible::Any, "initial.temperature", table.origin)
         .map(Distribution::Value)
 }

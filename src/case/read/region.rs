@@ -1,7 +1,7 @@
 //! Reads `[[region]]`.
 
 use super::dataset::dataset;
-use super::frame::Frame;
+use super::frame::PlateFrame;
 use super::keyed::{Entry, Keyed, Section};
 use super::shape::{SHAPE_KEYS, shapes};
 use crate::case::arrays::Shelf;
@@ -9,21 +9,21 @@ use crate::case::distribution::Distribution;
 use crate::case::model::{Fill, Material, Region};
 use crate::case::names::{self, DEFAULT_MATERIAL};
 use crate::case::tree::Item;
-use crate::case::value::{Quantity, Value};
+use crate::case::value::{Admissible, Value};
 use crate::case::wording::{quote, suggest};
 use crate::error::Result;
 use crate::grid::Point;
 
 /// What a region is read against.
-pub struct Setting<'a> {
-    pub frame: &'a Frame,
+pub struct RegionReader<'a> {
+    pub frame: &'a PlateFrame,
     pub materials: &'a [Material],
     /// The range that temperatures keep to.
-    pub temperature: Quantity,
+    pub temperature: Admissible,
     pub shelf: Shelf<'a>,
 }
 
-impl Setting<'_> {
+impl RegionReader<'_> {
     pub fn region(&self, Entry { name, table }: &Entry) -> Result<Region> {
         let point = table.optional("at", |field| self.point(table, field))?;
         let fill = match table.get("void") {
@@ -42,7 +42,9 @@ impl Setting<'_> {
             initial: table.optional("initial", |field| field.value(self.temperature))?,
             temperature: table.optional("temperature", |field| self.held(table, field))?,
         };
-        if let Some(add) = table.get("add").filter(|_| region.adds && region.source.is_none()) {
+        if let Some(add) = table.raised("add")?
+            && region.source.is_none()
+        {
             return Err(add.fault("needs a `source` or a `power` to add"));
         }
         // With a name, it is measured.
@@ -59,7 +61,7 @@ impl Setting<'_> {
         Ok(match (table.get("source"), table.get("power")) {
             (Some(source), Some(power)) => return Err(source.conflict(&power, "give only one")),
             (Some(source), None) => {
-                Some(distribution(&source, self.shelf, |field| field.value_in_temperature(Quantity::Any))?)
+                Some(distribution(&source, self.shelf, |field| field.value_in_temperature(Admissible::Any))?)
             }
             (None, Some(power)) => Some(Distribution::Value(power.power()?)),
             (None, None) => None,
@@ -103,7 +105,7 @@ impl Setting<'_> {
             return Err(flag.conflict(&other, "a void holds nothing, so remove one of them"));
         }
         if let Some(name) = table.get("name") {
-            let face = names::face(name.text()?).filter(|_| self.frame.is_sheet());
+            let face = if self.frame.is_sheet() { names::face(name.text()?) } else { None };
             if let Some((side, _)) = names::side(name.text()?).or(face) {
                 return Err(name.fault(format_args!(
                     "of a void cannot be `{side}`, which is a side of the plate; rename it"

@@ -27,7 +27,7 @@ const DEFAULT_CHECKPOINT: Duration = Duration::from_secs(600);
 /// A transient case solves by multigrid, whichever method it names.
 pub fn solve(table: &Section, transient: bool) -> Result<Solve> {
     let method = table.optional("method", |field| field.word(&METHODS))?;
-    let method = method.filter(|_| !transient).unwrap_or(Method::Multigrid);
+    let method = if transient { Method::Multigrid } else { method.unwrap_or(Method::Multigrid) };
     let default_iterations = match method {
         Method::Multigrid => DEFAULT_MULTIGRID_ITERATIONS,
         Method::Jacobi => DEFAULT_JACOBI_ITERATIONS,

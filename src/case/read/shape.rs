@@ -1,6 +1,6 @@
 //! Reads the shape of a region or a boundary.
 
-use super::frame::Frame;
+use super::frame::PlateFrame;
 use super::image::likeness;
 use super::keyed::{Keyed, Section};
 use super::schema;
@@ -8,7 +8,7 @@ use crate::case::expr::Expr;
 use crate::case::image::Pixels;
 use crate::case::polygon::Polygon;
 use crate::case::shape::Shape;
-use crate::case::value::{Quantity, Value};
+use crate::case::value::{Admissible, Value};
 use crate::error::Result;
 use crate::grid::{Extent, Point};
 
@@ -22,7 +22,7 @@ struct Circle<'a> {
 
 /// The shape, and each copy of it that reaches onto the plate across a periodic seam. `where` is not copied:
 /// it says for itself what holds at each point of the plate.
-pub fn shapes(table: &Section, frame: &Frame) -> Result<Vec<Shape>> {
+pub fn shapes(table: &Section, frame: &PlateFrame) -> Result<Vec<Shape>> {
     let outline = Shape {
         ranges: [table.optional("x", Keyed::range)?, table.optional("y", Keyed::range)?],
         polygon: table.optional("polygon", polygon)?,
@@ -52,7 +52,10 @@ pub fn shapes(table: &Section, frame: &Frame) -> Result<Vec<Shape>> {
 /// Zero, and the periods by which a shape within `bounds` comes back onto the plate.
 fn shifts(extent: &Extent, bounds: Option<[f64; 2]>, is_range_alone: bool) -> Vec<f64> {
     let mut shifts = vec![0.0];
-    let Some([low, high]) = bounds.filter(|_| extent.periodic) else { return shifts };
+    if !extent.periodic {
+        return shifts;
+    }
+    let Some([low, high]) = bounds else { return shifts };
     // A range of a period or more is a way of saying "up to the end".
     if is_range_alone && high - low >= extent.size {
         return shifts;
@@ -70,7 +73,7 @@ fn shifted(outline: &Shape, circle: Option<&Circle>, by: [f64; 2]) -> Result<Sha
     let mut condition = outline.condition.clone();
     if let Some(Circle { field, centre, radius }) = circle {
         let disc = Expr::disc([centre[0] + by[0], centre[1] + by[1]], *radius);
-        let disc = Value::new(disc, Quantity::Any, &field.key, field.origin())?;
+        let disc = Value::new(disc, Admissible::Any, &field.key, field.origin())?;
         condition = Some(condition.map_or(disc.clone(), |condition| disc.and(&condition)));
     }
     Ok(Shape {
@@ -81,7 +84,7 @@ fn shifted(outline: &Shape, circle: Option<&Circle>, by: [f64; 2]) -> Result<Sha
     })
 }
 
-fn pixels(table: &Section, frame: &Frame) -> Result<Option<Pixels>> {
+fn pixels(table: &Section, frame: &PlateFrame) -> Result<Option<Pixels>> {
     let Some((likeness, key)) = likeness(table)? else { return Ok(None) };
     let image =
         frame.image.as_ref().ok_or_else(|| key.fault("selects pixels, so it needs a `grid.image`"))?;
@@ -90,7 +93,7 @@ fn pixels(table: &Section, frame: &Frame) -> Result<Option<Pixels>> {
 }
 
 fn condition(field: &Keyed) -> Result<Value> {
-    let value = field.value(Quantity::Any)?;
+    let value = field.value(Admissible::Any)?;
     if value.varies_in_time() {
         return Err(field.fault("cannot use `t`, as regions do not move; write it in x and y alone"));
     }

@@ -9,24 +9,24 @@ use crate::case::wording::{alternatives, quote};
 
 /// What is wrong with a file, and on which line if it is with one.
 #[derive(Debug)]
-pub struct Fault {
+pub struct CsvFault {
     pub line: Option<u64>,
     pub cause: String,
 }
 
 /// A point, with the line that it came from.
-pub struct Row {
+pub struct NumberedPoint {
     pub line: u64,
     pub point: [f64; 2],
 }
 
 /// A line that is not empty.
-struct Line {
+struct CsvLine {
     number: u64,
     fields: StringRecord,
 }
 
-impl Line {
+impl CsvLine {
     fn field(&self, column: usize) -> &str {
         self.fields.get(column).unwrap_or_default()
     }
@@ -36,12 +36,12 @@ impl Line {
         (0..self.fields.len()).rfind(|&column| !self.field(column).is_empty()).map_or(0, |last| last + 1)
     }
 
-    fn fault(&self, cause: String) -> Fault {
-        Fault { line: Some(self.number), cause }
+    fn fault(&self, cause: String) -> CsvFault {
+        CsvFault { line: Some(self.number), cause }
     }
 }
 
-fn lines(text: &str, delimiter: u8) -> Vec<Line> {
+fn lines(text: &str, delimiter: u8) -> Vec<CsvLine> {
     let mut builder = ReaderBuilder::new();
     builder.delimiter(delimiter).has_headers(false).flexible(true).trim(Trim::All);
     let mut breaks = text.match_indices('\n').map(|(offset, _)| offset).peekable();
@@ -55,14 +55,14 @@ fn lines(text: &str, delimiter: u8) -> Vec<Line> {
         while breaks.next_if(|&offset| offset < start).is_some() {
             number += 1;
         }
-        lines.push(Line { number, fields });
+        lines.push(CsvLine { number, fields });
     }
     lines.retain(|line| line.width() > 0);
     lines
 }
 
 /// The lines, split by the first delimiter that parts most of those with a digit in them.
-fn split(text: &str) -> Result<(Vec<Line>, u8), Fault> {
+fn split(text: &str) -> Result<(Vec<CsvLine>, u8), CsvFault> {
     for delimiter in [b'\t', b';', b','] {
         let lines = lines(text, delimiter);
         let with_digits = || lines.iter().filter(|line| line.fields.as_slice().contains(char::is_numeric));
@@ -71,7 +71,7 @@ fn split(text: &str) -> Result<(Vec<Line>, u8), Fault> {
             return Ok((lines, delimiter));
         }
     }
-    Err(Fault { line: None, cause: "it needs two columns, parted by commas, tabs or semicolons".into() })
+    Err(CsvFault { line: None, cause: "it needs two columns, parted by commas, tabs or semicolons".into() })
 }
 
 fn number(field: &str) -> Option<f64> {
@@ -92,8 +92,8 @@ fn is_argument(field: &str) -> bool {
 }
 
 /// The index of the first line after the header that has these `names`, and their columns.
-fn named_columns(lines: &[Line], names: [&str; 2]) -> Result<(usize, [usize; 2]), Fault> {
-    let columns = |line: &Line, name: &str| -> Vec<usize> {
+fn named_columns(lines: &[CsvLine], names: [&str; 2]) -> Result<(usize, [usize; 2]), CsvFault> {
+    let columns = |line: &CsvLine, name: &str| -> Vec<usize> {
         let matching = |same: fn(&str, &str) -> bool| -> Vec<usize> {
             (0..line.width()).filter(|&column| same(line.field(column), name.trim())).collect()
         };
@@ -113,7 +113,10 @@ fn named_columns(lines: &[Line], names: [&str; 2]) -> Result<(usize, [usize; 2])
     }
     let preamble = lines.iter().take_while(|line| !line.fields.iter().any(is_argument));
     let Some(header) = preamble.max_by_key(|line| line.width()) else {
-        return Err(Fault { line: None, cause: "it has no header; add one, or leave `columns` out".into() });
+        return Err(CsvFault {
+            line: None,
+            cause: "it has no header; add one, or leave `columns` out".into(),
+        });
     };
     let missing = names.into_iter().find(|name| columns(header, name).is_empty()).unwrap_or(names[0]);
     let known: Vec<&str> = header.fields.iter().filter(|name| !name.is_empty()).collect();
@@ -121,8 +124,8 @@ fn named_columns(lines: &[Line], names: [&str; 2]) -> Result<(usize, [usize; 2])
 }
 
 /// The index of the first of some lines that is no title, header or row of units.
-fn first_row(lines: &[Line], [argument, value]: [usize; 2]) -> Option<usize> {
-    let is_row = |line: &Line| is_argument(line.field(argument)) && line.width() > 1;
+fn first_row(lines: &[CsvLine], [argument, value]: [usize; 2]) -> Option<usize> {
+    let is_row = |line: &CsvLine| is_argument(line.field(argument)) && line.width() > 1;
     let mut first = lines.iter().position(is_row)?;
     // A faulty first row must not pass for a header.
     while first > 0 && number(lines[first - 1].field(value)).is_some() {
@@ -132,7 +135,7 @@ fn first_row(lines: &[Line], [argument, value]: [usize; 2]) -> Option<usize> {
 }
 
 /// Refuses numbers whose commas could be decimal, or could part thousands.
-fn check_commas(rows: &[Line], columns: [usize; 2], delimiter: u8) -> Result<(), Fault> {
+fn check_commas(rows: &[CsvLine], columns: [usize; 2], delimiter: u8) -> Result<(), CsvFault> {
     let all = || rows.iter().flat_map(|row| columns.map(|column| (row, row.field(column))));
     let with = |mark: char| all().filter(move |(_, field)| field.contains(mark) && moment(field).is_none());
     let Some((row, field)) = with(',').next() else { return Ok(()) };
@@ -159,10 +162,11 @@ fn check_commas(rows: &[Line], columns: [usize; 2], delimiter: u8) -> Result<(),
 }
 
 /// A row's argument, in seconds from the `first` row's if that is a date.
-fn argument(row: &Line, column: usize, first: &Line) -> Result<f64, Fault> {
+fn argument(row: &CsvLine, column: usize, first: &CsvLine) -> Result<f64, CsvFault> {
     let field = row.field(column);
     let origin = first.field(column);
-    let Some((origin, has_offset)) = moment(origin).filter(|_| number(origin).is_none()) else {
+    let first_date = if number(origin).is_some() { None } else { moment(origin) };
+    let Some((origin, has_offset)) = first_date else {
         let cause = || format!("{} is neither a number nor a date such as 2025-01-31 13:00", quote(field));
         return number(field).ok_or_else(|| row.fault(cause()));
     };
@@ -174,17 +178,17 @@ fn argument(row: &Line, column: usize, first: &Line) -> Result<f64, Fault> {
 }
 
 /// The rows of the columns with these `names`, or else of the first two.
-pub fn rows(text: &str, names: Option<[&str; 2]>) -> Result<Vec<Row>, Fault> {
+pub fn rows(text: &str, names: Option<[&str; 2]>) -> Result<Vec<NumberedPoint>, CsvFault> {
     let (lines, delimiter) = split(text)?;
     let (skipped, columns) = names.map_or(Ok((0, [0, 1])), |names| named_columns(&lines, names))?;
     let Some(first) = first_row(&lines[skipped..], columns).map(|first| skipped + first) else {
-        return Err(Fault { line: None, cause: "it has no row of numbers".into() });
+        return Err(CsvFault { line: None, cause: "it has no row of numbers".into() });
     };
     let (preamble, rows) = lines.split_at(first);
     check_commas(rows, columns, delimiter)?;
-    let header_width = preamble.iter().map(Line::width).max().filter(|&width| width > 1);
-    let width = header_width.unwrap_or_else(|| rows.iter().map(Line::width).min().unwrap_or(2).max(2));
-    let read = |row: &Line| {
+    let header_width = preamble.iter().map(CsvLine::width).max().filter(|&width| width > 1);
+    let width = header_width.unwrap_or_else(|| rows.iter().map(CsvLine::width).min().unwrap_or(2).max(2));
+    let read = |row: &CsvLine| {
         let point = [argument(row, columns[0], &rows[0])?, value(row, columns[1])?];
         if delimiter == b',' && row.width() > width {
             let cause = format!(
@@ -193,12 +197,12 @@ pub fn rows(text: &str, names: Option<[&str; 2]>) -> Result<Vec<Row>, Fault> {
             );
             return Err(row.fault(cause));
         }
-        Ok(Row { line: row.number, point })
+        Ok(NumberedPoint { line: row.number, point })
     };
     rows.iter().map(read).collect()
 }
 
-fn value(row: &Line, column: usize) -> Result<f64, Fault> {
+fn value(row: &CsvLine, column: usize) -> Result<f64, CsvFault> {
     match row.field(column) {
         "" => Err(row.fault("its value is missing; fill it in, or remove the row".into())),
         field => number(field).ok_or_else(|| row.fault(format!("{} is not a finite number", quote(field)))),

@@ -39,7 +39,9 @@ impl Tabulated {
         if let Some(period) = period {
             let [first, value] = points[0];
             let end = first + period;
-            points.iter_mut().for_each(|point| point[0] = point[0].min(end));
+            for [argument, _] in &mut points {
+                *argument = argument.min(end);
+            }
             points.push([end, value]);
             points.dedup();
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::verify::verify;
-use crate::backend::{Backend, Shape};
+use crate::backend::{Backend, FieldShape};
 use crate::case::dataset::Reader;
 use crate::case::{Case, Changes};
 use crate::error::{Error, Result};
@@ -79,7 +79,7 @@ fn first_temperatures<B: Backend>(problem: &Problem<B>) -> Result<B::Field> {
 
 /// Those of a saved layer on the nodes, without a periodic seam's second copy.
 fn owned_rows<B: Backend>(problem: &Problem<B>, reader: &Reader) -> Result<Vec<f64>> {
-    let Shape { columns, rows, .. } = &problem.level.shape;
+    let FieldShape { columns, rows, .. } = &problem.level.shape;
     let mut values = Vec::with_capacity(rows.len() * columns.len);
     for block in blocks(rows, columns.len) {
         let saved = reader.rows(block.start as usize..block.end as usize)?;

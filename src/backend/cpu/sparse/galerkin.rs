@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::process::team::Team;
 
 /// Sums for a few nodes out of many, which come out in the order in which they were begun.
-struct Sums {
+struct Accumulator {
     values: Vec<f64>,
     is_begun: Vec<bool>,
     /// Its first `count` are the nodes that are begun.
@@ -15,7 +15,7 @@ struct Sums {
     count: usize,
 }
 
-impl Sums {
+impl Accumulator {
     fn new(nodes: usize) -> Self {
         Self { values: vec![0.0; nodes], is_begun: vec![false; nodes], order: vec![0; nodes + 1], count: 0 }
     }
@@ -43,27 +43,33 @@ impl Sums {
     }
 }
 
+/// The sums for the row of a coarse node whose basis is φ.
+struct RowSums {
+    /// −A φ, at the fine nodes.
+    drawn: Accumulator,
+    /// −Pᵀ A φ, at the coarse ones.
+    linked: Accumulator,
+}
+
 pub fn coarse_links(team: &Team, fine: &Equations<Cpu>, transfers: &Transfers<Cpu>) -> Result<SparseRows> {
     let Transfers { interpolation, restriction } = transfers;
-    let new_sums = || (Sums::new(fine.links.width), Sums::new(interpolation.width));
-    SparseRows::build(
-        team,
-        restriction.owned,
-        interpolation.width,
-        new_sums,
-        |node, (drawn, linked), links| {
-            for weight in restriction.row(node) {
-                let row = fine.links.row(weight.node());
-                let diagonal = row.iter().fold(fine.leaks[weight.node()], |sum, link| sum + link.value);
-                drawn.add(weight.value, row);
-                drawn.add(weight.value, &[Nonzero { node: weight.node, value: -diagonal }]);
+    let new_sums = || RowSums {
+        drawn: Accumulator::new(fine.links.width),
+        linked: Accumulator::new(interpolation.width),
+    };
+    let list_links = |node: usize, RowSums { drawn, linked }: &mut RowSums, links: &mut Vec<Nonzero>| {
+        for weight in restriction.row(node) {
+            let row = fine.links.row(weight.node());
+            let diagonal = row.iter().fold(fine.leaks[weight.node()], |sum, link| sum + link.value);
+            drawn.add(weight.value, row);
+            drawn.add(weight.value, &[Nonzero { node: weight.node, value: -diagonal }]);
+        }
+        drawn.drain(|heat| linked.add(heat.value, interpolation.row(heat.node())));
+        linked.drain(|link| {
+            if link.node() != node {
+                links.push(link);
             }
-            drawn.drain(|heat| linked.add(heat.value, interpolation.row(heat.node())));
-            linked.drain(|link| {
-                if link.node() != node {
-                    links.push(link);
-                }
-            });
-        },
-    )
+        });
+    };
+    SparseRows::build(team, restriction.owned, interpolation.width, new_sums, list_links)
 }

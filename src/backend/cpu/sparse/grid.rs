@@ -1,6 +1,6 @@
 //! Between the last grid and the first sparse level, which has the same equations for the free nodes alone.
 
-use super::rows::{BLOCK, SparseRows};
+use super::rows::{BUNDLE, SparseRows};
 use crate::backend::cpu::Cpu;
 use crate::backend::cpu::field::Field;
 use crate::backend::matrix::{INVERSE, LEAK, LINKS, NEIGHBOURS};
@@ -114,7 +114,7 @@ pub fn connect(cpu: &Cpu, slab: &Slab<Cpu>, free: &Subset<Cpu>) -> Result<Equati
 
 pub fn list_free(cpu: &Cpu, free: &Subset<Cpu>, field: &Field, list: &mut [f64]) {
     let columns = field.shape.columns.len;
-    cpu.team.map(list.chunks_mut(BLOCK).zip(free.members.chunks(BLOCK)), |(values, members)| {
+    cpu.team.map(list.chunks_mut(BUNDLE).zip(free.members.chunks(BUNDLE)), |(values, members)| {
         let mut row: &[f64] = &[];
         let mut row_start = 0;
         for (value, &member) in values.iter_mut().zip(members) {

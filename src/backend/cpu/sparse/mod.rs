@@ -1,4 +1,4 @@
-//! Sparse levels on the CPU: threads over blocks of nodes.
+//! Sparse levels on the CPU: threads over bundles of nodes.
 
 mod galerkin;
 mod grid;

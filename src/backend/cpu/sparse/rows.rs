@@ -1,27 +1,27 @@
-//! The rows of a sparse matrix, in blocks that threads make and use side by side.
+//! The rows of a sparse matrix, in bundles that threads make and use side by side.
 
 use super::pool::Pool;
 use crate::backend::network::Nonzero;
 use crate::error::Result;
 use crate::process::team::Team;
 
-/// The rows in a block.
-pub const BLOCK: usize = 1 << 12;
+/// The rows in a bundle.
+pub const BUNDLE: usize = 1 << 12;
 
-struct Block {
+struct Bundle {
     /// Where each row starts, and then where the last one ends.
     starts: Vec<u32>,
     entries: Vec<Nonzero>,
 }
 
-impl Block {
+impl Bundle {
     fn rows(&self) -> impl Iterator<Item = &[Nonzero]> {
         self.starts.windows(2).map(|ends| &self.entries[ends[0] as usize..ends[1] as usize])
     }
 }
 
 pub struct SparseRows {
-    blocks: Vec<Block>,
+    bundles: Vec<Bundle>,
     /// The rows that it was built with.
     pub owned: usize,
     /// Every node that a row names is below this.
@@ -38,10 +38,10 @@ impl SparseRows {
         fill: impl Fn(usize, &mut S, &mut Vec<Nonzero>) + Sync,
     ) -> Result<Self> {
         let pool = Pool::new(|| (new_scratch(), Vec::new()));
-        let blocks = team.map((0..owned).step_by(BLOCK), |first| {
+        let bundles = team.map((0..owned).step_by(BUNDLE), |first| {
             team.keep_going()?;
             pool.lend(|(scratch, entries)| {
-                let rows = first..owned.min(first + BLOCK);
+                let rows = first..owned.min(first + BUNDLE);
                 let mut starts = Vec::with_capacity(rows.len() + 1);
                 starts.push(0);
                 entries.clear();
@@ -49,27 +49,27 @@ impl SparseRows {
                     fill(row, scratch, entries);
                     starts.push(entries.len() as u32);
                 }
-                Ok(Block { starts, entries: entries.clone() })
+                Ok(Bundle { starts, entries: entries.clone() })
             })
         });
-        Ok(Self { blocks: blocks.into_iter().collect::<Result<_>>()?, owned, width })
+        Ok(Self { bundles: bundles.into_iter().collect::<Result<_>>()?, owned, width })
     }
 
     #[inline(always)]
     pub fn row(&self, row: usize) -> &[Nonzero] {
-        let block = &self.blocks[row / BLOCK];
-        let ends = &block.starts[row % BLOCK..][..2];
-        &block.entries[ends[0] as usize..ends[1] as usize]
+        let bundle = &self.bundles[row / BUNDLE];
+        let ends = &bundle.starts[row % BUNDLE..][..2];
+        &bundle.entries[ends[0] as usize..ends[1] as usize]
     }
 
     pub fn push(&mut self, row: &[Nonzero]) {
         self.width = row.iter().fold(self.width, |width, nonzero| width.max(nonzero.node() + 1));
-        if self.blocks.last().is_none_or(|block| block.starts.len() > BLOCK) {
-            self.blocks.push(Block { starts: vec![0], entries: Vec::new() });
+        if self.bundles.last().is_none_or(|bundle| bundle.starts.len() > BUNDLE) {
+            self.bundles.push(Bundle { starts: vec![0], entries: Vec::new() });
         }
-        let block = self.blocks.last_mut().expect("there is one now");
-        block.entries.extend(row);
-        block.starts.push(block.entries.len() as u32);
+        let bundle = self.bundles.last_mut().expect("there is one now");
+        bundle.entries.extend(row);
+        bundle.starts.push(bundle.entries.len() as u32);
     }
 
     /// Updates one value for each of the first rows, given the row's number and its entries.
@@ -79,16 +79,19 @@ impl SparseRows {
         values: &mut [T],
         change: impl Fn(usize, &[Nonzero], &mut T) + Sync,
     ) {
-        team.map(self.blocks.iter().zip(values.chunks_mut(BLOCK)).enumerate(), |(index, (block, values))| {
-            for (offset, (row, value)) in block.rows().zip(values).enumerate() {
-                change(index * BLOCK + offset, row, value);
-            }
-        });
+        team.map(
+            self.bundles.iter().zip(values.chunks_mut(BUNDLE)).enumerate(),
+            |(index, (bundle, values))| {
+                for (offset, (row, value)) in bundle.rows().zip(values).enumerate() {
+                    change(index * BUNDLE + offset, row, value);
+                }
+            },
+        );
     }
 
     /// Moves to the front of each row the entries that reach its `threshold`, and gives how many they are.
     pub fn bring_forward(&mut self, team: &Team, threshold: impl Fn(&[Nonzero]) -> f64 + Sync) -> Vec<u32> {
-        let counts = team.map(&mut self.blocks, |Block { starts, entries }| {
+        let counts = team.map(&mut self.bundles, |Bundle { starts, entries }| {
             let arrange = |ends: &[u32]| {
                 let row = &mut entries[ends[0] as usize..ends[1] as usize];
                 let threshold = threshold(row);

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use super::pool::Pool;
-use super::rows::BLOCK;
+use super::rows::BUNDLE;
 use crate::backend::cpu::Cpu;
 use crate::backend::network::{
     ABSENT, Census, DROPPED, KEPT, MOST_STRAY, Network, Nonzero, OPEN, Places, RESCUED, Round, Subset,
@@ -154,9 +154,9 @@ pub fn decide(
     let selection = Selection { network, turns, fates: as_atomics(fates) };
     let owned = network.equations.census.owned;
     let marks = Pool::new(|| vec![false; network.equations.links.width]);
-    let outcomes = team.map((0..owned).step_by(BLOCK), |first| {
+    let outcomes = team.map((0..owned).step_by(BUNDLE), |first| {
         team.keep_going()?;
-        Ok(marks.lend(|marks| selection.visit(round, first..owned.min(first + BLOCK), marks)))
+        Ok(marks.lend(|marks| selection.visit(round, first..owned.min(first + BUNDLE), marks)))
     });
     let are_open: Vec<bool> = outcomes.into_iter().collect::<Result<_>>()?;
     Ok(are_open.contains(&true))

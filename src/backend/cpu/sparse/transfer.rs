@@ -7,14 +7,14 @@ use crate::error::Result;
 use crate::process::team::Team;
 
 /// What one thread needs to weigh a node's sources: the kept nodes that it follows.
-struct Scales {
+struct Weighing {
     /// For each node, its place among the `pulls` if it is a source, and else zero.
     places: Vec<u32>,
     /// Toward each source, after one that takes whatever goes elsewhere.
     pulls: Vec<f64>,
 }
 
-impl Scales {
+impl Weighing {
     /// Shares a link to a dropped node among the sources, as that node's `onward` links to them are.
     #[inline(always)]
     fn pass_on(&mut self, link: f64, onward: &[Nonzero]) {
@@ -32,28 +32,34 @@ impl Scales {
 pub fn interpolation(team: &Team, network: &Network<Cpu>, kept: &Subset<Cpu>) -> Result<SparseRows> {
     let equations = &network.equations;
     let numbers = &kept.numbers;
-    let new_scales = || Scales { places: vec![0; equations.links.width], pulls: Vec::new() };
-    SparseRows::build(team, equations.census.owned, kept.census.known, new_scales, |node, scales, weights| {
-        if numbers[node] != ABSENT {
-            return weights.push(Nonzero { node: numbers[node], value: 1.0 });
-        }
-        let links = network.strong_links(node);
-        let sources = || links.iter().filter(|link| numbers[link.node()] != ABSENT);
-        scales.pulls.clear();
-        scales.pulls.push(0.0);
-        for source in sources() {
-            scales.places[source.node()] = scales.pulls.len() as u32;
-            scales.pulls.push(source.value);
-        }
-        for link in links.iter().filter(|link| numbers[link.node()] == ABSENT) {
-            scales.pass_on(link.value, network.strong_links(link.node()));
-        }
-        let total = scales.pulls[1..].iter().sum::<f64>() + equations.leaks[node].max(0.0);
-        for (source, pull) in sources().zip(&scales.pulls[1..]) {
-            scales.places[source.node()] = 0;
-            weights.push(Nonzero { node: numbers[source.node()], value: pull / total });
-        }
-    })
+    let new_weighing = || Weighing { places: vec![0; equations.links.width], pulls: Vec::new() };
+    SparseRows::build(
+        team,
+        equations.census.owned,
+        kept.census.known,
+        new_weighing,
+        |node, weighing, weights| {
+            if numbers[node] != ABSENT {
+                return weights.push(Nonzero { node: numbers[node], value: 1.0 });
+            }
+            let links = network.strong_links(node);
+            let sources = || links.iter().filter(|link| numbers[link.node()] != ABSENT);
+            weighing.pulls.clear();
+            weighing.pulls.push(0.0);
+            for source in sources() {
+                weighing.places[source.node()] = weighing.pulls.len() as u32;
+                weighing.pulls.push(source.value);
+            }
+            for link in links.iter().filter(|link| numbers[link.node()] == ABSENT) {
+                weighing.pass_on(link.value, network.strong_links(link.node()));
+            }
+            let total = weighing.pulls[1..].iter().sum::<f64>() + equations.leaks[node].max(0.0);
+            for (source, pull) in sources().zip(&weighing.pulls[1..]) {
+                weighing.places[source.node()] = 0;
+                weights.push(Nonzero { node: numbers[source.node()], value: pull / total });
+            }
+        },
+    )
 }
 
 pub fn restriction(

@@ -32,7 +32,7 @@ fn load(path: &Path) -> Option<Vec<u8>> {
     let contents = std::fs::read(path).ok()?;
     let (binary, checksum) = contents.split_last_chunk()?;
     let is_whole = !binary.is_empty() && crc32fast::hash(binary) == u32::from_le_bytes(*checksum);
-    is_whole.then(|| binary.to_vec())
+    if is_whole { Some(binary.to_vec()) } else { None }
 }
 
 fn store(folder: &Path, path: &Path, binary: &[u8]) -> std::io::Result<()> {

@@ -7,8 +7,8 @@ use cudarc::driver::sys::CUDA_MEMCPY2D;
 use cudarc::driver::sys::CUmemorytype::{CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_HOST};
 use cudarc::driver::{CudaContext, DriverError, PinnedHostSlice, result};
 
+use crate::backend::gpu::byte_rows::ByteRows;
 use crate::backend::gpu::driver::Memory;
-use crate::backend::gpu::extent::Extent;
 
 pub struct Allocation {
     pub address: u64,
@@ -34,7 +34,9 @@ impl Drop for Allocation {
 }
 
 /// Page-locked host memory, which the GPU's copy engines reach directly.
-pub struct Pinned(PinnedHostSlice<f64>);
+pub struct Pinned {
+    memory: PinnedHostSlice<f64>,
+}
 
 impl Pinned {
     pub fn zeros(context: &Arc<CudaContext>, len: usize) -> Result<Self, DriverError> {
@@ -42,7 +44,7 @@ impl Pinned {
         let mut memory = unsafe { context.alloc_pinned_with_flags::<f64>(len, 0) }?;
         // SAFETY: it has room for `len` numbers.
         unsafe { memory.as_mut_ptr()?.write_bytes(0, len) };
-        Ok(Self(memory))
+        Ok(Self { memory })
     }
 }
 
@@ -50,21 +52,21 @@ impl Deref for Pinned {
     type Target = [f64];
 
     fn deref(&self) -> &[f64] {
-        self.0.as_slice().expect("no copy is ever left pending on a buffer")
+        self.memory.as_slice().expect("no copy is ever left pending on a buffer")
     }
 }
 
 impl DerefMut for Pinned {
     fn deref_mut(&mut self) -> &mut [f64] {
-        self.0.as_mut_slice().expect("no copy is ever left pending on a buffer")
+        self.memory.as_mut_slice().expect("no copy is ever left pending on a buffer")
     }
 }
 
-/// A copy of `bytes` in the rows of an extent, with neither end set. Panics unless they lie within the memory.
-fn rows_of(memory: &Memory, extent: Extent, bytes: usize) -> CUDA_MEMCPY2D {
+/// A copy of `bytes` in the given rows, with neither end set. Panics unless they lie within the memory.
+fn rows_of(memory: &Memory, rows: ByteRows, bytes: usize) -> CUDA_MEMCPY2D {
     CUDA_MEMCPY2D {
-        WidthInBytes: extent.width,
-        Height: extent.height(bytes, memory.bytes),
+        WidthInBytes: rows.width,
+        Height: rows.height(bytes, memory.bytes),
         srcMemoryType: CU_MEMORYTYPE_DEVICE,
         dstMemoryType: CU_MEMORYTYPE_DEVICE,
         srcHost: std::ptr::null(),
@@ -82,24 +84,24 @@ fn rows_of(memory: &Memory, extent: Extent, bytes: usize) -> CUDA_MEMCPY2D {
     }
 }
 
-pub fn to_device(memory: &Memory, extent: Extent, bytes: &[u8]) -> CUDA_MEMCPY2D {
+pub fn to_device(memory: &Memory, rows: ByteRows, bytes: &[u8]) -> CUDA_MEMCPY2D {
     CUDA_MEMCPY2D {
         srcMemoryType: CU_MEMORYTYPE_HOST,
         srcHost: bytes.as_ptr().cast(),
-        srcPitch: extent.width,
-        dstDevice: memory.address + extent.start as u64,
-        dstPitch: extent.pitch,
-        ..rows_of(memory, extent, bytes.len())
+        srcPitch: rows.width,
+        dstDevice: memory.address + rows.start as u64,
+        dstPitch: rows.pitch,
+        ..rows_of(memory, rows, bytes.len())
     }
 }
 
-pub fn to_host(memory: &Memory, extent: Extent, bytes: &mut [u8]) -> CUDA_MEMCPY2D {
+pub fn to_host(memory: &Memory, rows: ByteRows, bytes: &mut [u8]) -> CUDA_MEMCPY2D {
     CUDA_MEMCPY2D {
         dstMemoryType: CU_MEMORYTYPE_HOST,
         dstHost: bytes.as_mut_ptr().cast(),
-        dstPitch: extent.width,
-        srcDevice: memory.address + extent.start as u64,
-        srcPitch: extent.pitch,
-        ..rows_of(memory, extent, bytes.len())
+        dstPitch: rows.width,
+        srcDevice: memory.address + rows.start as u64,
+        srcPitch: rows.pitch,
+        ..rows_of(memory, rows, bytes.len())
     }
 }

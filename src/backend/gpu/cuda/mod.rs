@@ -15,10 +15,10 @@ use cudarc::nvrtc::Ptx;
 
 pub use self::devices::visible;
 use self::memory::{Allocation, Pinned};
-use self::nvrtc::{Compiler, Target};
+use self::nvrtc::{Compiler, Platform};
 pub use self::source::{CONDUCTING_FLOW, STREAM};
+use super::byte_rows::ByteRows;
 use super::driver::{Api, Blocks, Compiled, Driver, Kernel, Memory, Profile, Queue};
-use super::extent::Extent;
 use super::launches::Signature;
 use super::module::Module;
 use super::shared::MAX_DEPTH;
@@ -50,7 +50,7 @@ impl Cuda {
         };
 
         let context = CudaContext::new(ordinal).map_err(describe)?;
-        let target = Target {
+        let platform = Platform {
             capability: context.compute_capability().map_err(describe)?,
             driver: devices::driver_release().map_err(describe)?,
         };
@@ -69,7 +69,7 @@ impl Cuda {
         };
         Ok(Self {
             streams: [stream(0)?, stream(-100)?],
-            compiler: Compiler::choose(target)?,
+            compiler: Compiler::choose(platform)?,
             max_pitch: attribute(CU_DEVICE_ATTRIBUTE_MAX_PITCH)? as usize,
             profile,
             context,
@@ -127,16 +127,16 @@ impl Driver for Cuda {
             .map_err(describe)
     }
 
-    fn write(&self, queue: Queue, memory: &Memory, extent: Extent, bytes: &[u8]) -> Result<()> {
-        for (part, on_host) in extent.parts(bytes.len(), self.max_pitch) {
+    fn write(&self, queue: Queue, memory: &Memory, rows: ByteRows, bytes: &[u8]) -> Result<()> {
+        for (part, on_host) in rows.parts(bytes.len(), self.max_pitch) {
             // SAFETY: the copy is within the allocation and `bytes`, and it only reads those.
             unsafe { self.transfer(queue, memory::to_device(memory, part, &bytes[on_host])) }?;
         }
         Ok(())
     }
 
-    fn read(&self, memory: &Memory, extent: Extent, bytes: &mut [u8]) -> Result<()> {
-        for (part, on_host) in extent.parts(bytes.len(), self.max_pitch) {
+    fn read(&self, memory: &Memory, rows: ByteRows, bytes: &mut [u8]) -> Result<()> {
+        for (part, on_host) in rows.parts(bytes.len(), self.max_pitch) {
             // SAFETY: the copy is within the allocation and `bytes`, which are borrowed for writing.
             unsafe { self.transfer(Queue::Main, memory::to_host(memory, part, &mut bytes[on_host])) }?;
         }
@@ -168,16 +168,16 @@ struct Cubin {
 impl Compiled for Cubin {
     fn kernel(&self, signature: Signature) -> Result<Box<dyn Kernel>> {
         let function = self.module.load_function(&signature.entry()).map_err(describe)?;
-        Ok(Box::new(Function { function, streams: self.streams.clone() }))
+        Ok(Box::new(CudaKernel { function, streams: self.streams.clone() }))
     }
 }
 
-struct Function {
+struct CudaKernel {
     function: CudaFunction,
     streams: Streams,
 }
 
-impl Kernel for Function {
+impl Kernel for CudaKernel {
     unsafe fn launch(&self, queue: Queue, blocks: Blocks, parameter: &[u64]) -> Result<()> {
         let grid = (blocks.count as u32, 1, 1);
         let block = (blocks.threads as u32, 1, 1);
@@ -201,11 +201,11 @@ mod tests {
         let mut cuda = Cuda { max_pitch: 333, ..Cuda::open(0).unwrap() };
         let bytes: Vec<u8> = (0..251).cycle().take(4000).collect();
         let memory = cuda.allocate(bytes.len()).unwrap();
-        cuda.write(Queue::Main, &memory, Extent::flat(&bytes), &bytes).unwrap();
+        cuda.write(Queue::Main, &memory, ByteRows::flat(&bytes), &bytes).unwrap();
         for max_pitch in [whole.max_pitch, 1001] {
             cuda.max_pitch = max_pitch;
             let mut found = vec![0; bytes.len()];
-            cuda.read(&memory, Extent::flat(&bytes), &mut found).unwrap();
+            cuda.read(&memory, ByteRows::flat(&bytes), &mut found).unwrap();
             assert_eq!(found, bytes);
         }
     }

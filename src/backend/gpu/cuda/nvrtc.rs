@@ -17,17 +17,18 @@ pub const OLDEST_CUDA: i32 = 12;
 
 /// What the machine code is for.
 #[derive(Clone, Copy)]
-pub struct Target {
+pub struct Platform {
     /// The GPU's compute capability, as (major, minor).
     pub capability: (i32, i32),
     /// The newest major release of CUDA that the driver runs.
     pub driver: i32,
 }
 
-impl Target {
+impl Platform {
     /// Such as 90, for `sm_90`.
     fn architecture(self) -> i32 {
-        10 * self.capability.0 + self.capability.1
+        let (major, minor) = self.capability;
+        10 * major + minor
     }
 }
 
@@ -39,15 +40,15 @@ struct Abilities {
 }
 
 impl Abilities {
-    /// Why it cannot serve `target`, if it cannot.
-    fn objection(&self, target: Target) -> Option<String> {
+    /// Why it cannot serve `platform`, if it cannot.
+    fn objection(&self, platform: Platform) -> Option<String> {
         let release = self.release;
-        let (major, minor) = target.capability;
+        let (major, minor) = platform.capability;
         if release < OLDEST_CUDA {
             Some(format!("NVRTC {release} is too old"))
-        } else if release > target.driver {
-            Some(format!("NVRTC {release} needs a newer driver than this one, of CUDA {}", target.driver))
-        } else if !self.architectures.contains(&target.architecture()) {
+        } else if release > platform.driver {
+            Some(format!("NVRTC {release} needs a newer driver than this one, of CUDA {}", platform.driver))
+        } else if !self.architectures.contains(&platform.architecture()) {
             Some(format!("NVRTC {release} cannot compile for compute capability {major}.{minor}"))
         } else {
             None
@@ -56,20 +57,20 @@ impl Abilities {
 }
 
 /// Zero is success.
-type Code = c_int;
-type Program = *mut c_void;
-type Text = *const c_char;
+type StatusCode = c_int;
+type NvrtcProgram = *mut c_void;
+type CText = *const c_char;
 
 /// A call that gives the size of something that a program holds, and the call that copies it out.
 struct Getter {
-    size: unsafe extern "C" fn(Program, *mut usize) -> Code,
-    copy: unsafe extern "C" fn(Program, *mut u8) -> Code,
+    size: unsafe extern "C" fn(NvrtcProgram, *mut usize) -> StatusCode,
+    copy: unsafe extern "C" fn(NvrtcProgram, *mut u8) -> StatusCode,
 }
 
 impl Getter {
     /// # Safety
     /// `program` must be alive, and belong to the same library.
-    unsafe fn get(&self, program: Program) -> Option<Vec<u8>> {
+    unsafe fn get(&self, program: NvrtcProgram) -> Option<Vec<u8>> {
         let mut size = 0;
         // SAFETY: the caller vouches for `program`.
         if unsafe { (self.size)(program, &raw mut size) } != 0 {
@@ -78,15 +79,22 @@ impl Getter {
         let mut bytes = vec![0; size];
         // SAFETY: `bytes` has the size that NVRTC has just asked for.
         let code = unsafe { (self.copy)(program, bytes.as_mut_ptr()) };
-        (code == 0).then_some(bytes)
+        if code == 0 { Some(bytes) } else { None }
     }
 }
 
 struct Nvrtc {
     abilities: Abilities,
-    create: unsafe extern "C" fn(*mut Program, Text, Text, c_int, *const Text, *const Text) -> Code,
-    compile: unsafe extern "C" fn(Program, c_int, *const Text) -> Code,
-    destroy: unsafe extern "C" fn(*mut Program) -> Code,
+    create: unsafe extern "C" fn(
+        *mut NvrtcProgram,
+        CText,
+        CText,
+        c_int,
+        *const CText,
+        *const CText,
+    ) -> StatusCode,
+    compile: unsafe extern "C" fn(NvrtcProgram, c_int, *const CText) -> StatusCode,
+    destroy: unsafe extern "C" fn(*mut NvrtcProgram) -> StatusCode,
     binary: Getter,
     log: Getter,
     /// Keeps the functions above in memory.
@@ -118,8 +126,8 @@ impl Nvrtc {
 
     /// A query that fails leaves zeros, and so an NVRTC that serves nothing.
     fn abilities(library: &Library) -> Result<Abilities, libloading::Error> {
-        type Version = unsafe extern "C" fn(*mut c_int, *mut c_int) -> Code;
-        type Query = unsafe extern "C" fn(*mut c_int) -> Code;
+        type Version = unsafe extern "C" fn(*mut c_int, *mut c_int) -> StatusCode;
+        type Query = unsafe extern "C" fn(*mut c_int) -> StatusCode;
         let mut release = 0;
         let mut minor = 0;
         let mut count = 0;
@@ -143,26 +151,26 @@ fn installed() -> impl Iterator<Item = &'static Nvrtc> {
         .filter_map(|(slot, name)| slot.get_or_init(|| Nvrtc::load(name).ok()).as_ref())
 }
 
-/// An NVRTC, and a target that it serves.
+/// An NVRTC, and a platform that it serves.
 pub struct Compiler {
     nvrtc: &'static Nvrtc,
-    target: Target,
+    platform: Platform,
 }
 
 impl std::fmt::Display for Compiler {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "NVRTC {} for sm_{}", self.nvrtc.abilities.release, self.target.architecture())
+        write!(formatter, "NVRTC {} for sm_{}", self.nvrtc.abilities.release, self.platform.architecture())
     }
 }
 
 impl Compiler {
-    /// The newest that can serve `target`.
-    pub fn choose(target: Target) -> Result<Self> {
+    /// The newest that can serve `platform`.
+    pub fn choose(platform: Platform) -> Result<Self> {
         let mut objections = Vec::new();
         for nvrtc in installed() {
-            match nvrtc.abilities.objection(target) {
+            match nvrtc.abilities.objection(platform) {
                 Some(objection) => objections.push(objection),
-                None => return Ok(Self { nvrtc, target }),
+                None => return Ok(Self { nvrtc, platform }),
             }
         }
         objections.dedup();
@@ -178,13 +186,13 @@ impl Compiler {
         use std::ptr::{null, null_mut};
 
         let nvrtc = self.nvrtc;
-        let (major, minor) = self.target.capability;
+        let (major, minor) = self.platform.capability;
         let doing = || format!("NVRTC cannot compile for compute capability {major}.{minor}");
         let source = CString::new(source).or_machine(doing)?;
-        let architecture = format!("--gpu-architecture=sm_{}", self.target.architecture());
+        let architecture = format!("--gpu-architecture=sm_{}", self.platform.architecture());
         let options = options.iter().copied().chain([architecture.as_str()]);
         let options = options.map(CString::new).collect::<Result<Vec<_>, _>>().or_machine(doing)?;
-        let options: Vec<Text> = options.iter().map(|option| option.as_ptr()).collect();
+        let options: Vec<CText> = options.iter().map(|option| option.as_ptr()).collect();
 
         let mut program = null_mut();
         // SAFETY: the source ends in a zero. The program has no name and no headers.
@@ -193,18 +201,17 @@ impl Compiler {
             return Err(Error::Machine(format!("{}: error {code}", doing())));
         }
         // SAFETY: `program` is alive until it is destroyed here, and the options outlive it.
-        let (code, binary, log) = unsafe {
+        unsafe {
             let code = (nvrtc.compile)(program, options.len() as c_int, options.as_ptr());
             let binary = nvrtc.binary.get(program);
             let log = nvrtc.log.get(program).unwrap_or_default();
             (nvrtc.destroy)(&raw mut program);
-            (code, binary, log)
-        };
-        match binary {
-            Some(binary) if code == 0 => Ok(binary),
-            _ => {
-                let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-                Err(Error::Machine(format!("{}: {}", doing(), log.trim())))
+            match binary {
+                Some(binary) if code == 0 => Ok(binary),
+                _ => {
+                    let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+                    Err(Error::Machine(format!("{}: {}", doing(), log.trim())))
+                }
             }
         }
     }
@@ -217,7 +224,7 @@ mod tests {
     #[test]
     fn a_compiler_must_suit_both_the_card_and_the_driver() {
         let thirteen = Abilities { release: 13, architectures: vec![75, 90, 120] };
-        let objection = |capability, driver| thirteen.objection(Target { capability, driver });
+        let objection = |capability, driver| thirteen.objection(Platform { capability, driver });
         assert_eq!(objection((9, 0), 13), None);
         assert_eq!(objection((12, 0), 14), None);
         assert!(objection((9, 0), 12).unwrap().contains("newer driver"));
@@ -228,12 +235,13 @@ mod tests {
     #[ignore = "needs NVRTC 12 and 13; scripts/test fetches them"]
     fn nvrtc_12_serves_what_13_cannot() {
         for (capability, driver, release) in [((9, 0), 13, 13), ((9, 0), 12, 12), ((7, 0), 13, 12)] {
-            let compiler = Compiler::choose(Target { capability, driver }).unwrap();
+            let compiler = Compiler::choose(Platform { capability, driver }).unwrap();
             assert_eq!(compiler.nvrtc.abilities.release, release);
             assert!(compiler.compile("__global__ void idle() {}", &[]).unwrap().starts_with(b"\x7fELF"));
             assert!(compiler.compile("nonsense", &[]).unwrap_err().to_string().contains("nonsense"));
         }
-        let refusal = Compiler::choose(Target { capability: (3, 5), driver: 12 }).err().unwrap().to_string();
+        let refusal =
+            Compiler::choose(Platform { capability: (3, 5), driver: 12 }).err().unwrap().to_string();
         assert!(refusal.contains("NVRTC 13 needs") && refusal.contains("NVRTC 12 cannot"), "{refusal}");
     }
 }

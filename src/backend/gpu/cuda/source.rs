@@ -62,7 +62,7 @@ pub fn binary(module: &Module, compiler: &Compiler) -> Result<Vec<u8>> {
 mod tests {
     use std::rc::Rc;
 
-    use super::super::nvrtc::Target;
+    use super::super::nvrtc::Platform;
     use super::*;
     use crate::backend::sweep::Rule;
     use crate::formula::{Tape, math};
@@ -91,7 +91,7 @@ mod tests {
         }
         for module in modules {
             for capability in [(7, 5), (9, 0)] {
-                let compiler = Compiler::choose(Target { capability, driver: 13 }).unwrap();
+                let compiler = Compiler::choose(Platform { capability, driver: 13 }).unwrap();
                 let binary = compiler
                     .compile(&source(&module), &OPTIONS)
                     .unwrap_or_else(|error| panic!("{module:?}: {error}"));

@@ -14,7 +14,7 @@ INLINE double look_up(GLOBAL const double *table, i64 len, double index) {
 }
 
 // Where an input is read.
-INLINE GLOBAL const double *locate_input(const Source *input, StoredNode node, int di, int dj) {
+INLINE GLOBAL const double *locate_input(const FormulaInput *input, StoredNode node, int di, int dj) {
     const int i = wrap(((i64)node.i << input->x.halved) + di, input->x.fine, input->x.periodic);
     return locate(&input->planes, i, child(&input->y, node.j) + dj);
 }

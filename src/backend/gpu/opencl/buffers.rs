@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use cl3::types::cl_mem;
 
-use super::handle::Handle;
+use super::handle::Object;
 use crate::backend::gpu::driver::Memory;
 use crate::error::{Error, Result};
 
@@ -18,13 +18,15 @@ const START: u64 = 1 << (OFFSET_BITS - 1);
 const MOST: usize = (1 << (64 - OFFSET_BITS)) - 1;
 
 struct Held {
-    buffer: Handle,
+    buffer: Object,
     bytes: usize,
 }
 
-/// Buffer number n is in place n − 1.
 #[derive(Clone, Default)]
-pub struct Buffers(Rc<RefCell<Vec<Option<Held>>>>);
+pub struct Buffers {
+    /// Buffer number n is in place n − 1.
+    places: Rc<RefCell<Vec<Option<Held>>>>,
+}
 
 /// Gives up a buffer's place when it is dropped.
 struct Lease {
@@ -34,20 +36,20 @@ struct Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.buffers.0.borrow_mut()[self.place] = None;
+        self.buffers.places.borrow_mut()[self.place] = None;
     }
 }
 
 /// Where an address leads.
-pub struct Target {
+pub struct Location {
     /// Null for the null pointer.
     pub buffer: cl_mem,
     pub offset: i64,
 }
 
 impl Buffers {
-    pub fn add(&self, buffer: Handle, bytes: usize) -> Result<Memory> {
-        let mut places = self.0.borrow_mut();
+    pub fn add(&self, buffer: Object, bytes: usize) -> Result<Memory> {
+        let mut places = self.places.borrow_mut();
         let place = places.iter().position(Option::is_none).unwrap_or(places.len());
         if place == MOST {
             return Err(Error::Machine(format!("the case needs more than {MOST} OpenCL buffers")));
@@ -61,21 +63,21 @@ impl Buffers {
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.borrow().iter().flatten().map(|held| held.bytes).sum()
+        self.places.borrow().iter().flatten().map(|held| held.bytes).sum()
     }
 
     pub fn holding(&self, memory: &Memory) -> cl_mem {
-        self.target(memory.address).buffer
+        self.location(memory.address).buffer
     }
 
-    pub fn target(&self, address: u64) -> Target {
+    pub fn location(&self, address: u64) -> Location {
         let number = (address >> OFFSET_BITS) as usize;
         if number == 0 {
-            return Target { buffer: std::ptr::null_mut(), offset: 0 };
+            return Location { buffer: std::ptr::null_mut(), offset: 0 };
         }
-        let places = self.0.borrow();
+        let places = self.places.borrow();
         let held = places[number - 1].as_ref().expect("memory outlives the pointers to it");
         let offset = (address % (1 << OFFSET_BITS)) as i64 - START as i64;
-        Target { buffer: held.buffer.raw, offset }
+        Location { buffer: held.buffer.raw, offset }
     }
 }

@@ -10,12 +10,12 @@ use crate::error::Error;
 type Release = unsafe fn(*mut c_void) -> Result<(), cl_int>;
 
 /// An object that is released when this is dropped. OpenCL keeps it for as long as queued work needs it.
-pub struct Handle {
+pub struct Object {
     pub raw: *mut c_void,
     release: Release,
 }
 
-impl Handle {
+impl Object {
     /// # Safety
     /// `raw` must be new, and of the kind that `release` takes.
     pub unsafe fn new(raw: *mut c_void, release: Release) -> Self {
@@ -23,7 +23,7 @@ impl Handle {
     }
 }
 
-impl Drop for Handle {
+impl Drop for Object {
     fn drop(&mut self) {
         // SAFETY: `new` was given this reference to keep. A failure here follows one that has been reported.
         let _ = unsafe { (self.release)(self.raw) };

@@ -17,8 +17,8 @@ use cl3::command_queue::{enqueue_copy_buffer, enqueue_fill_buffer};
 
 use self::program::Built;
 use self::session::{Session, forget_event};
+use super::byte_rows::ByteRows;
 use super::driver::{Api, Compiled, Driver, Memory, Profile, Queue, Uuid};
-use super::extent::Extent;
 use super::module::Module;
 use crate::backend::Buffer;
 use crate::error::{Error, Result};
@@ -120,12 +120,12 @@ impl Driver for OpenCl {
         }
     }
 
-    fn write(&self, _: Queue, memory: &Memory, extent: Extent, bytes: &[u8]) -> Result<()> {
-        transfer::write(&self.session, memory, extent, bytes)
+    fn write(&self, _: Queue, memory: &Memory, rows: ByteRows, bytes: &[u8]) -> Result<()> {
+        transfer::write(&self.session, memory, rows, bytes)
     }
 
-    fn read(&self, memory: &Memory, extent: Extent, bytes: &mut [u8]) -> Result<()> {
-        transfer::read(&self.session, memory, extent, bytes)
+    fn read(&self, memory: &Memory, rows: ByteRows, bytes: &mut [u8]) -> Result<()> {
+        transfer::read(&self.session, memory, rows, bytes)
     }
 
     /// The two queues are one.

@@ -14,7 +14,7 @@ use cl3::program::{
 use cl3::types::cl_mem;
 
 use super::entry::is_in_buffer;
-use super::handle::{Handle, describe};
+use super::handle::{Object, describe};
 use super::session::{Session, forget_event};
 use crate::backend::gpu::driver::{Blocks, Compiled, Kernel, Queue};
 use crate::backend::gpu::launches::Signature;
@@ -22,7 +22,7 @@ use crate::error::{Context, Error, Result};
 use crate::process::signals::keeping_handlers;
 
 pub struct Built {
-    program: Handle,
+    program: Object,
     session: Rc<Session>,
 }
 
@@ -30,7 +30,7 @@ impl Built {
     pub fn new(session: &Rc<Session>, source: &str) -> Result<Self> {
         let program = create_program_with_source(session.context.raw, &[source]).map_err(describe)?;
         // SAFETY: the handle is a new program's.
-        let program = unsafe { Handle::new(program, release_program) };
+        let program = unsafe { Object::new(program, release_program) };
         let build = || build_program(program.raw, &[session.device], c"-cl-std=CL1.2 -w", None, null_mut());
         if let Err(code) = keeping_handlers(build) {
             let log = get_program_build_info(program.raw, session.device, CL_PROGRAM_BUILD_LOG);
@@ -48,13 +48,13 @@ impl Compiled for Built {
         let name = CString::new(signature.entry()).or_machine(|| "cannot name a kernel".into())?;
         let kernel = create_kernel(self.program.raw, &name).map_err(describe)?;
         // SAFETY: the handle is a new kernel's.
-        let kernel = unsafe { Handle::new(kernel, release_kernel) };
+        let kernel = unsafe { Object::new(kernel, release_kernel) };
         Ok(Box::new(EntryPoint { kernel, signature, session: self.session.clone() }))
     }
 }
 
 struct EntryPoint {
-    kernel: Handle,
+    kernel: Object,
     signature: Signature,
     session: Rc<Session>,
 }
@@ -81,10 +81,10 @@ impl Kernel for EntryPoint {
         let session = &self.session;
         let mut words = parameter.to_vec();
         for (k, &word) in self.signature.pointers.iter().enumerate() {
-            let target = session.buffers.target(words[word]);
-            words[word] = target.offset as u64;
+            let location = session.buffers.location(words[word]);
+            words[word] = location.offset as u64;
             // SAFETY: after the words, `entry` declares an argument for each pointer.
-            unsafe { self.set_buffer(1 + k, target.buffer) }?;
+            unsafe { self.set_buffer(1 + k, location.buffer) }?;
         }
         let carrier = if is_in_buffer(&self.signature) { Some(session.buffer_of(&words)?) } else { None };
         let total = blocks.count * blocks.threads;

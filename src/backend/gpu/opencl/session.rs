@@ -11,14 +11,14 @@ use cl3::memory::{
 use cl3::types::{cl_device_id, cl_event, cl_int};
 
 use super::buffers::Buffers;
-use super::handle::{Handle, describe};
+use super::handle::{Object, describe};
 use crate::error::Result;
 
 pub struct Session {
     pub device: cl_device_id,
     pub buffers: Buffers,
-    pub queue: Handle,
-    pub context: Handle,
+    pub queue: Object,
+    pub context: Object,
 }
 
 impl Session {
@@ -26,29 +26,29 @@ impl Session {
         let context = create_context(&[device], null(), None, null_mut()).map_err(describe)?;
         // SAFETY: each handle is new, and goes with its own kind of release. The queue is for the context's device.
         unsafe {
-            let context = Handle::new(context, release_context);
+            let context = Object::new(context, release_context);
             let queue = create_command_queue(context.raw, device, 0).map_err(describe)?;
-            let queue = Handle::new(queue, release_command_queue);
+            let queue = Object::new(queue, release_command_queue);
             Ok(Self { device, buffers: Buffers::default(), queue, context })
         }
     }
 
-    pub fn buffer(&self, bytes: usize) -> Result<Handle> {
+    pub fn buffer(&self, bytes: usize) -> Result<Object> {
         // SAFETY: no host memory is named, and the handle is a new buffer's.
         unsafe {
             let buffer = create_buffer(self.context.raw, CL_MEM_READ_WRITE, bytes, null_mut());
-            Ok(Handle::new(buffer.map_err(describe)?, release_mem_object))
+            Ok(Object::new(buffer.map_err(describe)?, release_mem_object))
         }
     }
 
     /// For kernels to read.
-    pub fn buffer_of(&self, words: &[u64]) -> Result<Handle> {
+    pub fn buffer_of(&self, words: &[u64]) -> Result<Object> {
         let flags = CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR;
         let source: *mut c_void = words.as_ptr().cast_mut().cast();
         // SAFETY: with these flags the words are only read, before the call returns. The handle is a new buffer's.
         unsafe {
             let buffer = create_buffer(self.context.raw, flags, size_of_val(words), source);
-            Ok(Handle::new(buffer.map_err(describe)?, release_mem_object))
+            Ok(Object::new(buffer.map_err(describe)?, release_mem_object))
         }
     }
 

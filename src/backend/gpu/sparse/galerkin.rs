@@ -1,7 +1,7 @@
 //! The links of Pᵀ A P, whose rows are summed in scratch space of a size that is found by trial.
 
 use super::list::List;
-use super::rows::{Lengths, SparseRows};
+use super::rows::{GpuRows, Lengths};
 use crate::backend::gpu::Gpu;
 use crate::backend::gpu::launches::ListCoarseLinks;
 use crate::backend::gpu::shared::Filling;
@@ -15,7 +15,7 @@ const FIRST_ROOM: usize = 32;
 /// With more room than this there are fewer workers, so that the scratch space grows no further.
 const AMPLE_ROOM: usize = 128;
 
-pub fn coarse_links(gpu: &Gpu, network: &Network<Gpu>, transfers: &Transfers<Gpu>) -> Result<SparseRows> {
+pub fn coarse_links(gpu: &Gpu, network: &Network<Gpu>, transfers: &Transfers<Gpu>) -> Result<GpuRows> {
     let Transfers { interpolation, restriction } = transfers;
     let rows = restriction.owned;
     assert!(restriction.own_width <= network.equations.census.known);

@@ -6,8 +6,8 @@ use std::ops::Range;
 use bytemuck::Pod;
 
 use crate::backend::gpu::Gpu;
+use crate::backend::gpu::byte_rows::ByteRows;
 use crate::backend::gpu::driver::{Blocks, Memory, Queue};
-use crate::backend::gpu::extent::Extent;
 use crate::backend::gpu::launches::{Launch, StartRuns, SumRuns};
 use crate::backend::gpu::module::Module;
 use crate::backend::gpu::shared::{Pointer, RUN_LENGTH, THREADS};
@@ -42,13 +42,13 @@ impl<T: Pod> List<T> {
         self.memory.pointer()
     }
 
-    fn extent(start: usize, values: &[T]) -> Extent {
-        Extent { start: start * size_of::<T>(), ..Extent::flat(values) }
+    fn byte_rows(start: usize, values: &[T]) -> ByteRows {
+        ByteRows { start: start * size_of::<T>(), ..ByteRows::flat(values) }
     }
 
     pub fn read(&self, gpu: &Gpu, places: Range<usize>) -> Vec<T> {
         let mut values = bytemuck::zeroed_vec(places.len());
-        gpu.card.read(&self.memory, Self::extent(places.start, &values), &mut values);
+        gpu.card.read(&self.memory, Self::byte_rows(places.start, &values), &mut values);
         values
     }
 
@@ -66,7 +66,7 @@ impl<T: Pod> List<T> {
         }
         let longer = Self::zeros(gpu, self.len + values.len());
         gpu.card.copy(&longer.memory, &self.memory, 0..self.len * size_of::<T>());
-        gpu.card.write(Queue::Main, &longer.memory, Self::extent(self.len, values), values);
+        gpu.card.write(Queue::Main, &longer.memory, Self::byte_rows(self.len, values), values);
         *self = longer;
     }
 }

@@ -1,7 +1,7 @@
 //! Sparse levels on a GPU: a thread to a node.
 //!
 //! Their kernels follow node numbers from one list into another. Each matrix knows a bound on the numbers in it,
-//! and `List::first` and `SparseRows::first` check that whatever those lead to is long enough.
+//! and `List::first` and `GpuRows::first` check that whatever those lead to is long enough.
 
 mod galerkin;
 mod list;
@@ -9,19 +9,19 @@ mod rows;
 
 use std::ops::Range;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 
 use self::list::List;
-use self::rows::SparseRows;
+use self::rows::GpuRows;
 use super::data::GpuField;
 use super::launches::{
     Arrange, Connect, CountKept, DecideFirst, DecideSecond, Enumerate, ListFree, ListInterpolation,
     ListRestriction, MarkFree, Multiply, Relax, ReviewDropped, SumRows, Turns, UnlistFree,
 };
 use super::module::Module;
-use super::shared::{Layout, Pointer, Selection};
+use super::shared::{Layout, Selection};
 use super::{Gpu, shared};
-use crate::backend::Shape;
+use crate::backend::FieldShape;
 use crate::backend::network::{
     Census, Equations, Lists, Network, Networks, Nonzero, Places, Relaxation, Round, Slab, Subset, Transfers,
 };
@@ -29,7 +29,7 @@ use crate::error::Result;
 
 impl Lists for Gpu {
     type List<T: Pod> = List<T>;
-    type SparseRows = SparseRows;
+    type SparseRows = GpuRows;
 
     const IS_ON_HOST: bool = false;
 
@@ -49,11 +49,11 @@ impl Lists for Gpu {
         list.put(self, nodes, values);
     }
 
-    fn pick_rows(&self, matrix: &SparseRows, nodes: &[u32]) -> Vec<Vec<Nonzero>> {
+    fn pick_rows(&self, matrix: &GpuRows, nodes: &[u32]) -> Vec<Vec<Nonzero>> {
         matrix.pick(self, nodes)
     }
 
-    fn append_rows(&self, matrix: &mut SparseRows, rows: &[Vec<Nonzero>]) -> Result<()> {
+    fn append_rows(&self, matrix: &mut GpuRows, rows: &[Vec<Nonzero>]) -> Result<()> {
         matrix.append(self, rows)
     }
 }
@@ -80,7 +80,7 @@ impl Network<Gpu> {
 }
 
 /// For a kernel that touches no field.
-fn layout_of(shape: &Shape) -> Layout {
+fn layout_of(shape: &FieldShape) -> Layout {
     Layout {
         pitch: 0,
         columns: shape.columns.len as i64,
@@ -91,7 +91,7 @@ fn layout_of(shape: &Shape) -> Layout {
 }
 
 impl Gpu {
-    fn multiply_rows(&self, matrix: &SparseRows, is_added: bool, x: &List<f64>, y: &mut List<f64>) {
+    fn multiply_rows(&self, matrix: &GpuRows, is_added: bool, x: &List<f64>, y: &mut List<f64>) {
         let multiply = Multiply {
             matrix: matrix.first(matrix.owned),
             rows: matrix.owned as i64,
@@ -142,7 +142,7 @@ impl Networks for Gpu {
         let census = free.census;
         let layout = layout_of(slab.shape);
         let leaks = List::zeros(self, census.known);
-        let links = SparseRows::build(self, census.owned, census.known, |filling| {
+        let links = GpuRows::build(self, census.owned, census.known, |filling| {
             let connect = Connect {
                 filling,
                 layout,
@@ -209,9 +209,9 @@ impl Networks for Gpu {
         Ok(is_any_open != Some(0))
     }
 
-    fn interpolation(&self, network: &Network<Self>, kept: &Subset<Self>) -> Result<SparseRows> {
+    fn interpolation(&self, network: &Network<Self>, kept: &Subset<Self>) -> Result<GpuRows> {
         let Census { owned, known } = network.equations.census;
-        SparseRows::build(self, owned, kept.census.known, |filling| {
+        GpuRows::build(self, owned, kept.census.known, |filling| {
             let numbers = kept.numbers.first(known);
             // SAFETY: it goes one link beyond the owned nodes, and looks up a further node only if it is known.
             unsafe {
@@ -224,11 +224,11 @@ impl Networks for Gpu {
         &self,
         network: &Network<Self>,
         kept: &Subset<Self>,
-        interpolation: &SparseRows,
-    ) -> Result<SparseRows> {
+        interpolation: &GpuRows,
+    ) -> Result<GpuRows> {
         let rows = kept.census.owned;
         let known = network.equations.census.known;
-        SparseRows::build(self, rows, known, |filling| {
+        GpuRows::build(self, rows, known, |filling| {
             let parameter = ListRestriction {
                 filling,
                 network: network.of_owned(),
@@ -240,11 +240,11 @@ impl Networks for Gpu {
         })
     }
 
-    fn coarse_links(&self, network: &Network<Self>, transfers: &Transfers<Self>) -> Result<SparseRows> {
+    fn coarse_links(&self, network: &Network<Self>, transfers: &Transfers<Self>) -> Result<GpuRows> {
         galerkin::coarse_links(self, network, transfers)
     }
 
-    fn row_sums(&self, matrix: &SparseRows, count: usize) -> List<f64> {
+    fn row_sums(&self, matrix: &GpuRows, count: usize) -> List<f64> {
         let sums = List::zeros(self, count);
         let sum_rows = SumRows { matrix: matrix.first(count), rows: count as i64, sums: sums.first(count) };
         // SAFETY: each thread keeps to its own row and sum.
@@ -254,31 +254,33 @@ impl Networks for Gpu {
 
     fn relax(&self, network: &Network<Self>, relaxation: Relaxation<Self>, out: &mut List<f64>) {
         let Census { owned, known } = network.equations.census;
-        let (weight, b, x) = match relaxation {
-            Relaxation::Product { x } => (None, None, Some(x)),
-            Relaxation::Residual { b, x } => (None, Some(b), Some(x)),
-            Relaxation::Smooth { weight, b, x } => (Some(weight), Some(b), Some(x)),
-            Relaxation::FromZero { weight, b } => (Some(weight), Some(b), None),
-        };
-        let relax = Relax {
-            network: network.of_owned(),
-            has_b: b.is_some().into(),
-            has_x: x.is_some().into(),
-            has_weight: weight.is_some().into(),
-            b: b.map_or(Pointer::NULL, |b| b.first(owned)),
-            x: x.map_or(Pointer::NULL, |x| x.first(known)),
-            weight: weight.unwrap_or(0.0),
-            out: out.first(owned),
-        };
+        let mut relax = Relax { network: network.of_owned(), out: out.first(owned), ..Relax::zeroed() };
+        if let Relaxation::Residual { b, .. }
+        | Relaxation::Smooth { b, .. }
+        | Relaxation::FromZero { b, .. } = relaxation
+        {
+            relax.has_b = 1;
+            relax.b = b.first(owned);
+        }
+        if let Relaxation::Product { x } | Relaxation::Residual { x, .. } | Relaxation::Smooth { x, .. } =
+            relaxation
+        {
+            relax.has_x = 1;
+            relax.x = x.first(known);
+        }
+        if let Relaxation::Smooth { weight, .. } | Relaxation::FromZero { weight, .. } = relaxation {
+            relax.has_weight = 1;
+            relax.weight = weight;
+        }
         // SAFETY: it touches only x beyond the owned nodes, and nothing that it has not been given.
         unsafe { self.each_of(owned, relax) };
     }
 
-    fn multiply(&self, matrix: &SparseRows, x: &List<f64>, y: &mut List<f64>) {
+    fn multiply(&self, matrix: &GpuRows, x: &List<f64>, y: &mut List<f64>) {
         self.multiply_rows(matrix, false, x, y);
     }
 
-    fn multiply_add(&self, matrix: &SparseRows, x: &List<f64>, y: &mut List<f64>) {
+    fn multiply_add(&self, matrix: &GpuRows, x: &List<f64>, y: &mut List<f64>) {
         self.multiply_rows(matrix, true, x, y);
     }
 

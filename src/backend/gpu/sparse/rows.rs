@@ -6,7 +6,7 @@ use crate::backend::gpu::shared::{Compressed, Filling, NO_ROOM, Pointer, TOO_WID
 use crate::backend::network::Nonzero;
 use crate::error::Result;
 
-pub struct SparseRows {
+pub struct GpuRows {
     /// Where each row starts, and then where the last one ends.
     starts: List<u32>,
     nodes: List<u32>,
@@ -43,14 +43,14 @@ impl Lengths {
     }
 
     /// Has the same kernel fill them.
-    pub fn fill(self, gpu: &Gpu, launch: impl Fn(Filling)) -> Result<SparseRows> {
+    pub fn fill(self, gpu: &Gpu, launch: impl Fn(Filling)) -> Result<GpuRows> {
         assert!(!self.lacks_room);
         let Self { counts: mut starts, width, .. } = self;
         let rows = starts.len() - 1;
         let total = starts.accumulate(gpu)?;
         let nodes = List::zeros(gpu, total);
         let values = List::zeros(gpu, total);
-        let matrix = SparseRows { starts, nodes, values, owned: rows, own_width: width, width };
+        let matrix = GpuRows { starts, nodes, values, owned: rows, own_width: width, width };
         launch(Filling {
             matrix: matrix.first(rows),
             rows: rows as i64,
@@ -63,7 +63,7 @@ impl Lengths {
     }
 }
 
-impl SparseRows {
+impl GpuRows {
     /// From a kernel that needs no scratch space.
     pub fn build(gpu: &Gpu, rows: usize, width: usize, launch: impl Fn(Filling)) -> Result<Self> {
         Lengths::count(gpu, rows, width, &launch).fill(gpu, &launch)

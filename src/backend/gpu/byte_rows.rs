@@ -4,13 +4,13 @@ use std::ops::Range;
 
 /// Rows within an allocation, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Extent {
+pub struct ByteRows {
     pub start: usize,
     pub width: usize,
     pub pitch: usize,
 }
 
-impl Extent {
+impl ByteRows {
     /// One row at the start, with room for `values`.
     pub fn flat<T>(values: &[T]) -> Self {
         Self { start: 0, width: size_of_val(values), pitch: size_of_val(values) }
@@ -24,7 +24,7 @@ impl Extent {
         height
     }
 
-    /// Cuts a copy of `bytes` into extents whose pitch is at most `max_pitch`, each with its bytes on the host.
+    /// Cuts a copy of `bytes` into parts whose pitch is at most `max_pitch`, each with its bytes on the host.
     pub fn parts(self, bytes: usize, max_pitch: usize) -> Vec<(Self, Range<usize>)> {
         if self.pitch <= max_pitch {
             return vec![(self, 0..bytes)];
@@ -48,9 +48,9 @@ mod tests {
 
     #[test]
     fn no_copy_has_a_pitch_above_the_limit() {
-        let rows = Extent { start: 100, width: 10, pitch: 16 };
+        let rows = ByteRows { start: 100, width: 10, pitch: 16 };
         assert_eq!(rows.parts(20, 16), [(rows, 0..20)]);
-        let row = |start, width| Extent { start, width, pitch: width };
+        let row = |start, width| ByteRows { start, width, pitch: width };
         assert_eq!(
             rows.parts(20, 8),
             [(row(100, 8), 0..8), (row(108, 2), 8..10), (row(116, 8), 10..18), (row(124, 2), 18..20)]
