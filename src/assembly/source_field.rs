@@ -45,9 +45,10 @@ impl<B: Backend> SourceField<B> {
     }
 
     fn evaluate(&mut self, problem: &Problem<B>, t: f64) -> Result<(Sources<B>, Planes<B>)> {
-        let (mut sources, heat) = match self.device.take() {
-            Some((sources, heat)) => (sources, Some(heat)),
-            None => (Sources::new(problem, problem.case.cloned_sources())?, None),
+        let (earlier_sources, heat) = self.device.take().unzip();
+        let mut sources = match earlier_sources {
+            Some(sources) => sources,
+            None => Sources::new(problem, problem.case.cloned_sources())?,
         };
         let is_new = sources.cover(problem, t, t)?;
         sources.paint(problem, t)?;

@@ -125,7 +125,7 @@ pub enum Round {
     First,
     /// Opens again a dropped node that is *stranded*: too much of its pull is toward dropped nodes that follow
     /// none of its own sources.
-    Review,
+    Reopen,
     /// Rescues such a node, unless those that were rescued before it are enough.
     Second,
 }

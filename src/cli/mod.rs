@@ -124,8 +124,20 @@ fn execute(command: Command, started: Instant) -> Result<Status> {
             comm.on_root(|| report_rates(&arguments, &ranks))?
         }
         Command::Completions { shell } => comm.on_root(|| print_completions(shell))?,
+        Command::Notices => comm.on_root(|| print(&notices()))?,
     }
     Ok(Status::Finished)
+}
+
+/// These must go with every copy of the program.
+fn notices() -> String {
+    let mut text = String::from("Pictures are lettered in DejaVu Sans.\n\n");
+    text += include_str!("../../python/heatwright/notices/DejaVu.txt");
+    if cfg!(feature = "bundled-hdf5") {
+        text += "\nHDF5 is built in.\n\n";
+        text += include_str!("../../python/heatwright/notices/HDF5.txt");
+    }
+    text
 }
 
 /// A reader that has gone, as `head` does, is no failure.

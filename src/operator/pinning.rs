@@ -154,7 +154,7 @@ impl CutLink<'_> {
         let share =
             (share_behind - outer * conductivity / (length * slant) - raised / of_link).clamp(0.0, 1.0);
         let rise = share * length * self.facing(hold);
-        let direction = [SIDES[side].0 as f64, SIDES[side].1 as f64];
+        let direction = <[isize; 2]>::from(SIDES[side]).map(|step| step as f64);
         let position = [0, 1].map(|k| {
             foot[k] + share * length * direction[k] + rise * conductivities[k] * normal[k] / conductivity
         });

@@ -105,14 +105,15 @@ impl<T: Copy + Default + PartialEq> Line<T> {
         let mut runs = Vec::new();
         let mut i = range.start;
         while i < range.end {
-            let (reach, value) = match columns.wrap(i) {
-                Some(column) => {
-                    let Run { end, value } = self.run_at(column);
-                    (i + (end - column) as isize, value)
-                }
-                None => (if i < 0 { 0 } else { range.end }, T::default()),
-            };
-            i = reach.min(range.end);
+            let mut value = T::default();
+            if let Some(column) = columns.wrap(i) {
+                let run = self.run_at(column);
+                value = run.value;
+                i += (run.end - column) as isize;
+            } else {
+                i = if i < 0 { 0 } else { range.end };
+            }
+            i = i.min(range.end);
             runs.push(((i - range.start) as usize, value));
         }
         Self::from_runs(runs)

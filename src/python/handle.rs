@@ -33,7 +33,9 @@ impl Desk {
         // Few callers look at the status.
         if !status.is_success() {
             let summary = self.simulation.summary()?;
-            if let Some(advice) = summary.warnings.last().filter(|_| self.comm.is_root()) {
+            if let Some(advice) = summary.warnings.last()
+                && self.comm.is_root()
+            {
                 tracing::warn!("{advice}");
             }
         }

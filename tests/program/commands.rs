@@ -137,6 +137,12 @@ fn help_version_and_completions() {
 }
 
 #[test]
+fn the_program_carries_the_notice_of_its_font() {
+    let notices = printed(lopsided("").tool(&[&"notices"]));
+    assert!(notices.contains(&fs::read_to_string("python/heatwright/notices/DejaVu.txt").unwrap()));
+}
+
+#[test]
 fn the_docs_name_every_option() {
     let plate = lopsided("");
     let docs = fs::read_to_string("docs/outputs.md").unwrap();

@@ -56,8 +56,10 @@ impl<B: Backend> Linearisation<B> {
         let backend = &problem.backend;
         let pulls = self.of_links(problem, &links, |mean, [own, other]| mean * math::ln(other / own))?;
         let tape = Tape::default();
-        let net =
-            |axis: usize| tape.read(0, axis, (-STORED[axis].0, -STORED[axis].1)) - tape.read(0, axis, (0, 0));
+        let net = |axis: usize| {
+            let (di, dj) = STORED[axis];
+            tape.read(0, axis, (-di, -dj)) - tape.read(0, axis, (0, 0))
+        };
         backend.evaluate(
             &Evaluation::new(&tape.finish(&[net(0) + net(1)]), &[&pulls]),
             self.scratch[0].whole(0),

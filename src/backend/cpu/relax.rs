@@ -49,16 +49,10 @@ impl<S: Vectors, const R: usize> RowBlock<'_, S, R> {
             return;
         }
         let n = layers.vectors;
-        assert!(self.below.len() > n && self.above.len() > n);
-        let mut front = Front::<S, R> { west: [simd.splat_f64s(0.0); R], centre: [simd.splat_f64s(0.0); R] };
+        let mut front = self.start(simd, n);
         let mut even = u128::MAX;
         let mut even_load = u128::MAX;
         for r in 0..R {
-            assert!(self.rows[r].len() > n);
-            front.centre[r] = self.rows[r][0].get();
-            // Across the fold, a node's neighbour is in the next lane.
-            front.west[r] = simd.rotate_right_f64s(self.rows[r][n - 1].get(), 1);
-            self.rows[r][n].set(simd.rotate_left_f64s(front.centre[r], 1));
             let evenness = layers.evenness(self.j + r as isize);
             even &= evenness.conduction;
             even_load &= evenness.load;
@@ -103,6 +97,21 @@ impl<S: Vectors, const R: usize> RowBlock<'_, S, R> {
             }
             bit = end;
         }
+    }
+
+    /// Joins the ends of each row of `n` vectors, and gives the front at its first. Panics unless every row is longer.
+    #[inline(always)]
+    fn start(&self, simd: S, n: usize) -> Front<S, R> {
+        assert!(self.below.len() > n && self.above.len() > n);
+        let mut front = Front::<S, R> { west: [simd.splat_f64s(0.0); R], centre: [simd.splat_f64s(0.0); R] };
+        for r in 0..R {
+            assert!(self.rows[r].len() > n);
+            front.centre[r] = self.rows[r][0].get();
+            // Across the fold, a node's neighbour is in the next lane.
+            front.west[r] = simd.rotate_right_f64s(self.rows[r][n - 1].get(), 1);
+            self.rows[r][n].set(simd.rotate_left_f64s(front.centre[r], 1));
+        }
+        front
     }
 
     /// Whether a layer has this `value` in every lane of vector `i`.

@@ -344,7 +344,7 @@ launches! {
     DecideFirst {
         selection: Selection,
     }
-    ReviewDropped {
+    ReopenStranded {
         selection: Selection,
     }
     DecideSecond {

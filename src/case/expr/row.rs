@@ -54,26 +54,25 @@ impl RowValue {
             let uses_x = subtrees[last].uses(Variable::X);
             let uses_y_or_t = subtrees[last].uses(Variable::Y) || subtrees[last].uses(Variable::Time);
             let whole = &ops[start..end];
-            let step;
-            (step, end) = match ops[last] {
-                Op::Variable(Variable::X) => (Instruction::X, last),
+            let step = match ops[last] {
+                Op::Variable(Variable::X) => Instruction::X,
                 _ if uses_x && !uses_y_or_t && tables_left > 0 => {
                     tables_left -= 1;
                     let mut table = vec![0.0; xs.len()];
                     Self::plan(whole, xs, 0).row(0.0, 0.0, &mut table);
-                    (Instruction::Table(table), start)
+                    Instruction::Table(table)
                 }
-                Op::Unary(operator) if uses_x => (Instruction::Unary(operator), last),
-                Op::Binary(operator) if uses_x => (Instruction::Binary(operator), last),
-                Op::If if uses_x => (Instruction::If, last),
-                Op::Table(ref table, reading) if uses_x => {
-                    (Instruction::Lookup(table.clone(), reading), last)
-                }
+                Op::Unary(operator) if uses_x => Instruction::Unary(operator),
+                Op::Binary(operator) if uses_x => Instruction::Binary(operator),
+                Op::If if uses_x => Instruction::If,
+                Op::Table(ref table, reading) if uses_x => Instruction::Lookup(table.clone(), reading),
                 _ => {
                     uniforms.push(whole.to_vec());
-                    (Instruction::Uniform(uniforms.len() - 1), start)
+                    Instruction::Uniform(uniforms.len() - 1)
                 }
             };
+            let is_lifted_out = matches!(step, Instruction::Table(_) | Instruction::Uniform(_));
+            end = if is_lifted_out { start } else { last };
             steps.push(step);
         }
         steps.reverse();

@@ -46,9 +46,12 @@ impl GridForm {
     pub fn read(table: &Section, shelf: Shelf) -> Result<Self> {
         check_image_keys(table)?;
         let (image, image_file) = table.optional("image", |field| image(field, shelf))?.unzip();
-        let (nodes, origin) = match image.as_ref().zip(table.get("image")) {
-            Some((image, field)) => (Placing::Even([image.width + 1, image.height + 1]), field.origin()),
-            None => nodes(table)?,
+        let (nodes, origin) = if let Some(image) = &image
+            && let Some(field) = table.get("image")
+        {
+            (Placing::Even([image.width + 1, image.height + 1]), field.origin())
+        } else {
+            nodes(table)?
         };
         let extents = extents(table, &nodes)?;
         let islands = table.optional("islands", |field| field.word(&[("refuse", false), ("drop", true)]))?;

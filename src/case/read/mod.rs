@@ -38,7 +38,7 @@ const UNITS: [(&str, Unit); 2] = [("C", Unit::Celsius), ("K", Unit::Kelvin)];
 /// and not the reverse.
 struct Sections<'a> {
     grid: Section<'a>,
-    material_entries: Vec<Entry<'a>>,
+    materials: Vec<Entry<'a>>,
     regions: Vec<Entry<'a>>,
     boundaries: Vec<Entry<'a>>,
     contacts: Vec<Entry<'a>>,
@@ -53,7 +53,7 @@ impl<'a> Sections<'a> {
     fn of(root: &Section<'a>) -> Result<Self> {
         Ok(Self {
             grid: root.section("grid", &schema::GRID)?,
-            material_entries: root.list("material", &schema::MATERIAL)?,
+            materials: root.list("material", &schema::MATERIAL)?,
             regions: root.list("region", &schema::REGION)?,
             boundaries: root.list("boundary", &schema::BOUNDARY)?,
             contacts: root.list("contact", &schema::CONTACT)?,
@@ -71,35 +71,24 @@ pub fn case(root: &Located, scope: &Scope, shelf: Shelf, path: &Path, text: Stri
     let root = Section::root(root, scope)?;
     let title = root.optional("title", Keyed::text)?.unwrap_or_default().to_owned();
     let unit = root.optional("temperature_unit", |field| field.word(&UNITS))?.unwrap_or(Unit::Celsius);
-    let Sections {
-        grid,
-        material_entries,
-        regions,
-        boundaries,
-        contacts,
-        initial,
-        solve,
-        time,
-        output,
-        probes,
-    } = Sections::of(&root)?;
+    let sections = Sections::of(&root)?;
 
-    let transient = time.is_some();
-    let radiates = boundaries.iter().any(|entry| entry.table.get("radiation").is_some());
+    let transient = sections.time.is_some();
+    let radiates = sections.boundaries.iter().any(|entry| entry.table.get("radiation").is_some());
     let temperature = if radiates { Admissible::AbsoluteTemperature(unit) } else { Admissible::Any };
-    let form = GridForm::read(&grid, shelf)?;
+    let form = GridForm::read(&sections.grid, shelf)?;
     let mut properties =
         material::MaterialReader { is_transient: transient, shelf, laws: LawRegister::default() };
-    let mut materials = properties.materials(&material_entries)?;
+    let mut materials = properties.materials(&sections.materials)?;
     let reader = region::RegionReader { frame: &form.frame, materials: &materials, temperature, shelf };
-    let regions = regions.iter().map(|entry| reader.region(entry)).collect::<Result<Vec<_>>>()?;
-    properties.keep_used(&mut materials, &material_entries, &regions)?;
-    let boundaries = boundary::boundaries(&boundaries, &form.frame, &regions, temperature)?;
-    let contacts = contacts.iter().map(|entry| contact::contact(entry, &materials, &regions));
+    let regions = sections.regions.iter().map(|entry| reader.region(entry)).collect::<Result<Vec<_>>>()?;
+    properties.keep_used(&mut materials, &sections.materials, &regions)?;
+    let boundaries = boundary::boundaries(&sections.boundaries, &form.frame, &regions, temperature)?;
+    let contacts = sections.contacts.iter().map(|entry| contact::contact(entry, &materials, &regions));
     let contacts = contacts.collect::<Result<_>>()?;
     let grid = form.grid(&regions, &boundaries)?;
-    let starts_steady = starts_steady(&initial, &regions)?;
-    let given_start = if starts_steady { None } else { initial.get("temperature") };
+    let starts_steady = starts_steady(&sections.initial, &regions)?;
+    let given_start = if starts_steady { None } else { sections.initial.get("temperature") };
     let mut case = Case {
         name: path.file_stem().map_or("case".into(), |stem| stem.to_string_lossy().into_owned()),
         path: path.to_owned(),
@@ -122,18 +111,18 @@ pub fn case(root: &Located, scope: &Scope, shelf: Shelf, path: &Path, text: Stri
         table_files: Vec::new(),
         initial: match &given_start {
             Some(field) => region::distribution(field, shelf, |field| field.value(temperature))?,
-            None => even_start(0.0, &initial)?,
+            None => even_start(0.0, &sections.initial)?,
         },
         has_initial: given_start.is_some(),
         starts_steady: starts_steady && transient,
-        solve: run::solve(&solve, transient)?,
-        time: time.as_ref().map(run::time).transpose()?,
-        output: run::output(&output, transient)?,
+        solve: run::solve(&sections.solve, transient)?,
+        time: sections.time.as_ref().map(run::time).transpose()?,
+        output: run::output(&sections.output, transient)?,
     };
-    case.probes = probes.iter().map(|entry| probe::probe(entry, &case)).collect::<Result<_>>()?;
+    case.probes = sections.probes.iter().map(|entry| probe::probe(entry, &case)).collect::<Result<_>>()?;
     // At zero, properties may have no value.
     if case.is_nonlinear() && !case.has_initial && (starts_steady || !transient) {
-        case.initial = even_start(case.nominal_temperature(), &initial)?;
+        case.initial = even_start(case.nominal_temperature(), &sections.initial)?;
     }
     case.set_nominal(|_, _| Ok(Vec::new()))?;
     Ok(case)

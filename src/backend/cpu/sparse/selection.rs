@@ -104,7 +104,7 @@ impl Selection<'_> {
         stray > MOST_STRAY * pull && !self.is_anchored(node)
     }
 
-    fn reviewed_fate(&self, node: usize, marks: &mut [bool]) -> u8 {
+    fn fate_if_reopened(&self, node: usize, marks: &mut [bool]) -> u8 {
         if self.is_stranded(node, marks, |other| self.fate(other) == KEPT) { OPEN } else { DROPPED }
     }
 
@@ -123,12 +123,12 @@ impl Selection<'_> {
 
     /// Gives some nodes the fates that they are due, and says whether any is left open.
     fn visit(&self, round: Round, nodes: Range<usize>, marks: &mut [bool]) -> bool {
-        let concerned = if round == Round::Review { DROPPED } else { OPEN };
+        let concerned = if round == Round::Reopen { DROPPED } else { OPEN };
         let mut is_any_open = false;
         for node in nodes.filter(|&node| self.fate(node) == concerned) {
             let fate = match round {
                 Round::First => self.first_fate(node),
-                Round::Review => self.reviewed_fate(node, marks),
+                Round::Reopen => self.fate_if_reopened(node, marks),
                 Round::Second => self.second_fate(node, marks),
             };
             self.fates[node].store(fate, Ordering::Relaxed);

@@ -16,7 +16,7 @@ use self::rows::GpuRows;
 use super::data::GpuField;
 use super::launches::{
     Arrange, Connect, CountKept, DecideFirst, DecideSecond, Enumerate, ListFree, ListInterpolation,
-    ListRestriction, MarkFree, Multiply, Relax, ReviewDropped, SumRows, Turns, UnlistFree,
+    ListRestriction, MarkFree, Multiply, Relax, ReopenStranded, SumRows, Turns, UnlistFree,
 };
 use super::module::Module;
 use super::shared::{Layout, Selection};
@@ -200,7 +200,7 @@ impl Networks for Gpu {
         unsafe {
             match round {
                 Round::First => self.each_of(owned, DecideFirst { selection }),
-                Round::Review => self.each_of(owned, ReviewDropped { selection }),
+                Round::Reopen => self.each_of(owned, ReopenStranded { selection }),
                 Round::Second => self.each_of(owned, DecideSecond { selection }),
             }
         }

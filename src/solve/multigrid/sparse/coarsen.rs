@@ -103,7 +103,7 @@ fn select<B: Backend>(
         Ok(comm.any(is_any_open))
     };
     while leaves_open(Round::First)? {}
-    if leaves_open(Round::Review)? {
+    if leaves_open(Round::Reopen)? {
         while leaves_open(Round::Second)? {}
     }
     Ok(fates)

@@ -110,7 +110,7 @@ KERNEL(DecideFirst) {
     if (has_node_with(&a->selection, OPEN)) settle(&a->selection, node, first_fate(&a->selection, node));
 }
 
-KERNEL(ReviewDropped) {
+KERNEL(ReopenStranded) {
     const unsigned node = thread_number();
     if (has_node_with(&a->selection, DROPPED) && is_stranded(&a->selection, node)) settle(&a->selection, node, OPEN);
 }
