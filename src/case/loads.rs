@@ -1,7 +1,8 @@
 //! What heats and cools a case's plate.
 
+use super::boundary::Condition;
 use super::distribution::Distribution;
-use super::model::{Case, Condition};
+use super::model::Case;
 use super::value::Value;
 use crate::grid::{Body, Point};
 
@@ -36,7 +37,7 @@ impl Case {
     }
 
     /// Whether any of its values depends on the temperature. Radiation alone does not count.
-    pub(crate) fn is_nonlinear(&self) -> bool {
+    pub(crate) fn has_values_in_temperature(&self) -> bool {
         !self.laws.is_empty() || self.has_loads_in_temperature()
     }
 
@@ -78,8 +79,7 @@ impl Case {
                 Condition::Exchange(exchange)
                     if exchange.flux.iter().all(|flux| flux.constant() == Some(0.0)) =>
                 {
-                    let surroundings = [&exchange.convection, &exchange.radiation].into_iter().flatten();
-                    temperatures.extend(surroundings.map(|part| part.ambient.constant()));
+                    temperatures.extend(exchange.surroundings().map(|part| part.ambient.constant()));
                 }
                 Condition::Exchange(_) => return false,
             }

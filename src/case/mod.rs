@@ -5,6 +5,7 @@
 //! holds an `expr`.
 
 mod arrays;
+mod boundary;
 mod compare;
 pub mod dataset;
 mod distribution;
@@ -37,6 +38,7 @@ use std::path::Path;
 
 pub use arrays::Arrays;
 use arrays::{Loans, Shelf};
+pub use boundary::*;
 pub use compare::Changes;
 pub use distribution::{Dataset, Distribution};
 pub use duration::parse_duration;

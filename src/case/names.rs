@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::model::Wall;
+use super::boundary::Wall;
 use super::tree::Located;
 
 /// The lists whose entries go by name.

@@ -2,8 +2,9 @@
 //!
 //! The shapes are cut, and multigrid is planned, for such nominal properties. The true ones then scale the result.
 
+use super::boundary::Condition;
 use super::distribution::Distribution;
-use super::model::{Case, Condition, Material};
+use super::model::{Case, Material};
 use crate::error::Result;
 use crate::grid::{Grid, Point};
 
@@ -33,8 +34,7 @@ impl Case {
             match &boundary.condition {
                 Condition::Temperature(value) => surroundings.push(value),
                 Condition::Exchange(exchange) => {
-                    let parts = [&exchange.convection, &exchange.radiation].into_iter().flatten();
-                    surroundings.extend(parts.map(|part| &part.ambient));
+                    surroundings.extend(exchange.surroundings().map(|part| &part.ambient));
                 }
             }
         }

@@ -212,7 +212,7 @@ impl Thermometer<'_> {
             self.by_part.entry(case.regions.len() + wall.boundary).or_default().area.add(wall.area);
             let boundary = &case.boundaries[wall.boundary];
             if boundary.is_fixed() {
-                let temperature = boundary.condition.values()[0].unchecked(wall.position, self.t);
+                let temperature = boundary.fixed_temperature().unchecked(wall.position, self.t);
                 self.add_wall(wall.boundary, temperature, wall.position, wall.area);
             }
         }

@@ -131,7 +131,7 @@ fn read_points<B: Backend>(
         }
         if comm.is_root() {
             for &(boundary, point, weight) in &reading.walls {
-                let temperature = case.boundaries[boundary].condition.values()[0];
+                let temperature = case.boundaries[boundary].fixed_temperature();
                 sums[index].add(weight * temperature.unchecked(point, t));
             }
         }

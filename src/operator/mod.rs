@@ -5,6 +5,7 @@
 //! boundaries. The nodes that either touches are `drafts` until `pinning` and `slivers` have settled them.
 
 mod atlas;
+mod boundary_conditions;
 mod cells;
 mod covers;
 mod cut;
@@ -38,6 +39,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use self::atlas::{Block, negligible};
+pub use self::boundary_conditions::Terms;
 pub use self::covers::Cover;
 use self::covers::Replacement;
 pub use self::cut::dominant;
@@ -45,7 +47,7 @@ use self::drafts::Drafts;
 pub use self::drawing::{Cell, Drawing, Matter};
 use self::faces::WallFinder;
 pub use self::faces::WallPiece;
-pub use self::facet::{Facet, Flux, Terms, group_terms, groups, total_terms};
+pub use self::facet::{Facet, Flux, group_terms, groups, total_terms};
 pub use self::fidelity::{Corners, Flaw, FlawKind};
 pub use self::fields::{GaussPoint, gauss_point};
 pub use self::geometry::{Geometry, Measures, Volume, column, height};

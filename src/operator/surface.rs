@@ -1,10 +1,11 @@
 //! The nodes that some boundary acts on.
 
+use super::boundary_conditions::Terms;
 use super::covers::Cover;
 use super::cut::Share;
 use super::drafts::NodeDraft;
 use super::drawing::{Cell, Matter};
-use super::facet::{Facet, Flux, Terms, total_terms};
+use super::facet::{Facet, Flux, total_terms};
 use super::geometry::{Geometry, Volume};
 use super::pinning::held_facet;
 use super::{materials, row_around};

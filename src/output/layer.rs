@@ -48,6 +48,11 @@ impl Layer {
         matches!(self, Self::Flux(_) | Self::Material)
     }
 
+    /// Whether it is made from the temperatures of other ranks' rows too.
+    pub fn needs_halo(self) -> bool {
+        matches!(self, Self::Flux(_))
+    }
+
     /// Rows, then columns.
     pub fn shape(self, grid: &Grid) -> [usize; 2] {
         [&grid.y, &grid.x].map(|axis| axis.nodes - usize::from(self.is_on_cells()))
@@ -57,8 +62,8 @@ impl Layer {
         match self {
             Self::Flux(_) => "W m-2",
             Self::Material => "1",
-            _ if unit == Unit::Kelvin => "K",
-            _ => "degC",
+            Self::Temperature | Self::Peak if unit == Unit::Kelvin => "K",
+            Self::Temperature | Self::Peak => "degC",
         }
     }
 }

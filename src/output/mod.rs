@@ -9,11 +9,11 @@ mod history;
 mod index;
 mod layer;
 mod lookup3;
-mod part;
 pub mod picture;
 mod placement;
 mod plot;
 mod restart;
+mod row_writer;
 mod sampler;
 mod state;
 mod xdmf;
@@ -26,10 +26,10 @@ pub use self::folder::{
 pub use self::header::{Header, Room};
 pub use self::history::{Flushed, History, Log};
 pub use self::layer::Layer;
-pub use self::part::Part;
 pub use self::placement::{Chunking, Placement};
 pub use self::plot::{Request, newest, plate, plot};
 pub use self::restart::Stamp;
+pub use self::row_writer::RowWriter;
 pub use self::sampler::PixelSampler;
 #[cfg(feature = "python")]
 pub use self::sampler::moment;

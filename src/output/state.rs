@@ -1,5 +1,5 @@
 //! State files: the one HDF5 layout of results, checkpoints and frames. `docs/outputs.md` describes it.
-//! They are read here. `Part` and `Header` write them.
+//! They are read here. `RowWriter` and `Header` write them.
 
 use std::path::Path;
 

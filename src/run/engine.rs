@@ -1,16 +1,16 @@
 //! A `March` on whichever device a rank has.
 
 use super::files::resume::input_checksum;
+use super::hardware::devices::Machine;
 use super::hardware::layout::Layout;
-use super::hardware::machine::Machine;
 use super::inspection::inspect;
 use super::job::Job;
 use super::lookout::Lookout;
 use super::march::{March, Observer};
+use super::output_fields::View;
 use super::report::summarise;
 use super::schedule::Watch;
 use super::solution::Solution;
-use super::view::View;
 use crate::backend::Backend;
 use crate::case::Case;
 use crate::error::{Error, Result};
@@ -134,6 +134,6 @@ impl<B: Backend> Engine for March<B> {
     }
 
     fn layer(&mut self, layer: Layer) -> Vec<f64> {
-        self.solution.view(matches!(layer, Layer::Flux(_))).whole(layer)
+        self.solution.view(layer.needs_halo()).whole(layer)
     }
 }

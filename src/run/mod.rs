@@ -11,12 +11,12 @@ mod march;
 mod measures;
 mod misdrawn;
 mod options;
+mod output_fields;
 mod report;
 mod schedule;
 mod simulation;
 mod solution;
 mod studies;
-mod view;
 
 use std::rc::Rc;
 use std::sync::Arc;

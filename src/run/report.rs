@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::advice::{IMBALANCED, advice};
-use super::hardware::machine::Machine;
+use super::hardware::devices::Machine;
 use super::lookout::{Limits, Lookout};
 use super::measures::{Parts, energy, parts};
 use super::solution::Solution;
@@ -114,7 +114,7 @@ fn add_error_bound<B: Backend>(
     u: &mut B::Field,
     limits: &Limits,
 ) -> Result<()> {
-    if problem.case.is_nonlinear() {
+    if problem.case.has_values_in_temperature() {
         summary.warnings.push(
             "there is no error bound: it rests on warming one node never cooling another, which need not hold \
              with values in T".into(),

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::engine::Engine;
+use super::hardware::devices::Machine;
 use super::hardware::layout::Layout;
-use super::hardware::machine::Machine;
 use super::job::{Job, Means};
 use super::lookout::Lookout;
 use super::march::Observer;
@@ -124,7 +124,7 @@ fn lost_part(before: &Case, after: &Case) -> Option<&'static str> {
         let boundaries = case.boundaries.iter().map(|boundary| boundary.name.clone());
         boundaries.chain(case.probes.iter().map(|probe| probe.name.clone())).collect::<Vec<_>>()
     };
-    let needs_wide_halo = |case: &Case| case.is_nonlinear() || case.solve.error_bound;
+    let needs_wide_halo = |case: &Case| case.has_values_in_temperature() || case.solve.error_bound;
     let parts = [
         ("grid", before.grid == after.grid),
         ("temperature_unit", before.unit == after.unit),

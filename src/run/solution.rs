@@ -3,10 +3,10 @@
 use std::rc::Rc;
 use std::time::Instant;
 
-use super::view::View;
+use super::output_fields::View;
 use crate::backend::Backend;
-use crate::case::Extra;
 use crate::error::Result;
+use crate::output::Layer;
 use crate::problem::Problem;
 use crate::solve::{self, Accountant, Breaks, Ledger, Progress, Solver};
 use crate::summary::{Seconds, Status};
@@ -89,10 +89,10 @@ impl<B: Backend> Solution<B> {
         }
     }
 
-    /// Its layers. `with_flux` is whether the flux will be read.
-    pub fn view(&mut self, with_flux: bool) -> View<'_, B> {
+    /// Its layers. `with_halo` is whether the flux will be read.
+    pub fn view(&mut self, with_halo: bool) -> View<'_, B> {
         let Self { problem, u, peak, progress, .. } = self;
-        if with_flux {
+        if with_halo {
             problem.level.exchange(u, 1);
         }
         let t = Breaks::of(&problem.case).just_before(progress.time);
@@ -101,7 +101,7 @@ impl<B: Backend> Solution<B> {
 
     /// As a state holds it.
     pub fn state(&mut self) -> View<'_, B> {
-        self.view(self.problem.case.output.fields.contains(&Extra::Flux))
+        self.view(Layer::of(&self.problem.case).into_iter().any(Layer::needs_halo))
     }
 
     /// How it ends, once there is nothing more to do.

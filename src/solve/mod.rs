@@ -13,7 +13,6 @@ mod implicit;
 mod jacobi;
 mod linear;
 mod multigrid;
-mod newton;
 mod nonlinear;
 mod progress;
 mod pulses;
@@ -22,6 +21,7 @@ mod root;
 mod stability;
 mod steady;
 mod sweeps;
+mod tangent;
 
 pub use self::bound::error_bound;
 pub use self::breaks::Breaks;
@@ -66,12 +66,14 @@ pub fn solver<B: Backend>(
     spare: B::Field,
     progress: &mut Progress,
 ) -> Result<Box<dyn Solver<B>>> {
-    let is_nonlinear = problem.case.is_nonlinear();
+    let has_values_in_temperature = problem.case.has_values_in_temperature();
     Ok(match (&problem.case.time, progress.kind) {
-        (None, Kind::Jacobi) if is_nonlinear => Box::new(nonlinear::NonlinearJacobi::new(problem, u, spare)?),
+        (None, Kind::Jacobi) if has_values_in_temperature => {
+            Box::new(nonlinear::NonlinearJacobi::new(problem, u, spare)?)
+        }
         (None, Kind::Jacobi) => Box::new(Jacobi::new(problem, spare)?),
         (None, _) => steady_solver(problem, u, spare, progress)?,
-        (Some(time), Kind::Explicit) if is_nonlinear => {
+        (Some(time), Kind::Explicit) if has_values_in_temperature => {
             Box::new(nonlinear::NonlinearExplicit::new(problem, time, u, spare, progress)?)
         }
         (Some(time), Kind::Explicit) => Box::new(Explicit::new(problem, time, u, spare, progress)?),
@@ -85,10 +87,10 @@ fn steady_solver<B: Backend>(
     spare: B::Field,
     progress: &mut Progress,
 ) -> Result<Box<dyn Solver<B>>> {
-    Ok(if problem.case.is_nonlinear() {
-        Box::new(Steady::by_picard(problem, u, spare, progress)?)
+    Ok(if problem.case.has_values_in_temperature() {
+        Box::new(Steady::nonlinear(problem, u, spare, progress)?)
     } else {
-        Box::new(Steady::by_newton(problem, u, spare, progress)?)
+        Box::new(Steady::on_tangents(problem, u, spare, progress)?)
     })
 }
 

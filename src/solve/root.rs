@@ -1,4 +1,4 @@
-//! What the two ways of solving a heat balance, `newton` and `picard`, have in common.
+//! What the two ways of solving a heat balance, `tangent` and `nonlinear`, have in common.
 
 use super::progress::Reference;
 use crate::backend::Backend;

@@ -1,8 +1,8 @@
 //! The steady solver by multigrid: K u = b + gain(u).
 
-use super::newton::Newton;
-use super::nonlinear::Picard;
+use super::nonlinear::NonlinearSolver;
 use super::root::RootFinder;
+use super::tangent::TangentSolver;
 use super::{Progress, Solver};
 use crate::assembly::SourceField;
 use crate::backend::Backend;
@@ -17,37 +17,37 @@ pub struct Steady<B: Backend> {
 
 impl<B: Backend> Steady<B> {
     /// For a case whose values do not depend on the temperature.
-    pub fn by_newton(
+    pub fn on_tangents(
         problem: &Problem<B>,
         u: &mut B::Field,
         spare: B::Field,
         progress: &mut Progress,
     ) -> Result<Self> {
-        let mut newton = Newton::new(problem, spare)?;
+        let mut solver = TangentSolver::new(problem, spare)?;
         let t = problem.case.start();
-        SourceField::new().fill(problem, &mut newton.b, t)?;
-        newton.begin(problem, u, None, 0.0, t, progress.reference)?;
-        if newton.ending().is_none() {
-            newton.prepare(problem)?;
+        SourceField::new().fill(problem, &mut solver.b, t)?;
+        solver.begin(problem, u, None, 0.0, t, progress.reference)?;
+        if solver.ending().is_none() {
+            solver.prepare(problem)?;
         }
-        progress.residual = Some(newton.residual());
-        Ok(Self { finder: Box::new(newton) })
+        progress.residual = Some(solver.residual());
+        Ok(Self { finder: Box::new(solver) })
     }
 
     /// For one whose values do.
-    pub fn by_picard(
+    pub fn nonlinear(
         problem: &Problem<B>,
         u: &mut B::Field,
         spare: B::Field,
         progress: &mut Progress,
     ) -> Result<Self> {
-        let mut picard = Picard::new(problem, spare)?;
-        picard.begin(problem, u, 0.0, problem.case.start(), progress.reference)?;
-        if picard.ending().is_none() {
-            picard.prepare(problem)?;
+        let mut solver = NonlinearSolver::new(problem, spare)?;
+        solver.begin(problem, u, 0.0, problem.case.start(), progress.reference)?;
+        if solver.ending().is_none() {
+            solver.prepare(problem)?;
         }
-        progress.residual = Some(picard.residual());
-        Ok(Self { finder: Box::new(picard) })
+        progress.residual = Some(solver.residual());
+        Ok(Self { finder: Box::new(solver) })
     }
 }
 

@@ -27,7 +27,7 @@ struct Record {
 }
 
 /// The layer `WEIGHT` holds the scale, times Δt under `Rule::Euler`.
-pub struct Layers<'a, S: Vectors> {
+pub struct FoldedCoefficients<'a, S: Vectors> {
     rule: Rule,
     step: f64,
     strip: &'a Strip,
@@ -45,7 +45,7 @@ pub struct Layers<'a, S: Vectors> {
     entered: usize,
 }
 
-impl<'a, S: Vectors> Layers<'a, S> {
+impl<'a, S: Vectors> FoldedCoefficients<'a, S> {
     pub fn new(
         coefficients: &'a Coefficients<Cpu>,
         step: f64,

@@ -12,7 +12,7 @@ use super::Cpu;
 use super::evenness::WEIGHT;
 use super::field::{Field, PAD};
 use super::fold::{FoldedRow, fold, unfold};
-use super::layers::{DRAIN, LAYERS, Layers};
+use super::layers::{DRAIN, FoldedCoefficients, LAYERS};
 use super::plan::{BLOCK, CpuPlan, Strip};
 use super::relax::RowBlock;
 use super::vectors::{Vectors, apart, prefetch};
@@ -52,7 +52,7 @@ struct Rings<'a, S: Vectors> {
     field: Ring<'a, S>,
     /// The rows about to leave, as they were before their last sweep.
     before: Ring<'a, S>,
-    layers: Layers<'a, S>,
+    layers: FoldedCoefficients<'a, S>,
     /// One row for any use, flat and folded.
     flat: &'a mut [f64],
     folded: FoldedRow<'a, S>,
@@ -96,7 +96,7 @@ impl<'a> Tile<'a> {
             field: ring(self.field_slots()),
             before: ring(BLOCK),
             folded: ring(1).row(0),
-            layers: Layers::new(
+            layers: FoldedCoefficients::new(
                 &self.plan.coefficients,
                 self.pass.step,
                 self.strip,

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::evenness::{EAST, LOAD, NORTH, WEIGHT};
 use super::fold::FoldedRow;
-use super::layers::{DRAIN, Layers};
+use super::layers::{DRAIN, FoldedCoefficients};
 use super::vectors::Vectors;
 
 /// The forms of a stretch of vectors. Each is simpler than the last, and gives the same bits where it applies.
@@ -44,7 +44,7 @@ unsafe fn at<T>(row: &[Cell<T>], i: usize) -> &Cell<T> {
 
 impl<S: Vectors, const R: usize> RowBlock<'_, S, R> {
     #[inline(always)]
-    pub fn relax<const EULER: bool>(&self, simd: S, layers: &Layers<S>) {
+    pub fn relax<const EULER: bool>(&self, simd: S, layers: &FoldedCoefficients<S>) {
         if (self.j..).take(R).all(|j| layers.evenness(j).is_void) {
             return;
         }
@@ -116,7 +116,7 @@ impl<S: Vectors, const R: usize> RowBlock<'_, S, R> {
 
     /// Whether a layer has this `value` in every lane of vector `i`.
     #[inline(always)]
-    fn holds(&self, simd: S, layers: &Layers<S>, layer: usize, i: usize, value: f64) -> bool {
+    fn holds(&self, simd: S, layers: &FoldedCoefficients<S>, layer: usize, i: usize, value: f64) -> bool {
         let bits = simd.transmute_u64s_f64s(layers.row(layer, self.j)[i].get());
         let differences = simd.xor_u64s(bits, simd.splat_u64s(value.to_bits()));
         simd.first_true_m64s(simd.greater_than_u64s(differences, simd.splat_u64s(0))) >= S::F64_LANES
@@ -130,7 +130,7 @@ impl<S: Vectors, const R: usize> RowBlock<'_, S, R> {
     unsafe fn even<const EULER: bool, const FORM: u8>(
         &self,
         simd: S,
-        layers: &Layers<S>,
+        layers: &FoldedCoefficients<S>,
         range: Range<usize>,
         front: &mut Front<S, R>,
     ) {
@@ -208,7 +208,7 @@ impl<S: Vectors, const R: usize> RowBlock<'_, S, R> {
     unsafe fn uneven<const EULER: bool, const FORM: u8>(
         &self,
         simd: S,
-        layers: &Layers<S>,
+        layers: &FoldedCoefficients<S>,
         range: Range<usize>,
         front: &mut Front<S, R>,
     ) {
@@ -228,7 +228,7 @@ impl<S: Vectors, const R: usize> RowBlock<'_, S, R> {
     #[inline(always)]
     fn row<'l>(
         &'l self,
-        layers: &Layers<'l, S>,
+        layers: &FoldedCoefficients<'l, S>,
         r: usize,
         i: usize,
         front: &Front<S, R>,
@@ -256,7 +256,7 @@ impl<S: Vectors, const R: usize> RowBlock<'_, S, R> {
     unsafe fn uneven_rows<const EULER: bool, const FORM: u8, const N: usize>(
         &self,
         simd: S,
-        layers: &Layers<S>,
+        layers: &FoldedCoefficients<S>,
         first: usize,
         range: Range<usize>,
         front: &mut Front<S, R>,

@@ -1,7 +1,8 @@
 //! What a fitted grid must follow: the sides that boundaries name, the straight edges of the shapes, and their curves.
 
 use super::frame::PlateFrame;
-use crate::case::model::{Boundary, Region, Wall};
+use crate::case::boundary::{Boundary, Wall};
+use crate::case::model::Region;
 use crate::case::shape::Shape;
 use crate::case::value::{Domain, Value};
 use crate::grid::Features;

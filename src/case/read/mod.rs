@@ -121,7 +121,7 @@ pub fn case(root: &Located, scope: &Scope, shelf: Shelf, path: &Path, text: Stri
     };
     case.probes = sections.probes.iter().map(|entry| probe::probe(entry, &case)).collect::<Result<_>>()?;
     // At zero, properties may have no value.
-    if case.is_nonlinear() && !case.has_initial && (starts_steady || !transient) {
+    if case.has_values_in_temperature() && !case.has_initial && (starts_steady || !transient) {
         case.initial = even_start(case.nominal_temperature(), &sections.initial)?;
     }
     case.set_nominal(|_, _| Ok(Vec::new()))?;

@@ -13,8 +13,8 @@ use crate::case::Case;
 use crate::error::{Context, Result};
 use crate::output::{self, Folder, History, PixelSampler, Placement, Stamp, frame_name};
 use crate::problem::Problem;
+use crate::run::output_fields::View;
 use crate::run::schedule::Schedule;
-use crate::run::view::View;
 use crate::solve::{Kind, Progress};
 use crate::summary::{Status, Summary};
 

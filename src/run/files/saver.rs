@@ -23,9 +23,9 @@ use crate::backend::Backend;
 use crate::case::dataset::cause;
 use crate::error::{Context, Result};
 use crate::grid::{Rows, overlap};
-use crate::output::{Digest, Flushed, Header, Layer, Part, Placement, Room, Stamp, new_draft};
+use crate::output::{Digest, Flushed, Header, Layer, Placement, Room, RowWriter, Stamp, new_draft};
 use crate::problem::Problem;
-use crate::run::view::View;
+use crate::run::output_fields::View;
 
 /// A state to be saved.
 pub struct Consignment {
@@ -304,8 +304,8 @@ impl Draft {
         overlap(&self.share, &(0..placement.chunking.rows as isize))
     }
 
-    fn open(&self, placement: &Placement) -> io::Result<Part> {
-        Part::open(&self.path, placement.clone(), self.share.start as usize)
+    fn open(&self, placement: &Placement) -> io::Result<RowWriter> {
+        RowWriter::open(&self.path, placement.clone(), self.share.start as usize)
     }
 
     fn write_stream<B: Backend>(&self, stream: &mut Stream<B>, placement: &Placement) -> io::Result<Digest> {

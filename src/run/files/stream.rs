@@ -7,7 +7,7 @@ use crate::grid::partition::HaloPart;
 use crate::grid::{Rows, blocks, overlap};
 use crate::output::Layer;
 use crate::problem::Problem;
-use crate::run::view::View;
+use crate::run::output_fields::View;
 
 /// Rows that this rank writes and another owns.
 struct ForeignRows {

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::machine::Machine;
+use super::devices::Machine;
 use super::memory::SMALL_GPU_SLAB;
 use crate::backend::Storage;
 use crate::case::Case;

@@ -133,7 +133,7 @@ impl Footprint {
         let SourceBytes { standing, travelling } = source_bytes(operator);
         let sources_change = case.varying_sources().next().is_some();
         let kept_sources = if sources_change { 2.0 * (standing + travelling) } else { 0.0 };
-        if case.is_nonlinear() {
+        if case.has_values_in_temperature() {
             let planes = nonlinear_bytes(case, &nodes, team) + kept_sources;
             return Self { cells, on_cpu: planes, on_gpu: planes };
         }

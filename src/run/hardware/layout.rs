@@ -1,8 +1,8 @@
 //! How a case is laid over the job: each rank's rows, and the depth of passes and halos.
 
 use super::balancing::Balancing;
+use super::devices::Machine;
 use super::footprint::Footprint;
-use super::machine::Machine;
 use super::memory::{SMALL_GPU_SLAB, SMALL_SLAB, field_bytes, overhead_bytes};
 use crate::backend::gpu::{self, Gpu};
 use crate::case::Case;
@@ -68,7 +68,7 @@ fn pass_depth(columns: usize, partition: &Partition, comm: &Comm, machine: &Mach
 
 /// The rows of halo that a case needs, with passes of some `depth`.
 fn halo_depth(case: &Case, depth: usize) -> usize {
-    if !Kind::of(case).sweeps() || case.is_nonlinear() {
+    if !Kind::of(case).sweeps() || case.has_values_in_temperature() {
         MULTIGRID_HALO
     } else if case.solve.error_bound || case.starts_steady {
         depth.max(MULTIGRID_HALO)

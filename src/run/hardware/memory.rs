@@ -38,19 +38,19 @@ fn nonlinear_fields(case: &Case, kind: Kind, gpu: bool) -> f64 {
     // The temperatures twice, each law's value and integral, the loads and leaks, two spares, the matrix and b.
     let system = 11.0 + 2.0 * conduction_laws as f64 + f64::from(gpu || case.has_sources());
     // Two corrections, the field before them, and the matrix that the hierarchy was built from.
-    let picard = 7.0 + multigrid_fields(case, gpu);
+    let nonlinear_solver = 7.0 + multigrid_fields(case, gpu);
     match kind {
         Kind::Jacobi | Kind::Explicit => system + 2.0,
-        Kind::Multigrid => system + picard,
+        Kind::Multigrid => system + nonlinear_solver,
         // The enthalpy, a stage's field and its change, and the trial step.
-        Kind::Implicit => system + picard + 4.0,
+        Kind::Implicit => system + nonlinear_solver + 4.0,
     }
 }
 
 /// The bytes of the fields of a slab of `rows`, on its device.
 pub fn field_bytes(case: &Case, rows: f64, gpu: bool) -> f64 {
     let columns = case.grid.x.nodes as f64;
-    let mut solving = if case.is_nonlinear() {
+    let mut solving = if case.has_values_in_temperature() {
         nonlinear_fields(case, Kind::of(case), gpu)
     } else {
         linear_fields(case, columns * rows, gpu)
@@ -58,7 +58,7 @@ pub fn field_bytes(case: &Case, rows: f64, gpu: bool) -> f64 {
     solving += f64::from(case.is_adaptive());
 
     // The steady state at the start and the bound at the end are found while the solver holds nothing.
-    let settling = if case.is_nonlinear() {
+    let settling = if case.has_values_in_temperature() {
         nonlinear_fields(case, Kind::Multigrid, gpu)
     } else {
         2.0 + multigrid_fields(case, gpu)

@@ -1,8 +1,8 @@
 //! Fitting a case to the job: each rank's device, its rows, and the memory that those take.
 
 mod balancing;
+pub mod devices;
 pub mod footprint;
 mod gpus;
 pub mod layout;
-pub mod machine;
 pub mod memory;

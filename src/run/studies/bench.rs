@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::memory::available_bytes;
 use crate::output::picture::Speedup;
 use crate::process::team::Team;
-use crate::run::hardware::machine::Machine;
+use crate::run::hardware::devices::Machine;
 use crate::run::options::Options;
 use crate::solve::sweep_rate;
 

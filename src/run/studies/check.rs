@@ -75,7 +75,7 @@ fn try_start(operator: &Operator, team: &Team) -> Result<Option<f64>> {
     let case = &*operator.case;
     let start = Start::initial(case)?;
     let surface = starting_surface(operator, &start, team)?;
-    let limit = if case.is_nonlinear() {
+    let limit = if case.has_values_in_temperature() {
         nonlinear_limit(operator, &start, team)?
     } else if let Some(time) = &case.time {
         stability_limit(operator, team, &surface, time.start)?

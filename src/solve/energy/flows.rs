@@ -246,10 +246,12 @@ impl Flows {
         let do_links_lag = case.laws.iter().any(|law| law.role == Role::Conduction);
         for (account, flow) in self.at(problem, temperatures, t)?.into_iter().enumerate() {
             ledger.totals[account] += seconds * flow;
-            let is_flux = |boundary: &Boundary| {
+            let is_without_convection = |boundary: &Boundary| {
                 boundary.condition.exchange().is_some_and(|parts| parts.convection.is_none())
             };
-            if do_links_lag && case.boundaries.get(account).is_some_and(|boundary| !is_flux(boundary)) {
+            if do_links_lag
+                && case.boundaries.get(account).is_some_and(|boundary| !is_without_convection(boundary))
+            {
                 ledger.doubts[account] += (seconds * flow).abs();
             }
         }

@@ -47,7 +47,7 @@ impl FlowSampler {
         let looked_at = if flows.has_moving_sources() { nodes as u64 } else { surface };
         let is_small = nodes <= MOST_NODES && looked_at <= MOST_LOOKED_AT;
         let is_asked_for = case.probes.iter().any(|probe| matches!(probe.target, Target::Energy(_)));
-        let cadence = if case.is_nonlinear() {
+        let cadence = if case.has_values_in_temperature() {
             Cadence::EveryStep
         } else if changing.len() > 1 && (is_small || is_asked_for) {
             Cadence::Thinning

@@ -74,7 +74,7 @@ impl<B: Backend> Implicit<B> {
         } else if !progress.step.is_some_and(|step| step > 0.0) {
             progress.step = control.as_ref().map(Control::first_length);
         }
-        let stages: Box<dyn StageSolver<B>> = if case.is_nonlinear() {
+        let stages: Box<dyn StageSolver<B>> = if case.has_values_in_temperature() {
             Box::new(NonlinearStages::new(problem, spare)?)
         } else {
             Box::new(LinearStages::new(problem, spare)?)
@@ -266,14 +266,14 @@ impl<B: Backend> Solver<B> for Implicit<B> {
             }
         };
         let Attempt { step, tableau, .. } = attempt;
-        let is_nonlinear = problem.case.is_nonlinear();
+        let has_values_in_temperature = problem.case.has_values_in_temperature();
         let is_slight = self.control.as_ref().is_some_and(|control| control.is_slight(&step, progress.time));
-        let may_overshoot = is_nonlinear && !is_slight;
+        let may_overshoot = has_values_in_temperature && !is_slight;
         match self.work(problem, attempt, u) {
             Ok(Outcome::UnderWay(attempt)) => self.attempt = Some(attempt),
             Ok(Outcome::Done(attempt)) => self.conclude(problem, &attempt, u, progress),
             Ok(Outcome::Failed(failure)) => {
-                let is_worth_retrying = failure == Status::Diverged || is_nonlinear;
+                let is_worth_retrying = failure == Status::Diverged || has_values_in_temperature;
                 if !(is_worth_retrying && self.retry(problem, step, tableau, u, progress)?) {
                     self.failure = Some(failure);
                 }

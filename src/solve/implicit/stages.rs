@@ -7,9 +7,9 @@ use crate::error::Result;
 use crate::grid::Place;
 use crate::operator::SurfaceNode;
 use crate::problem::{FixedNodes, Problem};
-use crate::solve::newton::Newton;
-use crate::solve::nonlinear::Picard;
+use crate::solve::nonlinear::NonlinearSolver;
 use crate::solve::root::RootFinder;
+use crate::solve::tangent::TangentSolver;
 use crate::summary::Status;
 
 /// What a stage is solved with.
@@ -39,7 +39,7 @@ pub trait StageSolver<B: Backend> {
 
 /// It solves for δ itself, which keeps a small step accurate on a warm plate.
 pub struct LinearStages<B: Backend> {
-    newton: Newton<B>,
+    solver: TangentSolver<B>,
     /// K.
     conduction: Matrix<B>,
     sources: B::Field,
@@ -49,11 +49,11 @@ pub struct LinearStages<B: Backend> {
 
 impl<B: Backend> LinearStages<B> {
     pub fn new(problem: &Problem<B>, spare: B::Field) -> Result<Self> {
-        let newton = Newton::new(problem, spare)?;
+        let solver = TangentSolver::new(problem, spare)?;
         let no_leaks = vec![0.0; problem.operator.surface.len()];
         Ok(Self {
-            conduction: newton.conduction().matrix(problem, 0.0, &no_leaks)?,
-            newton,
+            conduction: solver.conduction().matrix(problem, 0.0, &no_leaks)?,
+            solver,
             sources: problem.level.field()?,
             source_field: SourceField::new(),
             change: problem.level.field()?,
@@ -84,25 +84,25 @@ impl<B: Backend> StageSolver<B> for LinearStages<B> {
         let Problem { level, backend, .. } = problem;
         self.source_field.fill(problem, &mut self.sources, loads.t)?;
         level.exchange(base, level.shape.halo);
-        backend.residual(&self.conduction, &self.sources, base, &mut self.newton.b);
+        backend.residual(&self.conduction, &self.sources, base, &mut self.solver.b);
         let before = backend.gather(base, &loads.fixed.places);
         let moves: Vec<f64> =
             loads.fixed.temperatures.iter().zip(before).map(|(new, old)| new - old).collect();
         backend.clear(&mut self.change);
         backend.scatter(&mut self.change, &loads.fixed.places, &moves);
-        self.newton.begin(problem, &mut self.change, Some(base), loads.sigma, loads.t, None)
+        self.solver.begin(problem, &mut self.change, Some(base), loads.sigma, loads.t, None)
     }
 
     fn iterate(&mut self, problem: &Problem<B>) -> Result<()> {
-        self.newton.iterate(problem, &mut self.change)
+        self.solver.iterate(problem, &mut self.change)
     }
 
     fn ending(&self) -> Option<Status> {
-        self.newton.ending()
+        self.solver.ending()
     }
 
     fn residual(&self) -> f64 {
-        self.newton.residual()
+        self.solver.residual()
     }
 
     fn change(&mut self, _: &Problem<B>, _: &B::Field) -> &B::Field {
@@ -125,7 +125,7 @@ impl<B: Backend> StageSolver<B> for LinearStages<B> {
 
 /// It keeps the base's enthalpy, which is what a stage extrapolates, so that heat is conserved.
 pub struct NonlinearStages<B: Backend> {
-    picard: Picard<B>,
+    solver: NonlinearSolver<B>,
     /// The stage's temperatures. They start as those of the stage before.
     field: B::Field,
     change: B::Field,
@@ -134,38 +134,42 @@ pub struct NonlinearStages<B: Backend> {
 impl<B: Backend> NonlinearStages<B> {
     pub fn new(problem: &Problem<B>, spare: B::Field) -> Result<Self> {
         let level = &problem.level;
-        Ok(Self { picard: Picard::new(problem, spare)?, field: level.field()?, change: level.field()? })
+        Ok(Self {
+            solver: NonlinearSolver::new(problem, spare)?,
+            field: level.field()?,
+            change: level.field()?,
+        })
     }
 }
 
 impl<B: Backend> StageSolver<B> for NonlinearStages<B> {
     fn try_loads(&mut self, problem: &Problem<B>, u: &B::Field, t: f64) -> Result<()> {
         self.begin_step(problem, u);
-        self.picard.begin(problem, &mut self.field, 1.0, t, None)
+        self.solver.begin(problem, &mut self.field, 1.0, t, None)
     }
 
     fn begin_step(&mut self, problem: &Problem<B>, u: &B::Field) {
         problem.backend.copy(&mut self.field, u);
-        self.picard.forget_hierarchy();
-        self.picard.system.look_at(problem, &mut self.field);
-        self.picard.system.linearisation.store_heat(problem, 1.0);
+        self.solver.forget_hierarchy();
+        self.solver.system.look_at(problem, &mut self.field);
+        self.solver.system.linearisation.store_heat(problem, 1.0);
     }
 
     fn begin(&mut self, problem: &Problem<B>, _: &mut B::Field, loads: &Loads) -> Result<()> {
         loads.fixed.impose(problem, &mut self.field);
-        self.picard.begin(problem, &mut self.field, loads.sigma, loads.t, None)
+        self.solver.begin(problem, &mut self.field, loads.sigma, loads.t, None)
     }
 
     fn iterate(&mut self, problem: &Problem<B>) -> Result<()> {
-        self.picard.iterate(problem, &mut self.field)
+        self.solver.iterate(problem, &mut self.field)
     }
 
     fn ending(&self) -> Option<Status> {
-        self.picard.ending()
+        self.solver.ending()
     }
 
     fn residual(&self) -> f64 {
-        self.picard.residual()
+        self.solver.residual()
     }
 
     fn change(&mut self, problem: &Problem<B>, base: &B::Field) -> &B::Field {
@@ -180,7 +184,7 @@ impl<B: Backend> StageSolver<B> for NonlinearStages<B> {
     }
 
     fn end(&mut self, problem: &Problem<B>, base: &mut B::Field, gain: f64, _: &B::Field) -> bool {
-        self.picard.system.linearisation.store_heat(problem, gain);
+        self.solver.system.linearisation.store_heat(problem, gain);
         if gain == 1.0 {
             problem.backend.copy(base, &self.field);
         } else {

@@ -59,7 +59,7 @@ fn plan(case: &Case) -> Descent {
     let most = ratios().fold(0.0, f64::max) * (tallest / narrowest).powi(2);
     let lines = most > MIXED * least;
     let mut x_strength = least.sqrt() * most.sqrt();
-    let is_often_rebuilt = case.is_nonlinear() || case.is_adaptive();
+    let is_often_rebuilt = case.has_values_in_temperature() || case.is_adaptive();
     let is_last = |columns: Span, rows: Span| {
         Direct::is_cheap(columns, rows) && !(is_often_rebuilt && columns.len.min(rows.len) > NARROW)
     };
@@ -254,7 +254,7 @@ fn cycle<B: Backend>(
     let steps = rung.smoother.weights.len();
     let has_rows = !level.shape.rows.is_empty();
 
-    // Smooth, and restrict the residual.
+    // Smooth, and restrict the residual. Each step of smoothing, down or up, uses up a row of the halo.
     level.exchange(b, (2 * steps - 1).max(steps + 1));
     if has_rows {
         level.backend.descend(rung, b, work, &mut next.b);

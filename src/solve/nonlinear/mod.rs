@@ -3,11 +3,11 @@
 mod corrector;
 mod explicit;
 mod faults;
+mod iteration;
 mod jacobi;
-mod picard;
 mod surface;
 mod system;
 
 pub use self::explicit::NonlinearExplicit;
+pub use self::iteration::NonlinearSolver;
 pub use self::jacobi::NonlinearJacobi;
-pub use self::picard::Picard;

@@ -13,7 +13,7 @@ use super::placement::Placement;
 /// The disk is set to work whenever this many more bytes have been written.
 const WRITEBACK_BYTES: u64 = 8 << 20;
 
-pub struct Part {
+pub struct RowWriter {
     file: File,
     placement: Placement,
     next_row: usize,
@@ -22,7 +22,7 @@ pub struct Part {
     digest: Digest,
 }
 
-impl Part {
+impl RowWriter {
     /// The root has made the file. A rank that does not find it must not make another.
     pub fn open(path: &Path, placement: Placement, first_row: usize) -> io::Result<Self> {
         let file = File::options().write(true).open(path)?;

@@ -50,7 +50,7 @@ struct Search {
     size: f64,
 }
 
-pub struct Picard<B: Backend> {
+pub struct NonlinearSolver<B: Backend> {
     pub system: System<B>,
     corrector: Corrector<B>,
     last_correction: B::Field,
@@ -60,7 +60,43 @@ pub struct Picard<B: Backend> {
     ending: Option<Status>,
 }
 
-impl<B: Backend> RootFinder<B> for Picard<B> {
+impl<B: Backend> NonlinearSolver<B> {
+    /// Corrects the field and makes the balance linear there. Says how the solve ends, if it does.
+    fn turn(
+        &mut self,
+        problem: &Problem<B>,
+        u: &mut B::Field,
+        search: &mut Search,
+    ) -> Result<Option<Status>> {
+        self.corrector.finish(problem, &mut self.system)?;
+        let length = problem.largest(&self.corrector.correction);
+        search.share = self.relaxation(problem, search).min(search.size.max(LONGEST_STRIDE) / length);
+        search.turns += 1;
+        search.setting.follows_on = true;
+        std::mem::swap(u, &mut self.before);
+        while !self.correct(problem, u, search, length)? {
+            search.retreats += 1;
+            search.share *= 0.5;
+            search.setting.keeps_links = false;
+            search.setting.follows_on = false;
+            if search.retreats > MOST_RETREATS {
+                let explained = self.system.explain(problem, u, search.setting.t);
+                std::mem::swap(u, &mut self.before);
+                return explained.map(|()| Some(Status::Diverged));
+            }
+            self.system.look_at(problem, &mut self.before);
+        }
+        std::mem::swap(&mut self.corrector.correction, &mut self.last_correction);
+        let earlier = search.residual;
+        search.residual = self.corrector.restart(problem, &mut self.system, u);
+        search.size = problem.largest(u);
+        search.slow_turns += u32::from(search.residual.norm > 0.5 * earlier.norm);
+        search.aim(problem.case.solve.relative_tolerance.max(FINEST), earlier.norm);
+        Ok(self.verdict(problem, search, length, earlier.norm))
+    }
+}
+
+impl<B: Backend> RootFinder<B> for NonlinearSolver<B> {
     /// An iteration that ends a linear solve is followed by a `turn`.
     fn iterate(&mut self, problem: &Problem<B>, u: &mut B::Field) -> Result<()> {
         let mut search = self.search.take().expect("a solve is under way");
@@ -101,7 +137,7 @@ impl<B: Backend> RootFinder<B> for Picard<B> {
     }
 }
 
-impl<B: Backend> Picard<B> {
+impl<B: Backend> NonlinearSolver<B> {
     pub fn new(problem: &Problem<B>, spare: B::Field) -> Result<Self> {
         Ok(Self {
             system: System::new(problem)?,
@@ -160,40 +196,6 @@ impl<B: Backend> Picard<B> {
     /// Builds the hierarchy ahead of the first iteration.
     pub fn prepare(&mut self, problem: &Problem<B>) -> Result<()> {
         self.corrector.prepare_picard(problem, &mut self.system)
-    }
-
-    /// Corrects the field and makes the balance linear there. Says how the solve ends, if it does.
-    fn turn(
-        &mut self,
-        problem: &Problem<B>,
-        u: &mut B::Field,
-        search: &mut Search,
-    ) -> Result<Option<Status>> {
-        self.corrector.finish(problem, &mut self.system)?;
-        let length = problem.largest(&self.corrector.correction);
-        search.share = self.relaxation(problem, search).min(search.size.max(LONGEST_STRIDE) / length);
-        search.turns += 1;
-        search.setting.follows_on = true;
-        std::mem::swap(u, &mut self.before);
-        while !self.correct(problem, u, search, length)? {
-            search.retreats += 1;
-            search.share *= 0.5;
-            search.setting.keeps_links = false;
-            search.setting.follows_on = false;
-            if search.retreats > MOST_RETREATS {
-                let explained = self.system.explain(problem, u, search.setting.t);
-                std::mem::swap(u, &mut self.before);
-                return explained.map(|()| Some(Status::Diverged));
-            }
-            self.system.look_at(problem, &mut self.before);
-        }
-        std::mem::swap(&mut self.corrector.correction, &mut self.last_correction);
-        let earlier = search.residual;
-        search.residual = self.corrector.restart(problem, &mut self.system, u);
-        search.size = problem.largest(u);
-        search.slow_turns += u32::from(search.residual.norm > 0.5 * earlier.norm);
-        search.aim(problem.case.solve.relative_tolerance.max(FINEST), earlier.norm);
-        Ok(self.verdict(problem, search, length, earlier.norm))
     }
 
     /// Takes the search's share of a correction of some `length`, and returns whether every value is right after it.
@@ -263,15 +265,22 @@ impl Search {
             && case.laws.iter().any(|law| law.role == Role::Conduction)
     }
 
+    /// Heat is conserved with any links. So within a step they need be no truer than this, and may then stay as they are.
+    fn do_links_suffice(&self, tolerance: f64, mismatch: f64) -> bool {
+        self.setting.sigma > 0.0
+            && self.residual.norm * mismatch <= tolerance.sqrt() * self.reference.residual
+    }
+
     /// Sets the goal of the next linear solve: as far below the residual as the last one's own was from the true one.
+    /// It also decides when to keep the links.
     fn aim(&mut self, tolerance: f64, earlier: f64) {
         let norm = self.residual.norm;
         let mismatch = (norm - self.norm).abs() / earlier;
-        // Heat is conserved with any links. Within a step they need be no truer than this.
-        let links_suffice =
-            self.setting.sigma > 0.0 && norm * mismatch <= tolerance.sqrt() * self.reference.residual;
-        let forcing = if links_suffice && !self.setting.keeps_links { mismatch * mismatch } else { mismatch };
-        self.setting.keeps_links |= links_suffice;
+        let mut forcing = mismatch;
+        if !self.setting.keeps_links && self.do_links_suffice(tolerance, mismatch) {
+            self.setting.keeps_links = true;
+            forcing = mismatch * mismatch;
+        }
         let enough = 0.5 * tolerance * self.reference.residual;
         self.goal = (forcing * norm).max(enough).min(LOOSEST * norm);
     }

@@ -36,7 +36,7 @@ struct ExposedNode {
     tangent: f64,
 }
 
-pub struct Newton<B: Backend> {
+pub struct TangentSolver<B: Backend> {
     linear: LinearSolver<B>,
     /// The case's relative tolerance.
     tolerance: f64,
@@ -57,7 +57,7 @@ pub struct Newton<B: Backend> {
     ending: Option<Status>,
 }
 
-impl<B: Backend> RootFinder<B> for Newton<B> {
+impl<B: Backend> RootFinder<B> for TangentSolver<B> {
     fn iterate(&mut self, problem: &Problem<B>, x: &mut B::Field) -> Result<()> {
         let Iteration { norm, correction } = self.linear.iterate(problem, x)?;
         self.norm = norm;
@@ -88,7 +88,7 @@ impl<B: Backend> RootFinder<B> for Newton<B> {
     }
 }
 
-impl<B: Backend> Newton<B> {
+impl<B: Backend> TangentSolver<B> {
     pub fn new(problem: &Problem<B>, spare: B::Field) -> Result<Self> {
         Ok(Self {
             tolerance: problem.case.solve.relative_tolerance,

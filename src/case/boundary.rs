@@ -1,0 +1,148 @@
+//! A case's boundaries, and the conditions on them.
+
+use super::distribution::Distribution;
+use super::shape::Shape;
+use super::value::{Origin, Value};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Boundary {
+    pub origin: Origin,
+    pub name: String,
+    pub on: Vec<Wall>,
+    /// As a region's.
+    pub shapes: Vec<Shape>,
+    pub condition: Condition,
+    /// The flux was given as a total power.
+    pub is_power: bool,
+    /// It adds to earlier boundaries on the same faces.
+    pub adds: bool,
+    /// On a sheet's face, the flux as a source within the sheet.
+    pub source: Option<Distribution>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Wall {
+    Left,
+    Right,
+    Bottom,
+    Top,
+    /// The wall of a void: an index into the regions.
+    Void(usize),
+    /// That of a region which is held at a temperature.
+    Held(usize),
+    /// The faces of a sheet.
+    Front,
+    Back,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Condition {
+    Temperature(Value),
+    Exchange(Box<Exchange>),
+}
+
+/// Heat that crosses a face. The three parts add up; with none, the face is insulated.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exchange {
+    /// W/m² inwards.
+    pub flux: Option<Value>,
+    /// Its strength is the coefficient in W/(m² K); a resistance is held as its reciprocal.
+    pub convection: Option<Surroundings>,
+    /// Its strength is the emissivity.
+    pub radiation: Option<Surroundings>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Surroundings {
+    pub strength: Value,
+    pub ambient: Value,
+}
+
+impl Boundary {
+    pub fn is_on_a_face(&self) -> bool {
+        self.on.iter().any(|wall| matches!(wall, Wall::Front | Wall::Back))
+    }
+
+    /// Whether it replaces earlier boundaries with what is seldom all that crosses a face: a flux, or radiation.
+    pub fn may_mean_to_add(&self) -> bool {
+        let is_bare = |parts: &Exchange| {
+            let has_flux = parts.flux.as_ref().is_some_and(|flux| flux.constant() != Some(0.0));
+            parts.convection.is_none() && (has_flux || parts.radiation.is_some())
+        };
+        !self.adds && self.condition.exchange().is_some_and(is_bare)
+    }
+
+    /// Whether another has a flux, convection or radiation, where this has none.
+    pub fn lacks_a_kind_of(&self, other: &Self) -> bool {
+        let kinds = |boundary: &Self| match boundary.condition.exchange() {
+            Some(Exchange { flux, convection, radiation }) => [
+                flux.as_ref().is_some_and(|flux| flux.constant() != Some(0.0)),
+                convection.is_some(),
+                radiation.is_some(),
+            ],
+            None => [false; 3],
+        };
+        kinds(self).into_iter().zip(kinds(other)).any(|(own, theirs)| theirs && !own)
+    }
+
+    pub fn holds_a_region(&self) -> bool {
+        matches!(self.on[..], [Wall::Held(_)])
+    }
+
+    /// Only for one that `is_fixed`.
+    pub fn fixed_temperature(&self) -> &Value {
+        match &self.condition {
+            Condition::Temperature(value) => value,
+            Condition::Exchange(_) => unreachable!("boundary {:?} fixes no temperature", self.name),
+        }
+    }
+
+    pub fn is_fixed(&self) -> bool {
+        matches!(self.condition, Condition::Temperature(_))
+    }
+}
+
+impl Exchange {
+    /// Those of its convection and its radiation.
+    pub fn surroundings(&self) -> impl Iterator<Item = &Surroundings> {
+        self.convection.iter().chain(&self.radiation)
+    }
+}
+
+impl Condition {
+    pub fn varies_in_time(&self) -> bool {
+        self.values().iter().any(|value| value.varies_in_time())
+    }
+
+    pub fn exchange(&self) -> Option<&Exchange> {
+        if let Self::Exchange(exchange) = self { Some(exchange) } else { None }
+    }
+
+    pub fn radiates(&self) -> bool {
+        matches!(self, Self::Exchange(exchange) if exchange.radiation.is_some())
+    }
+
+    /// Every value that the condition holds.
+    pub fn values(&self) -> Vec<&Value> {
+        match self {
+            Self::Temperature(value) => vec![value],
+            Self::Exchange(exchange) => {
+                let of_surroundings =
+                    exchange.surroundings().flat_map(|part| [&part.strength, &part.ambient]);
+                of_surroundings.chain(&exchange.flux).collect()
+            }
+        }
+    }
+
+    /// Whether what it adds to the operator's diagonal can change during a run.
+    pub fn leak_varies(&self) -> bool {
+        let Self::Exchange(exchange) = self else { return false };
+        self.radiates()
+            || self.varies_with_temperature()
+            || exchange.convection.as_ref().is_some_and(|part| part.strength.varies_in_time())
+    }
+
+    pub fn varies_with_temperature(&self) -> bool {
+        self.values().iter().any(|value| value.varies_with_temperature())
+    }
+}
