@@ -25,7 +25,13 @@ def host_peak(command: Command) -> float:
 
 def gpu_peak(command: Command) -> float:
     """The most bytes in use on the first GPU, looked at every 2 ms."""
-    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--loop-ms=2"]
+    query = [
+        "nvidia-smi",
+        "--id=0",
+        "--query-gpu=memory.used",
+        "--format=csv,noheader,nounits",
+        "--loop-ms=2",
+    ]
     with tempfile.TemporaryFile("w+") as log:
         with subprocess.Popen(query, stdout=log) as watcher:
             try:
@@ -38,7 +44,9 @@ def gpu_peak(command: Command) -> float:
 
 def compare(bench: Bench, side: int, device: str, devices: str, peak: Callable[[Command], float]) -> None:
     solvers = {"explicit steps": sweeping_solvers(side, 480)["explicit steps"], "multigrid": ""}
-    print(f"\n{side}²: bytes a node, predicted / measured\n\n| part |", " | ".join(solvers), "|\n|---|---|---|")
+    print(
+        f"\n{side}²: bytes a node, predicted / measured\n\n| part |", " | ".join(solvers), "|\n|---|---|---|"
+    )
     path = bench.scratch / "part.toml"
     for name, part in catalogue(side).items():
         cells = []
