@@ -70,7 +70,7 @@ impl<B: Backend> RootFinder<B> for TangentSolver<B> {
         let has_broken_down = norm == 0.0 || !norm.is_finite();
         let needs_new_tangents = !self.settled && norm <= FORCING * self.restarted.norm;
         if seems_done || is_at_rounding || has_broken_down || needs_new_tangents {
-            self.ending = self.turn(problem, x, seems_done)?;
+            self.ending = self.relinearise(problem, x, seems_done)?;
         }
         Ok(())
     }
@@ -167,7 +167,12 @@ impl<B: Backend> TangentSolver<B> {
     }
 
     /// Moves the tangents and takes the true residual. Says how the solve ends, if it does.
-    fn turn(&mut self, problem: &Problem<B>, x: &mut B::Field, is_accurate: bool) -> Result<Option<Status>> {
+    fn relinearise(
+        &mut self,
+        problem: &Problem<B>,
+        x: &mut B::Field,
+        is_accurate: bool,
+    ) -> Result<Option<Status>> {
         let before = self.restarted;
         let was_settled = self.settled;
         let is_frozen = self.move_tangents(problem, x, is_accurate);

@@ -244,14 +244,13 @@ impl Flows {
         let case = &*problem.case;
         // A stage may end with links that lag a little behind its temperatures.
         let do_links_lag = case.laws.iter().any(|law| law.role == Role::Conduction);
+        let is_held_or_convects = |boundary: &Boundary| match boundary.condition.exchange() {
+            Some(exchange) => exchange.convection.is_some(),
+            None => true,
+        };
         for (account, flow) in self.at(problem, temperatures, t)?.into_iter().enumerate() {
             ledger.totals[account] += seconds * flow;
-            let is_without_convection = |boundary: &Boundary| {
-                boundary.condition.exchange().is_some_and(|parts| parts.convection.is_none())
-            };
-            if do_links_lag
-                && case.boundaries.get(account).is_some_and(|boundary| !is_without_convection(boundary))
-            {
+            if do_links_lag && case.boundaries.get(account).is_some_and(is_held_or_convects) {
                 ledger.doubts[account] += (seconds * flow).abs();
             }
         }

@@ -23,11 +23,11 @@ const LONGEST_STRIDE: f64 = 1000.0;
 /// How often a solve may halve a correction that leads to a wrong value. It then takes the answer to lie there.
 const MOST_RETREATS: u32 = 50;
 /// The corrections that are taken whole, before Aitken's rule may lengthen or shorten them.
-const PLAIN_TURNS: u32 = 5;
+const PLAIN_CORRECTIONS: u32 = 5;
 /// The slow corrections after which Newton's method takes over.
-const SLOW_TURNS: u32 = 4;
+const SLOW_CORRECTIONS: u32 = 4;
 /// Those after which Newton's method is taken to be in a cycle, which Aitken's rule may break.
-const CYCLING_TURNS: u32 = 40;
+const CYCLING_CORRECTIONS: u32 = 40;
 /// Corrections below this share of the largest temperature may be all rounding, of the laws' integrals.
 const BLUR: f64 = 1e-11;
 
@@ -41,10 +41,10 @@ struct Search {
     /// The norm at which that ends.
     goal: f64,
     /// The corrections taken, and the share of the last.
-    turns: u32,
+    corrections: u32,
     share: f64,
     /// The corrections that did not halve the residual.
-    slow_turns: u32,
+    slow_corrections: u32,
     retreats: u32,
     /// The size of the largest temperature.
     size: f64,
@@ -62,7 +62,7 @@ pub struct NonlinearSolver<B: Backend> {
 
 impl<B: Backend> NonlinearSolver<B> {
     /// Corrects the field and makes the balance linear there. Says how the solve ends, if it does.
-    fn turn(
+    fn relinearise(
         &mut self,
         problem: &Problem<B>,
         u: &mut B::Field,
@@ -71,7 +71,7 @@ impl<B: Backend> NonlinearSolver<B> {
         self.corrector.finish(problem, &mut self.system)?;
         let length = problem.largest(&self.corrector.correction);
         search.share = self.relaxation(problem, search).min(search.size.max(LONGEST_STRIDE) / length);
-        search.turns += 1;
+        search.corrections += 1;
         search.setting.follows_on = true;
         std::mem::swap(u, &mut self.before);
         while !self.correct(problem, u, search, length)? {
@@ -90,14 +90,14 @@ impl<B: Backend> NonlinearSolver<B> {
         let earlier = search.residual;
         search.residual = self.corrector.restart(problem, &mut self.system, u);
         search.size = problem.largest(u);
-        search.slow_turns += u32::from(search.residual.norm > 0.5 * earlier.norm);
+        search.slow_corrections += u32::from(search.residual.norm > 0.5 * earlier.norm);
         search.aim(problem.case.solve.relative_tolerance.max(FINEST), earlier.norm);
         Ok(self.verdict(problem, search, length, earlier.norm))
     }
 }
 
 impl<B: Backend> RootFinder<B> for NonlinearSolver<B> {
-    /// An iteration that ends a linear solve is followed by a `turn`.
+    /// An iteration that ends a linear solve goes on to `relinearise`.
     fn iterate(&mut self, problem: &Problem<B>, u: &mut B::Field) -> Result<()> {
         let mut search = self.search.take().expect("a solve is under way");
         if self.corrector.is_fresh() {
@@ -113,7 +113,7 @@ impl<B: Backend> RootFinder<B> for NonlinearSolver<B> {
         if !norm.is_finite() {
             self.ending = Some(Status::Diverged);
         } else if norm <= search.goal {
-            self.ending = self.turn(problem, u, &mut search)?;
+            self.ending = self.relinearise(problem, u, &mut search)?;
         }
         self.search = Some(search);
         Ok(())
@@ -177,9 +177,9 @@ impl<B: Backend> NonlinearSolver<B> {
             residual,
             norm: residual.norm,
             goal: LOOSEST * residual.norm,
-            turns: 0,
+            corrections: 0,
             share: 1.0,
-            slow_turns: 0,
+            slow_corrections: 0,
             retreats: 0,
             size: problem.largest(u),
         });
@@ -221,8 +221,12 @@ impl<B: Backend> NonlinearSolver<B> {
     /// The share of a correction that Aitken's rule takes, to damp an iteration that swings and hasten one that creeps.
     fn relaxation(&self, problem: &Problem<B>, search: &Search) -> f64 {
         let Problem { case, backend, comm, .. } = problem;
-        let trusts_newton = search.is_newtons(case) && search.slow_turns < CYCLING_TURNS;
-        if search.turns < PLAIN_TURNS || search.melts(case) || search.setting.keeps_links || trusts_newton {
+        let trusts_newton = search.is_newtons(case) && search.slow_corrections < CYCLING_CORRECTIONS;
+        if search.corrections < PLAIN_CORRECTIONS
+            || search.melts(case)
+            || search.setting.keeps_links
+            || trusts_newton
+        {
             return 1.0;
         }
         let dot = |a, b| comm.sum(backend.dot(a, b).sum);
@@ -257,10 +261,10 @@ impl Search {
         self.setting.sigma > 0.0 && case.laws.iter().any(|law| law.role == Role::Melting)
     }
 
-    /// Whether the next correction is by Newton's method. A melting front takes slow turns with either.
+    /// Whether the next correction is by Newton's method. A melting front takes slow corrections with either.
     fn is_newtons(&self, case: &Case) -> bool {
         let for_fronts = if self.melts(case) { (case.grid.x.nodes + case.grid.y.nodes) as u32 } else { 0 };
-        self.slow_turns >= SLOW_TURNS + for_fronts
+        self.slow_corrections >= SLOW_CORRECTIONS + for_fronts
             && !self.setting.keeps_links
             && case.laws.iter().any(|law| law.role == Role::Conduction)
     }

@@ -1,4 +1,4 @@
-//! The solvers for a case with values in the temperature. Each makes the heat balance linear again at every turn.
+//! The solvers for a case with values in the temperature. Each makes the heat balance linear again after each correction.
 
 mod corrector;
 mod explicit;
