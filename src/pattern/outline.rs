@@ -194,6 +194,12 @@ impl Outline {
         self.band_of_row.get(usize::try_from(j - self.rows.start).ok()?).map(|&index| index as usize)
     }
 
+    /// Those of row `j`, which must exist.
+    #[inline(always)]
+    pub fn uneven_columns(&self, j: isize) -> &[Range<usize>] {
+        &self.bands[self.band_index(j).expect("the row exists")].uneven
+    }
+
     /// The share of the nodes that are uneven.
     pub fn uneven_share(&self) -> f64 {
         let nodes = |band: &Band| band.rows.len() * band.uneven.iter().map(Range::len).sum::<usize>();

@@ -7,9 +7,10 @@ use pulp::Simd;
 
 use super::Cpu;
 use super::field::{Field, PAD, RowBand, pitch};
+use super::program::SegmentValues;
 use super::rows::{Form, apply, solve_line};
 use crate::backend::matrix::{Rung, basis_plane};
-use crate::backend::packing::SEGMENT;
+use crate::backend::packing::{PackedRow, SEGMENT};
 use crate::grid::sum::{Exact, row_dot};
 use crate::grid::{Rows, widen};
 
@@ -38,16 +39,66 @@ fn ring_pitch(rung: &Rung<Cpu>) -> usize {
     pitch(rung.coarsening.x.fine.len.next_multiple_of(2 * SEGMENT))
 }
 
-/// What a segment of coarse nodes gives to one row of fine ones: to the west of each, under it and to its east.
+/// What the nodes of one coarse row give to one row of fine ones: to the west of each, under it and to its east.
+struct Weights<'a> {
+    planes: [&'a [f64]; 3],
+    row: PackedRow<'a>,
+}
+
+impl<'a> Weights<'a> {
+    #[inline(always)]
+    fn new(rung: &'a Rung<Cpu>, parent: isize, j: isize) -> Self {
+        let bases = &rung.bases;
+        let dj = j - rung.coarsening.y.child(parent);
+        let len = bases.packing.len;
+        let plane = |di: isize| &bases.values[basis_plane((di, dj)) * len..][..len];
+        Self { planes: [plane(-1), plane(0), plane(1)], row: bases.packing.row(parent) }
+    }
+
+    #[inline(always)]
+    fn segment(&self, segment: usize) -> [&'a SegmentValues; 3] {
+        let start = self.row.segment(segment);
+        let from = |plane: &'a [f64]| plane[start..].first_chunk().expect("segments are whole");
+        [from(self.planes[0]), from(self.planes[1]), from(self.planes[2])]
+    }
+
+    /// What a segment of coarse nodes takes from the padded `fine` row, which has twice their columns.
+    #[inline(always)]
+    fn gather_halved(&self, segment: usize, fine: &[f64]) -> SegmentValues {
+        let [west, under, east] = self.segment(segment);
+        let pairs = |from: usize| -> [[f64; 2]; SEGMENT] {
+            *fine[from + 2 * segment * SEGMENT..].as_chunks().0.first_chunk().expect("rings have room")
+        };
+        let before = pairs(PAD - 2);
+        let at = pairs(PAD);
+        let mut sums = [0.0; SEGMENT];
+        for i in 0..SEGMENT {
+            sums[i] = east[i].mul_add(at[i][1], west[i].mul_add(before[i][1], under[i] * at[i][0]));
+        }
+        sums
+    }
+
+    /// The same from a row with their own columns.
+    #[inline(always)]
+    fn gather(&self, segment: usize, fine: &[f64]) -> SegmentValues {
+        let [_, under, _] = self.segment(segment);
+        let at = &fine[PAD + segment * SEGMENT..][..SEGMENT];
+        let mut sums = [0.0; SEGMENT];
+        for i in 0..SEGMENT {
+            sums[i] = under[i] * at[i];
+        }
+        sums
+    }
+}
+
+/// The sum of what three rows give.
 #[inline(always)]
-fn weights(rung: &Rung<Cpu>, start: usize, dj: isize) -> [&[f64; SEGMENT]; 3] {
-    let bases = &rung.bases;
-    let plane = |di: isize| {
-        bases.values[basis_plane((di, dj)) * bases.packing.len + start..]
-            .first_chunk()
-            .expect("segments are whole")
-    };
-    [plane(-1), plane(0), plane(1)]
+fn added([below, own, above]: [SegmentValues; 3]) -> SegmentValues {
+    let mut sums = [0.0; SEGMENT];
+    for i in 0..SEGMENT {
+        sums[i] = (below[i] + own[i]) + above[i];
+    }
+    sums
 }
 
 pub struct Chain<'a> {
@@ -151,29 +202,22 @@ impl<'a> Chain<'a> {
             }
         }
         let r = ring.around(centre);
-        let bases = self.rung.bases.packing.row(y.parent(centre));
-        for segment in 0..self.rung.bases.packing.segments {
-            let first = segment * SEGMENT;
-            let mut sums = [[0.0; SEGMENT]; 3];
-            for k in 0..3 {
-                let [west, under, east] = weights(self.rung, bases.segment(segment), k as isize - 1);
-                if x.halved {
-                    let pairs = |from: usize| &r[k][from + 2 * first..].as_chunks::<2>().0[..SEGMENT];
-                    let before = pairs(PAD - 2);
-                    let at = pairs(PAD);
-                    for i in 0..SEGMENT {
-                        sums[k][i] =
-                            east[i].mul_add(at[i][1], west[i].mul_add(before[i][1], under[i] * at[i][0]));
-                    }
-                } else {
-                    let at = &r[k][PAD + first..][..SEGMENT];
-                    for i in 0..SEGMENT {
-                        sums[k][i] = under[i] * at[i];
-                    }
-                }
+        let parent = y.parent(centre);
+        let below = Weights::new(self.rung, parent, centre - 1);
+        let own = Weights::new(self.rung, parent, centre);
+        let above = Weights::new(self.rung, parent, centre + 1);
+        let segments = &mut out[PAD..].as_chunks_mut::<SEGMENT>().0[..self.rung.bases.packing.segments];
+        if x.halved {
+            for (k, sums) in segments.iter_mut().enumerate() {
+                *sums = added([
+                    below.gather_halved(k, r[0]),
+                    own.gather_halved(k, r[1]),
+                    above.gather_halved(k, r[2]),
+                ]);
             }
-            for (i, out) in out[PAD + first..][..SEGMENT].iter_mut().enumerate() {
-                *out = (sums[0][i] + sums[1][i]) + sums[2][i];
+        } else {
+            for (k, sums) in segments.iter_mut().enumerate() {
+                *sums = added([below.gather(k, r[0]), own.gather(k, r[1]), above.gather(k, r[2])]);
             }
         }
         out[PAD + x.coarse().len..].fill(0.0);
@@ -215,25 +259,26 @@ impl<'a> Chain<'a> {
         let (west, rest) = self.spare.split_at_mut(self.spare.len() / 3);
         let (under, east) = rest.split_at_mut(west.len());
         let parents: Rows = y.parents(&(j..j + 1));
-        for parent in parents.clone() {
-            let bases = self.rung.bases.packing.row(parent);
-            let values = coarse.padded(parent)[PAD..].as_chunks::<SEGMENT>().0;
-            for (segment, values) in values[..self.rung.bases.packing.segments].iter().enumerate() {
-                let weights = weights(self.rung, bases.segment(segment), j - y.child(parent));
-                for (shares, weights) in [&mut *west, &mut *under, &mut *east].into_iter().zip(weights) {
-                    let shares = &mut shares.as_chunks_mut::<SEGMENT>().0[segment];
-                    let mut sums = *values;
-                    if parent == parents.start {
-                        for i in 0..SEGMENT {
-                            sums[i] *= weights[i];
-                        }
-                    } else {
-                        for i in 0..SEGMENT {
-                            sums[i] = weights[i].mul_add(sums[i], shares[i]);
-                        }
-                    }
-                    *shares = sums;
+        let segments = self.rung.bases.packing.segments;
+        let values = |parent: isize| &coarse.padded(parent)[PAD..].as_chunks::<SEGMENT>().0[..segments];
+        let lower = Weights::new(self.rung, parents.start, j);
+        let upper = Weights::new(self.rung, parents.end - 1, j);
+        let lower_values = values(parents.start);
+        let upper_values = values(parents.end - 1);
+        for segment in 0..segments {
+            let from_lower = lower.segment(segment);
+            let from_upper = upper.segment(segment);
+            for (side, shares) in [&mut *west, &mut *under, &mut *east].into_iter().enumerate() {
+                let mut sums = lower_values[segment];
+                for i in 0..SEGMENT {
+                    sums[i] *= from_lower[side][i];
                 }
+                if parents.len() > 1 {
+                    for i in 0..SEGMENT {
+                        sums[i] = from_upper[side][i].mul_add(upper_values[segment][i], sums[i]);
+                    }
+                }
+                shares.as_chunks_mut::<SEGMENT>().0[segment] = sums;
             }
         }
         let row = &mut self.rings[self.rung.smoother.weights.len() - 1].row(j)[PAD..];

@@ -62,29 +62,51 @@ struct MatrixRow<'a> {
     /// The links of the row below, and the row's own.
     links: [PackedRow<'a>; 2],
     diagonal: PackedRow<'a>,
+    /// Between two of these ranges of columns, all nodes have the same equation.
+    uneven: &'a [Range<usize>],
 }
 
 impl<'a> MatrixRow<'a> {
     #[inline(always)]
     fn new(matrix: &'a Matrix<Cpu>, j: isize) -> Self {
         let packing = &matrix.links.packing;
-        Self { matrix, links: [packing.row(j - 1), packing.row(j)], diagonal: matrix.diagonal.packing.row(j) }
+        Self {
+            matrix,
+            links: [packing.row(j - 1), packing.row(j)],
+            diagonal: matrix.diagonal.packing.row(j),
+            uneven: matrix.diagonal.outline().uneven_columns(j),
+        }
     }
 
-    /// The coefficients of a segment. They are wrong across a periodic seam.
+    /// The plane of each coefficient. Those of the links are shifted, so that a node's all lie one before its place.
     #[inline(always)]
-    fn segment<const N: usize>(&self, segment: usize) -> Equation<&'a [f64; SEGMENT], N> {
+    fn planes<const N: usize>(&self) -> Equation<&'a [f64], N> {
         let Matrix { links, diagonal } = self.matrix;
+        let own = |plane: usize| &diagonal.values[plane * diagonal.packing.len..][..diagonal.packing.len];
+        let mut planes = Equation { links: [own(LEAK); N], leak: own(LEAK), inverse: own(INVERSE) };
+        for (link, &(plane, (di, _))) in planes.links.iter_mut().zip(&LINKS) {
+            let start = plane * links.packing.len + (1 + di) as usize;
+            *link = &links.values[start..][..links.packing.len - 2];
+        }
+        planes
+    }
+
+    /// The coefficients of a segment, from the row's `planes`. They are wrong across a periodic seam.
+    #[inline(always)]
+    fn segment<const N: usize>(
+        &self,
+        planes: &Equation<&'a [f64], N>,
+        segment: usize,
+    ) -> Equation<&'a [f64; SEGMENT], N> {
         let from =
             |values: &'a [f64], start: usize| values[start..].first_chunk().expect("segments are whole");
         let own = self.diagonal.segment(segment);
-        let leak = from(&diagonal.values, LEAK * diagonal.packing.len + own);
-        let inverse = from(&diagonal.values, INVERSE * diagonal.packing.len + own);
-        let starts = [self.links[0].segment(segment), self.links[1].segment(segment)];
+        let leak = from(planes.leak, own);
+        let inverse = from(planes.inverse, own);
+        let starts = [self.links[0].segment(segment) - 1, self.links[1].segment(segment) - 1];
         let mut equation = Equation { links: [leak; N], leak, inverse };
-        for (link, &(plane, (di, dj))) in equation.links.iter_mut().zip(&LINKS) {
-            let start = (plane * links.packing.len + starts[(1 + dj) as usize]).wrapping_add_signed(di);
-            *link = from(&links.values, start);
+        for (k, &(_, (_, dj))) in LINKS.iter().enumerate().take(N) {
+            equation.links[k] = from(planes.links[k], starts[(1 + dj) as usize]);
         }
         equation
     }
@@ -98,9 +120,10 @@ impl<'a> MatrixRow<'a> {
             return all;
         }
         let equations = if self.matrix.has_corners() {
-            self.segment::<8>(segment)
+            self.segment(&self.planes::<8>(), segment)
         } else {
-            let Equation { links: [west, east, south, north], leak, inverse } = self.segment::<4>(segment);
+            let Equation { links: [west, east, south, north], leak, inverse } =
+                self.segment(&self.planes::<4>(), segment);
             Equation {
                 links: [west, east, south, north, NO_LINKS, NO_LINKS, NO_LINKS, NO_LINKS],
                 leak,
@@ -237,23 +260,30 @@ fn apply_runs<S: Simd, const N: usize>(
             unsafe { out.as_mut_ptr().add(PAD + i).cast::<S::f64s>().write_unaligned(value) };
         },
     );
-    let columns = |segments: &Range<usize>| segments.start * SEGMENT..len.min(segments.end * SEGMENT);
-    for run in row.diagonal.runs {
-        if !run.is_uneven {
-            let equation = row.segment::<N>(run.segments.start).map(|values| simd.splat_f64s(values[0]));
-            for i in columns(&run.segments).step_by(S::F64_LANES) {
+    let planes = row.planes::<N>();
+    let lanes = S::F64_LANES;
+    let mut i = 0;
+    for uneven in row.uneven {
+        // As in the packing, a column beside an uneven one counts as uneven.
+        let even_end = uneven.start.saturating_sub(1).min(len) / lanes * lanes;
+        if i < even_end {
+            let equation =
+                row.segment(&planes, i / SEGMENT).map(|values| simd.splat_f64s(values[i % SEGMENT]));
+            while i < even_end {
                 apply_at(i, equation);
+                i += lanes;
             }
-            continue;
         }
-        for segment in run.segments.clone() {
-            let equations = row.segment::<N>(segment);
-            let first = segment * SEGMENT;
-            for k in (0..SEGMENT).step_by(S::F64_LANES) {
-                if first + k < len {
+        let end = (uneven.end + 1).min(len);
+        while i < end {
+            let equations = row.segment(&planes, i / SEGMENT);
+            let first = i / SEGMENT * SEGMENT;
+            for k in (0..SEGMENT).step_by(lanes) {
+                if (i..end).contains(&(first + k)) {
                     apply_at(first + k, equations.map(|values| load::<S>(values, k)));
                 }
             }
+            i = end.next_multiple_of(lanes).min(first + SEGMENT);
         }
     }
 }
