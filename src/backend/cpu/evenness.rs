@@ -56,6 +56,18 @@ pub struct Evenness {
     pub is_void: bool,
 }
 
+impl Evenness {
+    /// What this row and another have in common.
+    pub fn shared_with(self, other: &Self) -> Self {
+        Self {
+            conduction: self.conduction & other.conduction,
+            load: self.load & other.load,
+            is_void: self.is_void && other.is_void,
+            ..self
+        }
+    }
+}
+
 /// The vectors that a bit stands for.
 pub fn group_len(vectors: usize) -> usize {
     vectors.div_ceil(u128::BITS as usize)
@@ -198,5 +210,11 @@ impl EvennessByRow {
     #[inline(always)]
     pub fn row(&self, j: isize) -> &Evenness {
         &self.runs[self.run_of_row[(j - self.rows.start) as usize] as usize]
+    }
+
+    /// Whether some of its `rows` differ only in layers that are dense.
+    pub fn are_alike(&self, rows: Rows) -> bool {
+        let run = |j: isize| self.run_of_row[(j - self.rows.start) as usize];
+        run(rows.start) == run(rows.end - 1)
     }
 }

@@ -6,9 +6,10 @@
 use std::cell::Cell;
 
 use super::Cpu;
-use super::evenness::{EAST, Evenness, LEAK, LayerPlane, NORTH, READ_LAYERS, WEIGHT, group_len};
+use super::evenness::{EAST, Evenness, LEAK, LOAD, LayerPlane, NORTH, READ_LAYERS, WEIGHT};
 use super::fold::{FoldedPlace, FoldedRow, fold};
-use super::plan::Strip;
+use super::plan::{BLOCK, Strip};
+use super::stretches::{BlockCoefficients, Stretch};
 use super::vectors::{Vectors, apart};
 use crate::backend::sweep::{Coefficients, Rule};
 
@@ -19,11 +20,13 @@ pub const LAYERS: usize = READ_LAYERS + 1;
 /// More rows than any pass has in hand.
 const HELD: usize = 128;
 
-#[derive(Clone, Copy, Default)]
-struct Record {
-    /// Where each layer's row starts.
-    starts: [usize; LAYERS],
+/// What is in hand of one row.
+#[derive(Clone, Copy)]
+struct Record<'a, S: Vectors> {
+    layers: [FoldedRow<'a, S>; LAYERS],
     evenness: Evenness,
+    /// The place in `cuts` of the block that ends with this row.
+    cut: usize,
 }
 
 /// The layer `WEIGHT` holds the scale, times Δt under `Rule::Euler`.
@@ -32,15 +35,16 @@ pub struct FoldedCoefficients<'a, S: Vectors> {
     step: f64,
     strip: &'a Strip,
     sources: [LayerPlane<'a>; READ_LAYERS],
-    /// The vectors in a row, without the spare one, and in a group.
+    /// The vectors in a row, without the spare one.
     pub vectors: usize,
-    pub group: usize,
     /// Each layer has a ring of so many rows in `cells`.
     slots: usize,
     cells: &'a [Cell<S::f64s>],
     /// The latest row's place in each ring.
     latest: [usize; LAYERS],
-    records: [Record; HELD],
+    records: [Record<'a, S>; HELD],
+    /// A ring of the ways in which blocks are cut into stretches.
+    cuts: Vec<Vec<Stretch>>,
     /// The rows that have entered.
     entered: usize,
 }
@@ -55,35 +59,37 @@ impl<'a, S: Vectors> FoldedCoefficients<'a, S> {
     ) -> Self {
         let vectors = strip.input.len() / S::F64_LANES;
         assert!(slots <= HELD);
+        let blank = Record { layers: [&cells[..vectors + 1]; LAYERS], evenness: Evenness::default(), cut: 0 };
         Self {
             rule: coefficients.rule,
             step,
             strip,
             sources: LayerPlane::all(coefficients),
             vectors,
-            group: group_len(vectors),
             slots,
             cells,
             latest: [0; LAYERS],
-            records: [Record::default(); HELD],
+            records: [blank; HELD],
+            cuts: (0..slots).map(|_| Vec::new()).collect(),
             entered: 0,
         }
     }
 
     #[inline(always)]
-    fn record(&self, j: isize) -> &Record {
+    fn record(&self, j: isize) -> &Record<'a, S> {
         &self.records[j as usize % HELD]
     }
 
     /// The spare vector of the links to the east holds those to the west of the first vector.
     #[inline(always)]
     pub fn row(&self, layer: usize, j: isize) -> FoldedRow<'a, S> {
-        &self.cells[self.record(j).starts[layer]..][..self.vectors + 1]
+        self.record(j).layers[layer]
     }
 
+    /// They serve any of the `BLOCK` rows that end with row `last`.
     #[inline(always)]
-    pub fn evenness(&self, j: isize) -> &Evenness {
-        &self.record(j).evenness
+    pub fn stretches(&self, last: isize) -> &[Stretch] {
+        &self.cuts[self.record(last).cut]
     }
 
     /// The vector that holds the links to the west of vector `i`.
@@ -104,8 +110,9 @@ impl<'a, S: Vectors> FoldedCoefficients<'a, S> {
     fn take_slot(&mut self, layer: usize, j: isize) -> FoldedRow<'a, S> {
         self.latest[layer] = (self.latest[layer] + 1) % self.slots;
         let slot = layer * self.slots + self.latest[layer];
-        self.records[j as usize % HELD].starts[layer] = slot * self.strip.pitch / S::F64_LANES;
-        self.row(layer, j)
+        let row = &self.cells[slot * self.strip.pitch / S::F64_LANES..][..self.vectors + 1];
+        self.records[j as usize % HELD].layers[layer] = row;
+        row
     }
 
     fn read(&mut self, simd: S, layer: usize, j: isize, flat: &mut [f64]) {
@@ -157,7 +164,30 @@ impl<'a, S: Vectors> FoldedCoefficients<'a, S> {
             self.take_slot(DRAIN, j);
             apart!(simd, self.add_up_drains(simd, j));
         }
+        let repeats_block = self.entered >= BLOCK && self.strip.evenness.are_alike(j - BLOCK as isize..j + 1);
+        if !repeats_block {
+            self.cut_block(simd, j);
+        }
         self.entered += 1;
+    }
+
+    /// Finds the stretches of the block that ends with row `last`. A row that has not entered counts as uneven.
+    fn cut_block(&mut self, simd: S, last: isize) {
+        let mut evenness = self.record(last).evenness;
+        for j in last + 1 - BLOCK as isize..last {
+            evenness = evenness.shared_with(&self.record(j).evenness);
+        }
+        let block = BlockCoefficients {
+            evenness,
+            vectors: self.vectors,
+            easts: self.row(EAST, last),
+            norths: self.row(NORTH, last),
+            loads: self.row(LOAD, last),
+        };
+        let record = &mut self.records[last as usize % HELD];
+        record.cut = (record.cut + 1) % self.slots;
+        let stretches = &mut self.cuts[record.cut];
+        apart!(simd, block.cut(simd, stretches));
     }
 
     #[inline(always)]

@@ -13,6 +13,7 @@ mod program;
 mod relax;
 mod rows;
 mod sparse;
+mod stretches;
 mod sweeping;
 mod tiling;
 pub mod vectors;

@@ -6,16 +6,13 @@ use std::ops::Range;
 use super::evenness::{EAST, LOAD, NORTH, WEIGHT};
 use super::fold::FoldedRow;
 use super::layers::{DRAIN, FoldedCoefficients};
+use super::stretches::Arithmetic;
 use super::vectors::Vectors;
 
-/// The forms of a stretch of vectors. Each is simpler than the last, and gives the same bits where it applies.
-/// Only their loads differ.
+/// The `Arithmetic` of even vectors, as constants that a loop can be compiled for.
 const LOADED: u8 = 0;
-/// Not even those.
 const PLAIN: u8 = 1;
-/// They have no load, and their links along y are 1.
 const BARE: u8 = 2;
-/// So are those along x. Some processors have adders to spare beside their multipliers.
 const SQUARE: u8 = 3;
 
 /// `R` rows from row `j` up, with the rows on either side. Each row's new values replace the old ones of the row
@@ -45,57 +42,25 @@ unsafe fn at<T>(row: &[Cell<T>], i: usize) -> &Cell<T> {
 impl<S: Vectors, const R: usize> RowBlock<'_, S, R> {
     #[inline(always)]
     pub fn relax<const EULER: bool>(&self, simd: S, layers: &FoldedCoefficients<S>) {
-        if (self.j..).take(R).all(|j| layers.evenness(j).is_void) {
+        let stretches = layers.stretches(self.j + R as isize - 1);
+        if stretches.is_empty() {
             return;
         }
         let n = layers.vectors;
         let mut front = self.start(simd, n);
-        let mut even = u128::MAX;
-        let mut even_load = u128::MAX;
-        for r in 0..R {
-            let evenness = layers.evenness(self.j + r as isize);
-            even &= evenness.conduction;
-            even_load &= evenness.load;
-        }
-        // A short stretch would cost more to start than it saves.
-        even = without_short_runs(even);
-        let plain = without_short_runs(even & even_load);
-        let groups = n.div_ceil(layers.group);
-        let mut bit = 0;
-        while bit < groups {
-            let is_plain = plain >> bit & 1 == 1;
-            let is_even = even >> bit & 1 == 1;
-            let alike = if is_plain {
-                plain
-            } else if is_even {
-                even & !plain
-            } else {
-                !even
-            };
-            let end = bit + (alike >> bit).trailing_ones() as usize;
-            let range = bit * layers.group..n.min(end * layers.group);
+        for stretch in stretches {
+            let range = stretch.vectors.start..stretch.vectors.end.min(n);
             // SAFETY: the range ends at `n` at most, and every row here and in `layers` is longer than that.
             unsafe {
-                if !is_even {
-                    let has_one_load = bit + (even_load >> bit).trailing_ones() as usize >= end.min(groups);
-                    if has_one_load {
-                        self.uneven::<EULER, PLAIN>(simd, layers, range, &mut front);
-                    } else {
-                        self.uneven::<EULER, LOADED>(simd, layers, range, &mut front);
-                    }
-                } else if !is_plain {
-                    self.even::<EULER, LOADED>(simd, layers, range, &mut front);
-                } else if !self.holds(simd, layers, NORTH, range.start, 1.0)
-                    || !self.holds(simd, layers, LOAD, range.start, 0.0)
-                {
-                    self.even::<EULER, PLAIN>(simd, layers, range, &mut front);
-                } else if !self.holds(simd, layers, EAST, range.start, 1.0) {
-                    self.even::<EULER, BARE>(simd, layers, range, &mut front);
-                } else {
-                    self.even::<EULER, SQUARE>(simd, layers, range, &mut front);
+                match stretch.arithmetic {
+                    Arithmetic::UnevenLoaded => self.uneven::<EULER, LOADED>(simd, layers, range, &mut front),
+                    Arithmetic::Uneven => self.uneven::<EULER, PLAIN>(simd, layers, range, &mut front),
+                    Arithmetic::Loaded => self.even::<EULER, LOADED>(simd, layers, range, &mut front),
+                    Arithmetic::Plain => self.even::<EULER, PLAIN>(simd, layers, range, &mut front),
+                    Arithmetic::Bare => self.even::<EULER, BARE>(simd, layers, range, &mut front),
+                    Arithmetic::Square => self.even::<EULER, SQUARE>(simd, layers, range, &mut front),
                 }
             }
-            bit = end;
         }
     }
 
@@ -112,14 +77,6 @@ impl<S: Vectors, const R: usize> RowBlock<'_, S, R> {
             self.rows[r][n].set(simd.rotate_left_f64s(front.centre[r], 1));
         }
         front
-    }
-
-    /// Whether a layer has this `value` in every lane of vector `i`.
-    #[inline(always)]
-    fn holds(&self, simd: S, layers: &FoldedCoefficients<S>, layer: usize, i: usize, value: f64) -> bool {
-        let bits = simd.transmute_u64s_f64s(layers.row(layer, self.j)[i].get());
-        let differences = simd.xor_u64s(bits, simd.splat_u64s(value.to_bits()));
-        simd.first_true_m64s(simd.greater_than_u64s(differences, simd.splat_u64s(0))) >= S::F64_LANES
     }
 
     /// Sweeps vectors that all have the same coefficients, as far as their `FORM` says.
@@ -356,13 +313,4 @@ fn uneven_sum<S: Vectors>(
     let sum = simd.mul_add_f64s(links.west, simd.add_f64s(around.west, around.east), sum);
     let sum = simd.mul_add_f64s(simd.sub_f64s(links.east, links.west), around.east, sum);
     simd.mul_add_f64s(simd.sub_f64s(links.north, links.south), around.north, sum)
-}
-
-/// Clears the runs of fewer than four ones.
-#[inline(always)]
-fn without_short_runs(bits: u128) -> u128 {
-    let pairs = bits & bits >> 1;
-    let starts = pairs & pairs >> 2;
-    let pairs = starts | starts << 1;
-    pairs | pairs << 2
 }
