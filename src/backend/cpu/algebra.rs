@@ -2,7 +2,7 @@
 
 use super::cycle::Chain;
 use super::field::{Field, PAD, pitch};
-use super::rows::{Form, apply};
+use super::rows::{Form, Operands, apply};
 use super::vectors::vectorized;
 use super::{Cpu, with_scratch};
 use crate::backend::matrix::{Matrix, Rung, Workspace};
@@ -74,8 +74,8 @@ impl Algebra for Cpu {
             let mut part = Reduction::default();
             with_row(&x.shape, |noise| {
                 vectorized!(arch, |simd| for j in r.rows.clone() {
-                    apply(simd, Form::Residual, a, j, around(x, j), b.padded(j), r.padded(j));
-                    apply(simd, Form::Rounding, a, j, around(x, j), b.padded(j), noise);
+                    apply(simd, Form::Residual, a, j, Operands::new(around(x, j), b.padded(j)), r.padded(j));
+                    apply(simd, Form::Rounding, a, j, Operands::new(around(x, j), b.padded(j)), noise);
                     let r = &r.padded(j)[PAD..][..columns.len];
                     part.sum.add(row_dot(r, r));
                     for (&r, &noise) in r.iter().zip(&noise[PAD..]) {
@@ -94,7 +94,7 @@ impl Algebra for Cpu {
             let mut part = Reduction::default();
             with_row(&p.shape, |product| {
                 vectorized!(arch, |simd| for j in rows {
-                    apply(simd, Form::Product, a, j, around(p, j), p.padded(j), product);
+                    apply(simd, Form::Product, a, j, Operands::new(around(p, j), p.padded(j)), product);
                     part.sum.add(row_dot(p.row(j), &product[PAD..][..columns.len]));
                     part.max = part.max.max(largest(p.row(j)));
                 })
@@ -111,7 +111,7 @@ impl Algebra for Cpu {
             let mut part = Reduction::default();
             with_row(&p.shape, |product| {
                 vectorized!(arch, |simd| for j in x.rows.clone() {
-                    apply(simd, Form::Product, a, j, around(p, j), p.padded(j), product);
+                    apply(simd, Form::Product, a, j, Operands::new(around(p, j), p.padded(j)), product);
                     let x = &mut x.padded(j)[PAD..];
                     let r = &mut r.padded(j)[PAD..][..columns.len];
                     for ((x, p), (r, product)) in

@@ -8,7 +8,7 @@ use pulp::Simd;
 use super::Cpu;
 use super::field::{Field, PAD, RowBand, pitch};
 use super::program::SegmentValues;
-use super::rows::{Form, apply, solve_line};
+use super::rows::{Form, Operands, apply, solve_line};
 use crate::backend::matrix::{Rung, basis_plane};
 use crate::backend::packing::{PackedRow, SEGMENT};
 use crate::grid::sum::{Exact, row_dot};
@@ -107,6 +107,8 @@ pub struct Chain<'a> {
     rings: Vec<LastRows<'a>>,
     /// Three rows for any use.
     spare: &'a mut [f64],
+    /// On the way up, the next row of x to be written.
+    leaving: *const f64,
 }
 
 impl<'a> Chain<'a> {
@@ -123,12 +125,27 @@ impl<'a> Chain<'a> {
             b,
             rings: rings.chunks_exact_mut(ring).map(|values| LastRows { values }).collect(),
             spare,
+            leaving: std::ptr::null(),
+        }
+    }
+
+    /// What step `k` fetches while it makes row `j`, so that memory works while it does. The two steps after the first
+    /// each take half of the next row of b to enter, and the next two half of the next row to leave.
+    #[inline(always)]
+    fn upcoming(&self, k: usize, j: isize) -> *const f64 {
+        let front = j + k as isize;
+        let half = self.b.shape.columns.len / 2;
+        match k {
+            1 | 2 => self.b.address(front + 1).wrapping_add((k - 1) * half),
+            3 | 4 => self.leaving.wrapping_add((k - 3) * half),
+            _ => self.b.address(j),
         }
     }
 
     /// Makes row `j` of smoothing step `k`, in `out` if given and else in the step's ring.
     #[inline(always)]
     fn smooth<S: Simd>(&mut self, simd: S, k: usize, j: isize, out: Option<&mut [f64]>) {
+        let upcoming = self.upcoming(k, j);
         let smoother = self.rung.smoother;
         let columns = self.rung.coarsening.x.fine;
         let (earlier, later) = self.rings.split_at_mut(k);
@@ -142,13 +159,13 @@ impl<'a> Chain<'a> {
         let x = earlier.last().map(|ring| ring.around(j));
         if !smoother.lines {
             match x {
-                Some(x) => apply(simd, Form::Smoothed(weight), matrix, j, x, b, out),
-                None => apply(simd, Form::SmoothedZero(weight), matrix, j, [b; 3], b, out),
+                Some(x) => apply(simd, Form::Smoothed(weight), matrix, j, Operands { x, b, upcoming }, out),
+                None => apply(simd, Form::SmoothedZero(weight), matrix, j, Operands::new([b; 3], b), out),
             }
             return;
         }
         match x {
-            Some(x) => apply(simd, Form::Residual, matrix, j, x, b, out),
+            Some(x) => apply(simd, Form::Residual, matrix, j, Operands::new(x, b), out),
             None => out[..b.len()].copy_from_slice(b),
         }
         let out = &mut out[PAD..][..columns.len];
@@ -177,7 +194,8 @@ impl<'a> Chain<'a> {
             let (x, residual) = self.rings.split_at_mut(steps);
             if self.rung.matrix.has_row(j) {
                 let x = x[steps - 1].around(j);
-                apply(simd, Form::Residual, &self.rung.matrix, j, x, self.b.padded(j), residual[0].row(j));
+                let operands = Operands::new(x, self.b.padded(j));
+                apply(simd, Form::Residual, &self.rung.matrix, j, operands, residual[0].row(j));
             } else {
                 residual[0].row(j).fill(0.0);
             }
@@ -231,6 +249,7 @@ impl<'a> Chain<'a> {
         let last = 2 * steps - 1;
         let mut sum = Exact::default();
         for front in widen(&rows, last) {
+            self.leaving = x.padded((front - last as isize).max(rows.start))[PAD..].as_ptr();
             for k in 0..=last {
                 let j = front - k as isize;
                 if !widen(&rows, last - k).contains(&j) {

@@ -102,6 +102,13 @@ impl Field {
         &self.padded(j)[PAD..][..self.shape.columns.len]
     }
 
+    /// Where row `j` starts, or would if it were stored.
+    #[inline(always)]
+    pub fn address(&self, j: isize) -> *const f64 {
+        let rows_before = j - self.shape.stored().start;
+        self.memory.as_ptr().wrapping_offset(rows_before * self.pitch as isize).wrapping_add(PAD)
+    }
+
     pub fn row_mut(&mut self, j: isize) -> &mut [f64] {
         let start = self.start(j) + PAD;
         &mut self.memory[start..][..self.shape.columns.len]

@@ -6,7 +6,7 @@ use pulp::{Scalar, Simd};
 
 use super::Cpu;
 use super::field::PAD;
-use super::vectors::{WIDEST, apart, load};
+use super::vectors::{WIDEST, apart, load, prefetch};
 use crate::backend::matrix::{INVERSE, LEAK, LINKS, Matrix, NEIGHBOURS, ROUNDING};
 use crate::backend::packing::{PackedRow, SEGMENT};
 use crate::formula::Offset;
@@ -24,6 +24,24 @@ pub enum Form {
     Smoothed(f64),
     /// The same where x is zero.
     SmoothedZero(f64),
+}
+
+/// What a form is made from, along one row.
+#[derive(Clone, Copy)]
+pub struct Operands<'a> {
+    /// The rows below, at and above it.
+    pub x: [&'a [f64]; 3],
+    pub b: &'a [f64],
+    /// Half a row of memory that will soon be needed. `Form::Smoothed`, which is bound by arithmetic, fetches it.
+    pub upcoming: *const f64,
+}
+
+impl<'a> Operands<'a> {
+    /// With nothing to fetch.
+    #[inline(always)]
+    pub fn new(x: [&'a [f64]; 3], b: &'a [f64]) -> Self {
+        Self { x, b, upcoming: b.as_ptr() }
+    }
 }
 
 /// The coefficients of one node, or of a vector of them, with `N` links.
@@ -186,25 +204,25 @@ fn evaluate<S: Simd, const N: usize>(
     }
 }
 
-/// `out` ← `form` along row `j`, from the rows of x below, at and above it.
+/// `out` ← `form` along row `j`.
 pub fn apply<S: Simd>(
     simd: S,
     form: Form,
     matrix: &Matrix<Cpu>,
     j: isize,
-    x: [&[f64]; 3],
-    b: &[f64],
+    operands: Operands,
     out: &mut [f64],
 ) {
     let columns = matrix.diagonal.outline().columns;
     let row = MatrixRow::new(matrix, j);
     if matrix.has_corners() {
-        apply_links::<S, 8>(simd, form, &row, x, b, out);
+        apply_links::<S, 8>(simd, form, &row, operands, out);
     } else {
-        apply_links::<S, 4>(simd, form, &row, x, b, out);
+        apply_links::<S, 4>(simd, form, &row, operands, out);
     }
     out[PAD + columns.len..][..WIDEST].fill(0.0);
     if columns.periodic {
+        let Operands { x, b, .. } = operands;
         for i in [0, columns.len - 1] {
             let wrapped =
                 |(di, dj): Offset| x[(1 + dj) as usize][PAD + columns.wrap(i as isize + di).unwrap_or(0)];
@@ -218,13 +236,12 @@ fn apply_links<S: Simd, const N: usize>(
     simd: S,
     form: Form,
     row: &MatrixRow,
-    x: [&[f64]; 3],
-    b: &[f64],
+    operands: Operands,
     out: &mut [f64],
 ) {
     macro_rules! with {
         ($form:expr) => {
-            apart!(simd, apply_runs::<S, N>(simd, $form, row, x, b, out))
+            apart!(simd, apply_runs::<S, N>(simd, $form, row, operands, out))
         };
     }
     match form {
@@ -242,15 +259,18 @@ fn apply_runs<S: Simd, const N: usize>(
     simd: S,
     form: Form,
     row: &MatrixRow,
-    x: [&[f64]; 3],
-    b: &[f64],
+    operands: Operands,
     out: &mut [f64],
 ) {
+    let Operands { x, b, upcoming } = operands;
     let len = row.matrix.diagonal.outline().columns.len;
     assert!([x[0], x[1], x[2], b, out].iter().all(|row| row.len() > PAD + len + WIDEST));
     let mut apply_at = std::convert::identity(
         #[inline(always)]
         |i: usize, equation: Equation<S::f64s, N>| {
+            if let Form::Smoothed(_) = form {
+                prefetch(upcoming.wrapping_add(i / 2));
+            }
             // SAFETY: i is a column, and every row is padded by more than a vector on both sides.
             let read = |row: &[f64], di: isize| unsafe {
                 row.as_ptr().add(PAD + i).offset(di).cast::<S::f64s>().read_unaligned()
