@@ -1,6 +1,7 @@
 """Times heatwright beside its baselines, and prints tables of medians. Memory is the host's peak."""
 
 import argparse
+import multiprocessing
 import os
 import platform
 import statistics
@@ -230,7 +231,13 @@ def main() -> None:
         parser.error(f"no such suite: {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.suites:
-            suites[name](Bench(arguments.program, arguments.repeat, arguments.cores, Path(scratch)))
+            bench = Bench(arguments.program, arguments.repeat, arguments.cores, Path(scratch))
+            # A command's peak memory counts from its parent's, which a suite that draws pictures raises.
+            process = multiprocessing.Process(target=suites[name], args=[bench])
+            process.start()
+            process.join()
+            if process.exitcode != 0:
+                sys.exit(1)
 
 
 if __name__ == "__main__":
