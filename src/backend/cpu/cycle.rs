@@ -40,12 +40,12 @@ fn ring_pitch(rung: &Rung<Cpu>) -> usize {
 }
 
 /// What the nodes of one coarse row give to one row of fine ones: to the west of each, under it and to its east.
-struct Weights<'a> {
+struct BasisRow<'a> {
     planes: [&'a [f64]; 3],
     row: PackedRow<'a>,
 }
 
-impl<'a> Weights<'a> {
+impl<'a> BasisRow<'a> {
     #[inline(always)]
     fn new(rung: &'a Rung<Cpu>, parent: isize, j: isize) -> Self {
         let bases = &rung.bases;
@@ -221,9 +221,9 @@ impl<'a> Chain<'a> {
         }
         let r = ring.around(centre);
         let parent = y.parent(centre);
-        let below = Weights::new(self.rung, parent, centre - 1);
-        let own = Weights::new(self.rung, parent, centre);
-        let above = Weights::new(self.rung, parent, centre + 1);
+        let below = BasisRow::new(self.rung, parent, centre - 1);
+        let own = BasisRow::new(self.rung, parent, centre);
+        let above = BasisRow::new(self.rung, parent, centre + 1);
         let segments = &mut out[PAD..].as_chunks_mut::<SEGMENT>().0[..self.rung.bases.packing.segments];
         if x.halved {
             for (k, sums) in segments.iter_mut().enumerate() {
@@ -280,8 +280,8 @@ impl<'a> Chain<'a> {
         let parents: Rows = y.parents(&(j..j + 1));
         let segments = self.rung.bases.packing.segments;
         let values = |parent: isize| &coarse.padded(parent)[PAD..].as_chunks::<SEGMENT>().0[..segments];
-        let lower = Weights::new(self.rung, parents.start, j);
-        let upper = Weights::new(self.rung, parents.end - 1, j);
+        let lower = BasisRow::new(self.rung, parents.start, j);
+        let upper = BasisRow::new(self.rung, parents.end - 1, j);
         let lower_values = values(parents.start);
         let upper_values = values(parents.end - 1);
         for segment in 0..segments {

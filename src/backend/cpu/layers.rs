@@ -9,7 +9,7 @@ use super::Cpu;
 use super::evenness::{EAST, Evenness, LEAK, LOAD, LayerPlane, NORTH, READ_LAYERS, WEIGHT};
 use super::fold::{FoldedPlace, FoldedRow, fold};
 use super::plan::{BLOCK, Strip};
-use super::stretches::{BlockCoefficients, Stretch};
+use super::stretches::{BlockCoefficients, VectorStretch};
 use super::vectors::{Vectors, apart};
 use crate::backend::sweep::{Coefficients, Rule};
 
@@ -44,7 +44,7 @@ pub struct FoldedCoefficients<'a, S: Vectors> {
     latest: [usize; LAYERS],
     records: [Record<'a, S>; HELD],
     /// A ring of the ways in which blocks are cut into stretches.
-    cuts: Vec<Vec<Stretch>>,
+    cuts: Vec<Vec<VectorStretch>>,
     /// The rows that have entered.
     entered: usize,
 }
@@ -88,7 +88,7 @@ impl<'a, S: Vectors> FoldedCoefficients<'a, S> {
 
     /// They serve any of the `BLOCK` rows that end with row `last`.
     #[inline(always)]
-    pub fn stretches(&self, last: isize) -> &[Stretch] {
+    pub fn stretches(&self, last: isize) -> &[VectorStretch] {
         &self.cuts[self.record(last).cut]
     }
 

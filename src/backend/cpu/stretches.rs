@@ -23,7 +23,7 @@ pub enum Arithmetic {
     Square,
 }
 
-pub struct Stretch {
+pub struct VectorStretch {
     pub vectors: Range<usize>,
     pub arithmetic: Arithmetic,
 }
@@ -43,7 +43,7 @@ pub struct BlockCoefficients<'a, S: Vectors> {
 impl<S: Vectors> BlockCoefficients<'_, S> {
     /// Replaces `stretches` with the block's. One that is void throughout has none.
     #[inline(always)]
-    pub fn cut(&self, simd: S, stretches: &mut Vec<Stretch>) {
+    pub fn cut(&self, simd: S, stretches: &mut Vec<VectorStretch>) {
         stretches.clear();
         if self.evenness.is_void {
             return;
@@ -69,7 +69,7 @@ impl<S: Vectors> BlockCoefficients<'_, S> {
                 let has_one_load = run_end(self.evenness.load) >= end;
                 arithmetic = if has_one_load { Arithmetic::Uneven } else { Arithmetic::UnevenLoaded };
             }
-            stretches.push(Stretch { vectors: bit * group..self.vectors.min(end * group), arithmetic });
+            stretches.push(VectorStretch { vectors: bit * group..self.vectors.min(end * group), arithmetic });
             bit = end;
         }
     }
