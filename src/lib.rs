@@ -36,13 +36,13 @@
 
 #![warn(missing_docs)]
 
-mod assembly;
 mod backend;
 mod case;
 mod cli;
 mod comm;
 mod error;
 mod formula;
+mod fv;
 mod grid;
 mod level;
 mod measure;

@@ -133,7 +133,8 @@ pub enum Fill {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Solve {
     pub method: Method,
-    pub tolerance: f64,
+    /// The change below which Jacobi stops, if the case gives one.
+    pub tolerance: Option<f64>,
     pub relative_tolerance: f64,
     /// In a transient case this caps each implicit solve, and has multigrid's default.
     pub max_iterations: u64,
@@ -142,6 +143,8 @@ pub struct Solve {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
+    /// Multigrid, or in a transient case on a small grid a Cholesky factorisation.
+    Auto,
     Multigrid,
     Jacobi,
 }
@@ -153,8 +156,8 @@ pub struct Time {
     pub end_origin: Origin,
     /// `None` if steps choose their own length.
     pub step: Option<f64>,
-    /// The error that an implicit step of its own length may make, in degrees.
-    pub tolerance: f64,
+    /// The error in degrees that steps of their own length may leave in the temperatures, if the case gives one.
+    pub tolerance: Option<f64>,
     /// Where `step` was given, or else `[time]`.
     pub step_origin: Origin,
     pub scheme: Scheme,
@@ -162,6 +165,8 @@ pub struct Time {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scheme {
+    /// Each step is stabilised explicit or implicit, whichever is cheaper. It never goes with a given `step`.
+    Auto,
     Implicit,
     BackwardEuler,
     Explicit,

@@ -4,13 +4,13 @@
 //! at every node, the solution lies between u − w and u + w. Without radiation that is A w ≥ |F(u)|. Multigrid
 //! finds a w, and the bound rests only on checking it node by node, with an allowance for rounding.
 
-use super::linear::{Diagonal, LinearSolver};
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::grid::Rows;
 use crate::grid::sum::Exact;
 use crate::operator::{Terms, Volume};
 use crate::problem::Problem;
+use crate::solve::linear::{Diagonal, LinearSolver};
 
 /// Covers the rounding of a node's coefficients and of its sum, as a share of the sizes of the terms.
 const ALLOWANCE: f64 = 16.0 * f64::EPSILON;

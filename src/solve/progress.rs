@@ -18,7 +18,7 @@ impl Kind {
     pub fn of(case: &Case) -> Self {
         match (case.time.as_ref().map(|time| time.scheme), case.solve.method) {
             (None, Method::Jacobi) => Self::Jacobi,
-            (None, Method::Multigrid) => Self::Multigrid,
+            (None, Method::Auto | Method::Multigrid) => Self::Multigrid,
             (Some(Scheme::Explicit), _) => Self::Explicit,
             (Some(_), _) => Self::Implicit,
         }
@@ -116,8 +116,10 @@ impl Progress {
     pub fn distance(&self, solve: &Solve, end: f64) -> f64 {
         match self.kind {
             Kind::Explicit | Kind::Implicit => end - self.time,
-            Kind::Jacobi if solve.tolerance == 0.0 => solve.max_iterations as f64 - self.count() as f64,
-            Kind::Jacobi => (self.change.unwrap_or(f64::NAN) / solve.tolerance).ln(),
+            Kind::Jacobi if solve.tolerance.unwrap_or(1e-6) == 0.0 => {
+                solve.max_iterations as f64 - self.count() as f64
+            }
+            Kind::Jacobi => (self.change.unwrap_or(f64::NAN) / solve.tolerance.unwrap_or(1e-6)).ln(),
             Kind::Multigrid => (self.residual.unwrap_or(f64::NAN) / solve.relative_tolerance.max(1e-16)).ln(),
         }
     }

@@ -1,13 +1,13 @@
 //! The steady solver by multigrid: K u = b + gain(u).
 
-use super::nonlinear::NonlinearSolver;
-use super::root::RootFinder;
-use super::tangent::TangentSolver;
-use super::{Progress, Solver};
-use crate::assembly::SourceField;
 use crate::backend::Backend;
 use crate::error::Result;
+use crate::fv::SourceField;
 use crate::problem::Problem;
+use crate::solve::nonlinear::NonlinearSolver;
+use crate::solve::root::RootFinder;
+use crate::solve::tangent::TangentSolver;
+use crate::solve::{Progress, Solver};
 use crate::summary::Status;
 
 /// It builds its hierarchy at once: that is then part of the set-up, which a stop can cut short.

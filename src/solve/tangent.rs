@@ -3,17 +3,17 @@
 //! Only radiation makes the gain at the surface nonlinear. Conjugate gradients work on its tangent, and
 //! whenever they seem done, the tangent is taken again and the true residual has the last word.
 
-use super::conjugate::{Iteration, Residual};
-use super::linear::{Diagonal, LinearSolver};
-use super::progress::{Corrections, Reference};
-use super::root::{FINEST, NEGLIGIBLE, RootFinder};
-use crate::assembly::Conduction;
 use crate::backend::Backend;
 use crate::backend::matrix::ROUNDING;
 use crate::error::Result;
+use crate::fv::Conduction;
 use crate::grid::Place;
 use crate::operator::Terms;
 use crate::problem::Problem;
+use crate::solve::linear::cg::{Iteration, Residual};
+use crate::solve::linear::{Diagonal, LinearSolver};
+use crate::solve::progress::{Corrections, Reference};
+use crate::solve::root::{FINEST, NEGLIGIBLE, RootFinder};
 use crate::summary::Status;
 
 /// A steady solve takes its first tangent at no fewer kelvin than this: at zero it would be flat.

@@ -10,32 +10,35 @@ use crate::case::tree::Item;
 use crate::case::wording::show;
 use crate::error::Result;
 
-const METHODS: [(&str, Method); 2] = [("multigrid", Method::Multigrid), ("jacobi", Method::Jacobi)];
-const SCHEMES: [(&str, Scheme); 3] = [
+const METHODS: [(&str, Method); 3] =
+    [("auto", Method::Auto), ("multigrid", Method::Multigrid), ("jacobi", Method::Jacobi)];
+const SCHEMES: [(&str, Scheme); 4] = [
+    ("auto", Scheme::Auto),
     ("implicit", Scheme::Implicit),
     ("backward-euler", Scheme::BackwardEuler),
     ("explicit", Scheme::Explicit),
 ];
 
-const DEFAULT_TOLERANCE: f64 = 1e-6;
 const DEFAULT_RELATIVE_TOLERANCE: f64 = 1e-10;
-const DEFAULT_STEP_TOLERANCE: f64 = 0.01;
 const DEFAULT_MULTIGRID_ITERATIONS: u64 = 500;
 const DEFAULT_JACOBI_ITERATIONS: u64 = 10_000_000;
 const DEFAULT_CHECKPOINT: Duration = Duration::from_secs(600);
 
-/// A transient case solves by multigrid, whichever method it names.
+/// A transient case never solves by Jacobi iteration, even if it names that.
 pub fn solve(table: &Section, transient: bool) -> Result<Solve> {
     let method = table.optional("method", |field| field.word(&METHODS))?;
-    let method = if transient { Method::Multigrid } else { method.unwrap_or(Method::Multigrid) };
+    let method = match method {
+        Some(Method::Jacobi) if transient => Method::Auto,
+        method => method.unwrap_or(Method::Auto),
+    };
     let default_iterations = match method {
-        Method::Multigrid => DEFAULT_MULTIGRID_ITERATIONS,
+        Method::Auto | Method::Multigrid => DEFAULT_MULTIGRID_ITERATIONS,
         Method::Jacobi => DEFAULT_JACOBI_ITERATIONS,
     };
     let share = |field: &Keyed| field.number_that("at least 0 and less than 1", |n| (0.0..1.0).contains(&n));
     Ok(Solve {
         method,
-        tolerance: table.optional("tolerance", Keyed::not_negative)?.unwrap_or(DEFAULT_TOLERANCE),
+        tolerance: table.optional("tolerance", Keyed::not_negative)?,
         relative_tolerance: table
             .optional("relative_tolerance", share)?
             .unwrap_or(DEFAULT_RELATIVE_TOLERANCE),
@@ -51,9 +54,12 @@ pub fn time(table: &Section) -> Result<Time> {
     let start = table.optional("start", Keyed::number)?.unwrap_or(0.0);
     let end = end_field
         .number_that(format_args!("a finite number that is at least {}", show(start)), |end| end >= start)?;
-    let scheme = table.optional("scheme", |field| field.word(&SCHEMES))?.unwrap_or(Scheme::Implicit);
     let step = table.optional("step", Keyed::positive)?;
-    let tolerance = table.optional("tolerance", Keyed::positive)?.unwrap_or(DEFAULT_STEP_TOLERANCE);
+    let scheme = match table.optional("scheme", |field| field.word(&SCHEMES))?.unwrap_or(Scheme::Auto) {
+        Scheme::Auto if step.is_some() => Scheme::Implicit,
+        scheme => scheme,
+    };
+    let tolerance = table.optional("tolerance", Keyed::positive)?;
     let step_origin = table.get("step").map_or(table.origin, |field| field.origin()).clone();
     Ok(Time { start, end, tolerance, end_origin: end_field.origin().clone(), step, step_origin, scheme })
 }

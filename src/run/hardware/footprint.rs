@@ -2,10 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use crate::assembly::metric_outline;
 use crate::backend::gpu;
 use crate::backend::packing::Packing;
 use crate::case::{Case, Distribution, Interval, Role};
+use crate::fv::metric_outline;
 use crate::grid::transfer::Coarsening;
 use crate::grid::widen;
 use crate::operator::{Cell, Facet, Operator, SurfaceNode};

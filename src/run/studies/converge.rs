@@ -143,9 +143,9 @@ fn refinement(case: &Case, level: u32) -> Vec<String> {
         overrides.push(format!("solve={{relative_tolerance={:?}{cap}}}", solve.relative_tolerance));
         return overrides;
     };
-    let shorter = if time.scheme == Scheme::Implicit { finer } else { finer * finer };
+    let shorter = if matches!(time.scheme, Scheme::Auto | Scheme::Implicit) { finer } else { finer * finer };
     // Steps of their own length go by the root of the tolerance.
-    overrides.push(format!("time.tolerance={:?}", time.tolerance / (shorter * shorter)));
+    overrides.push(format!("time.tolerance={:?}", time.tolerance.unwrap_or(0.01) / (shorter * shorter)));
     overrides.extend(time.step.map(|step| format!("time.step={:?}", step / shorter)));
     overrides
 }

@@ -13,18 +13,18 @@ use rustc_hash::FxHashSet;
 pub use self::mesh::MeshKind;
 use self::mesh::{Mesh, MeshRow, Tie};
 use self::percolation::{Meeting, Percolation, SIDES};
-use super::conjugate::ConjugateGradients;
-use super::root::FINEST;
-use crate::assembly::{FIXED, network_matrix};
 use crate::backend::Backend;
 use crate::backend::matrix::Matrix;
 use crate::backend::planes::Planes;
 use crate::error::Result;
+use crate::fv::{FIXED, network_matrix};
 use crate::grid::sum::Exact;
 use crate::grid::{Place, Rows, blocks};
 use crate::pattern::outline::Outline;
 use crate::pattern::{Line, Pattern};
 use crate::problem::{Joints, Pieces, Problem};
+use crate::solve::linear::cg::ConjugateGradients;
+use crate::solve::root::FINEST;
 
 pub struct Conductance {
     /// For a unit of depth. NaN if the solve has not converged.

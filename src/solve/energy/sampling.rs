@@ -9,8 +9,8 @@ use crate::case::{Distribution, Target};
 use crate::error::Result;
 use crate::problem::Problem;
 use crate::solve::Progress;
-use crate::solve::breaks::Breaks;
-use crate::solve::clock::Steps;
+use crate::solve::time::breaks::Breaks;
+use crate::solve::time::clock::Steps;
 
 /// The most nodes, and of those the most that the host must look at, on a plate that is followed unasked.
 const MOST_NODES: usize = 1 << 18;

@@ -8,7 +8,7 @@ use crate::grid::Rows;
 use crate::grid::sum::Exact;
 use crate::operator::Operator;
 use crate::problem::Problem;
-use crate::solve::breaks::Breaks;
+use crate::solve::time::breaks::Breaks;
 
 /// Heat since the start.
 pub struct Statement {

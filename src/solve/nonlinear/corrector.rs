@@ -7,7 +7,7 @@ use crate::backend::Backend;
 use crate::backend::matrix::Matrix;
 use crate::error::Result;
 use crate::problem::Problem;
-use crate::solve::conjugate::{ConjugateGradients, Iteration, Residual};
+use crate::solve::linear::cg::{ConjugateGradients, Iteration, Residual};
 
 /// The gauge's residual is cut by this, in so many iterations at most.
 const GAUGE_TOLERANCE: f64 = 1e-7;

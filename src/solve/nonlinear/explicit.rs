@@ -4,15 +4,15 @@
 
 use super::surface::Chord;
 use super::system::{Setting, System, has_run_away};
-use crate::assembly::Update;
 use crate::backend::Backend;
 use crate::case::Time;
 use crate::error::Result;
+use crate::fv::Update;
 use crate::problem::Problem;
-use crate::solve::breaks::Breaks;
-use crate::solve::clock::{Clock, Steps};
 use crate::solve::energy::FlowSampler;
-use crate::solve::explicit::SAFETY;
+use crate::solve::time::breaks::Breaks;
+use crate::solve::time::clock::{Clock, Steps};
+use crate::solve::time::explicit::SAFETY;
 use crate::solve::{Progress, Solver};
 use crate::summary::Status;
 

@@ -6,12 +6,12 @@
 use super::corrector::Corrector;
 use super::surface::Chord;
 use super::system::{Setting, System, has_run_away};
-use crate::assembly::Update;
 use crate::backend::Backend;
 use crate::case::{Case, Role};
 use crate::error::Result;
+use crate::fv::Update;
 use crate::problem::Problem;
-use crate::solve::conjugate::{Iteration, Residual};
+use crate::solve::linear::cg::{Iteration, Residual};
 use crate::solve::progress::{Corrections, Reference};
 use crate::solve::root::{FINEST, NEGLIGIBLE, RootFinder};
 use crate::summary::Status;

@@ -2,11 +2,11 @@
 
 use super::surface::Chord;
 use super::system::{Setting, System, has_run_away};
-use crate::assembly::Update;
 use crate::backend::Backend;
 use crate::error::Result;
+use crate::fv::Update;
 use crate::problem::Problem;
-use crate::solve::jacobi::status;
+use crate::solve::relaxation::jacobi::status;
 use crate::solve::{Progress, Solver};
 use crate::summary::Status;
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::faults::check_values;
 use super::surface::{Chord, Gain, gain};
-use crate::assembly::{Linearisation, SourceField};
 use crate::backend::Backend;
 use crate::backend::matrix::Matrix;
 use crate::error::{Error, Result};
+use crate::fv::{Linearisation, SourceField};
 use crate::grid::Place;
 use crate::problem::Problem;
 

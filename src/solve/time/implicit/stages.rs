@@ -1,9 +1,9 @@
 //! Solving one stage, σ (H(base + δ) − H(base)) + K (base + δ) = b, for materials that are constant and for those that are not.
 
-use crate::assembly::SourceField;
 use crate::backend::Backend;
 use crate::backend::matrix::Matrix;
 use crate::error::Result;
+use crate::fv::SourceField;
 use crate::grid::Place;
 use crate::operator::SurfaceNode;
 use crate::problem::{FixedNodes, Problem};

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::multigrid::Multigrid;
 use crate::backend::Backend;
 use crate::backend::matrix::Matrix;
 use crate::error::Result;
 use crate::problem::Problem;
+use crate::solve::linear::multigrid::Multigrid;
 
 /// The sizes of a residual, over all ranks.
 #[derive(Clone, Copy)]

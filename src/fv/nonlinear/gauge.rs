@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use super::curves::{LawTerms, weighted};
 use super::{Linearisation, temperature};
-use crate::assembly::conduction::Stencil;
 use crate::backend::Backend;
 use crate::backend::matrix::{INVERSE, LEAK, LINKS, Matrix, STORED};
 use crate::backend::planes::{Evaluation, Planes};
 use crate::error::Result;
 use crate::formula::{Tape, Term, UnaryPrimitive, math};
+use crate::fv::conduction::Stencil;
 use crate::problem::Problem;
 
 /// A link at one end's temperature counts as at least this share of its mean.

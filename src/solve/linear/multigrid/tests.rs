@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use super::*;
-use crate::assembly::Conduction;
 use crate::backend::Storage;
 use crate::backend::cpu::Cpu;
 use crate::comm::Comm;
 use crate::error::Error;
+use crate::fv::Conduction;
 use crate::grid::partition::Partition;
 use crate::operator::Operator;
 use crate::problem::FreeNodes;

@@ -1,6 +1,6 @@
 //! The stages of each scheme.
 
-use crate::solve::clock::Steps;
+use crate::solve::time::clock::Steps;
 
 const GAMMA: f64 = 1.0 - std::f64::consts::FRAC_1_SQRT_2;
 

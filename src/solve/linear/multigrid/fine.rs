@@ -1,10 +1,10 @@
 //! A grid's operator, as formulas for the next coarser grid see it.
 
-use crate::assembly::Stencil;
 use crate::backend::Backend;
 use crate::backend::matrix::{INVERSE, LEAK, Matrix, NEIGHBOURS};
 use crate::backend::planes::{Evaluation, Input};
 use crate::formula::{Formula, Offset, Tape, Term};
+use crate::fv::Stencil;
 use crate::grid::Rows;
 use crate::grid::transfer::{Coarsening, Halving};
 use crate::pattern::outline::Outline;

@@ -9,13 +9,13 @@ mod stages;
 use self::control::{Control, next_length};
 use self::schemes::{BACKWARD_EULER, DAMPED, HALVED, SDIRK, Tableau};
 use self::stages::{LinearStages, Loads, NonlinearStages, StageSolver};
-use super::clock::{Clock, Steps};
-use super::energy::{Flows, Ledger};
-use super::{Progress, Solver};
 use crate::backend::Backend;
 use crate::case::{Case, Role, Scheme, Time};
 use crate::error::{Error, Result};
 use crate::problem::Problem;
+use crate::solve::energy::{Flows, Ledger};
+use crate::solve::time::clock::{Clock, Steps};
+use crate::solve::{Progress, Solver};
 use crate::summary::Status;
 
 /// A step under way.

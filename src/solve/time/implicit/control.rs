@@ -7,8 +7,8 @@ use crate::case::{Case, Time};
 use crate::error::Result;
 use crate::grid::Place;
 use crate::problem::Problem;
-use crate::solve::clock::{Clock, Steps};
-use crate::solve::pulses::Pulses;
+use crate::solve::time::clock::{Clock, Steps};
+use crate::solve::time::pulses::Pulses;
 
 /// The share of the length that would just meet the tolerance.
 const SAFETY: f64 = 0.9;
@@ -66,7 +66,7 @@ impl<B: Backend> Control<B> {
     /// The largest difference between the δ of the last two stages, at any but the `fixed` nodes, ÷ the tolerance.
     pub fn excess(&mut self, problem: &Problem<B>, fixed: &[Place]) -> f64 {
         problem.backend.scatter(&mut self.difference, fixed, &vec![0.0; fixed.len()]);
-        problem.largest(&self.difference) / self.time.tolerance
+        problem.largest(&self.difference) / self.time.tolerance.unwrap_or(0.01)
     }
 }
 

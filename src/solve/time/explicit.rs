@@ -4,18 +4,18 @@
 //! Where loads change or surfaces radiate, trouble may show in the middle of a pass. The pass is then undone
 //! and taken step by step, so that the run meets it where single steps would.
 
-use super::breaks::Breaks;
-use super::clock::{Clock, Steps};
-use super::energy::FlowSampler;
-use super::stability::stability_limit;
-use super::sweeps::Sweeps;
-use super::{Progress, Solver};
-use crate::assembly::Times;
 use crate::backend::Backend;
 use crate::backend::sweep::{NOT_FINITE, Rule, UNSTABLE};
 use crate::case::Time;
 use crate::error::{Error, Result};
+use crate::fv::Times;
 use crate::problem::Problem;
+use crate::solve::energy::FlowSampler;
+use crate::solve::relaxation::sweeps::Sweeps;
+use crate::solve::time::breaks::Breaks;
+use crate::solve::time::clock::{Clock, Steps};
+use crate::solve::time::stability::stability_limit;
+use crate::solve::{Progress, Solver};
 use crate::summary::Status;
 
 /// The share of the stability limit that a step of our choosing takes.

@@ -2,14 +2,14 @@
 
 use super::curves::StoredCurve;
 use super::enthalpy::{Enthalpy, HeatStore};
-use crate::assembly::materials::Materials;
-use crate::assembly::metric::Metric;
-use crate::assembly::{at_nodes_with, spread};
 use crate::backend::Backend;
 use crate::backend::planes::{Evaluation, Planes};
 use crate::case::Role;
 use crate::error::Result;
 use crate::formula::{Tape, Term};
+use crate::fv::materials::Materials;
+use crate::fv::metric::Metric;
+use crate::fv::{at_nodes_with, spread};
 use crate::operator::{CELLS, IrregularNode};
 use crate::pattern::outline::{Dependence, Outline};
 use crate::problem::Problem;

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::fine::{Fine, evaluation, seam_rows};
-use crate::assembly::Stencil;
 use crate::backend::Backend;
 use crate::backend::matrix::{Matrix, NEIGHBOURS, STORED, basis_plane};
 use crate::backend::planes::{Destination, Evaluation, Input, Planes};
 use crate::error::Result;
 use crate::formula::{Offset, Tape, Term};
+use crate::fv::Stencil;
 use crate::grid::transfer::Coarsening;
 use crate::level::Level;
 use crate::process::team::Team;

@@ -1,11 +1,11 @@
 //! What the solvers do at each node with a linearisation.
 
 use super::{Linearisation, temperature};
-use crate::assembly::conduction::Stencil;
 use crate::backend::Backend;
 use crate::backend::matrix::{INVERSE, LEAK, Matrix};
 use crate::backend::planes::Evaluation;
 use crate::formula::Tape;
+use crate::fv::conduction::Stencil;
 use crate::problem::Problem;
 
 /// How a field changes the temperatures.

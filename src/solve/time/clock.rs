@@ -3,8 +3,8 @@
 //!
 //! A step depends only on the time at which it starts, so a restart changes nothing.
 
-use super::breaks::Breaks;
 use crate::case::Case;
+use crate::solve::time::breaks::Breaks;
 use crate::summary::Status;
 
 #[derive(Clone)]

@@ -7,7 +7,7 @@ use super::halo::Halo;
 use super::nodes::Key;
 use crate::backend::Backend;
 use crate::level::Level;
-use crate::solve::multigrid::elimination::{Conductor, Elimination};
+use crate::solve::linear::multigrid::elimination::{Conductor, Elimination};
 
 pub struct Bottom {
     elimination: Elimination,

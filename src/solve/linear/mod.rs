@@ -1,13 +1,16 @@
 //! Solving A x = b, where A = σC + K + leaks and the materials stay as they are.
 
+pub mod cg;
+pub mod multigrid;
+
 use std::sync::Arc;
 
-use super::conjugate::{ConjugateGradients, Iteration, Residual};
-use crate::assembly::Conduction;
 use crate::backend::Backend;
 use crate::backend::matrix::Matrix;
 use crate::error::Result;
+use crate::fv::Conduction;
 use crate::problem::Problem;
+use crate::solve::linear::cg::{ConjugateGradients, Iteration, Residual};
 
 /// What may change in the matrix.
 #[derive(Clone, PartialEq)]

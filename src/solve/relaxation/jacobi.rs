@@ -9,13 +9,13 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::sweeps::Sweeps;
-use super::{Progress, Solver};
 use crate::backend::Backend;
 use crate::backend::sweep::Rule;
 use crate::case::Solve;
 use crate::error::Result;
 use crate::problem::Problem;
+use crate::solve::relaxation::sweeps::Sweeps;
+use crate::solve::{Progress, Solver};
 use crate::summary::Status;
 
 /// A generous bound on what one sweep's rounding adds to the change, as a share of the largest value.
@@ -48,7 +48,8 @@ fn fingerprint<B: Backend>(problem: &Problem<B>, u: &B::Field) -> u64 {
 impl<B: Backend> Jacobi<B> {
     pub fn new(problem: &Problem<B>, spare: B::Field) -> Result<Self> {
         let sweeps = Sweeps::new(problem, Rule::Jacobi, spare, 0.0)?;
-        let may_undo_passes = sweeps.stride > sweeps.depth && problem.case.solve.tolerance > 0.0;
+        let may_undo_passes =
+            sweeps.stride > sweeps.depth && problem.case.solve.tolerance.unwrap_or(1e-6) > 0.0;
         let saved = if may_undo_passes { Some(problem.level.field()?) } else { None };
         Ok(Self {
             stride: sweeps.stride as u64,
@@ -72,7 +73,7 @@ impl<B: Backend> Jacobi<B> {
             std::mem::swap(saved, &mut self.sweeps.spare);
             left -= depth;
         }
-        self.sweeps.sweep(problem, u, left, 0.0, Some(problem.case.solve.tolerance));
+        self.sweeps.sweep(problem, u, left, 0.0, Some(problem.case.solve.tolerance.unwrap_or(1e-6)));
     }
 
     /// Puts back the field from before the last stride, of `count` sweeps, and makes later ones shorter.
@@ -108,7 +109,7 @@ impl<B: Backend> Solver<B> for Jacobi<B> {
         until: u64,
     ) -> Result<()> {
         let Problem { case, backend, comm, free, .. } = problem;
-        let tolerance = case.solve.tolerance;
+        let tolerance = case.solve.tolerance.unwrap_or(1e-6);
         let until = until.min((progress.iteration + 1).next_multiple_of(PATIENCE));
         let allowed = case.solve.max_iterations - progress.count();
         let count = self.stride.min(until - progress.iteration).min(allowed);
@@ -145,11 +146,11 @@ impl<B: Backend> Solver<B> for Jacobi<B> {
 
 /// How a run of sweeps ends by its last change and its count alone. A resumed run may have settled already.
 pub fn status(solve: &Solve, progress: &Progress) -> Option<Status> {
-    if progress.change.is_some_and(|change| change < solve.tolerance) {
+    if progress.change.is_some_and(|change| change < solve.tolerance.unwrap_or(1e-6)) {
         Some(Status::Converged)
     } else if progress.count() < solve.max_iterations {
         None
-    } else if solve.tolerance == 0.0 {
+    } else if solve.tolerance.unwrap_or(1e-6) == 0.0 {
         Some(Status::Finished)
     } else {
         Some(Status::NotConverged)

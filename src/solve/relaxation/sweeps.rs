@@ -1,10 +1,10 @@
 //! u ← u + w (b − A u), any number of times: a Jacobi sweep if w = 1 / diagonal, and an explicit time step
 //! if w = Δt / capacity.
 
-use crate::assembly::{Heating, LiveNodes, Times, Updates};
 use crate::backend::Backend;
 use crate::backend::sweep::{Pass, Rule};
 use crate::error::Result;
+use crate::fv::{Heating, LiveNodes, Times, Updates};
 use crate::problem::Problem;
 
 pub struct Sweeps<B: Backend> {
