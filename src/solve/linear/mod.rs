@@ -1,6 +1,7 @@
 //! Solving A x = b, where A = σC + K + leaks and the materials stay as they are.
 
 pub mod cg;
+pub mod cholesky;
 pub mod multigrid;
 
 use std::sync::Arc;

@@ -1,0 +1,45 @@
+//! Which nodes of a grid are unknowns, and which pairs the stencil joins, whatever the values of their links.
+
+use super::symbolic::Edge;
+use crate::backend::matrix::STORED;
+use crate::grid::Span;
+
+/// Nodes are numbered row by row.
+#[derive(PartialEq)]
+pub struct Pattern {
+    pub columns: Span,
+    pub rows: Span,
+    /// Whether the stencil has 9 points, and not 5.
+    pub has_corners: bool,
+    pub is_free: Vec<bool>,
+}
+
+impl Pattern {
+    /// How many planes of links there are.
+    pub fn planes(&self) -> usize {
+        if self.has_corners { STORED.len() } else { 2 }
+    }
+
+    /// The number of the node in column i and row j, if it is free.
+    pub fn free_node(&self, i: usize, j: usize) -> Option<u32> {
+        let node = j * self.columns.len + i;
+        self.is_free[node].then_some(node as u32)
+    }
+
+    /// The ends of each link, plane after plane. One that leads off the grid joins its node to itself.
+    pub fn edges(&self) -> Vec<Edge> {
+        let mut edges = Vec::with_capacity(self.planes() * self.is_free.len());
+        for &(di, dj) in &STORED[..self.planes()] {
+            for j in 0..self.rows.len {
+                let row = self.rows.wrap(j as isize + dj);
+                for i in 0..self.columns.len {
+                    let node = j * self.columns.len + i;
+                    let column = self.columns.wrap(i as isize + di);
+                    let other = row.zip(column).map_or(node, |(row, column)| row * self.columns.len + column);
+                    edges.push([node as u32, other as u32]);
+                }
+            }
+        }
+        edges
+    }
+}
