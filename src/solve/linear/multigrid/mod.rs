@@ -4,8 +4,6 @@
 //! so ranks drop out as the grids shrink, and all of them solve the last grid directly.
 //! Where halving `tears` strands that are not connected, a cycle can leave the grids for `sparse` levels.
 
-mod direct;
-mod elimination;
 mod fine;
 mod galerkin;
 mod interpolation;
@@ -16,8 +14,8 @@ mod tests;
 
 use std::sync::Arc;
 
-use self::direct::Direct;
 use self::sparse::Sparse;
+use super::cholesky::Cholesky;
 use crate::backend::Backend;
 use crate::backend::matrix::{Matrix, Rung, Smoother, Workspace};
 use crate::case::Case;
@@ -47,6 +45,13 @@ struct Descent {
     lines: bool,
 }
 
+/// Whether a grid takes no more than about a millisecond to factorise.
+fn is_cheap(columns: Span, rows: Span) -> bool {
+    let band = (columns.len.min(rows.len) + 1) * if columns.periodic || rows.periodic { 2 } else { 1 };
+    let nodes = columns.len * rows.len;
+    nodes <= 4500 && nodes * band * band <= 5_000_000
+}
+
 /// Point smoothing leaves errors that are smooth only along strong links, so only that axis is halved until
 /// the two are even. If cells disagree on which axis that is, solving along x and halving y serves both.
 fn plan(case: &Case) -> Descent {
@@ -61,7 +66,7 @@ fn plan(case: &Case) -> Descent {
     let mut x_strength = least.sqrt() * most.sqrt();
     let is_often_rebuilt = case.has_values_in_temperature() || case.is_adaptive();
     let is_last = |columns: Span, rows: Span| {
-        Direct::is_cheap(columns, rows) && !(is_often_rebuilt && columns.len.min(rows.len) > NARROW)
+        is_cheap(columns, rows) && !(is_often_rebuilt && columns.len.min(rows.len) > NARROW)
     };
 
     let mut columns = x.node_span();
@@ -115,7 +120,7 @@ pub struct Multigrid<B: Backend> {
     /// One for each grid but the last.
     rungs: Vec<Rung<B>>,
     /// Until it is built, none.
-    direct: Option<Direct>,
+    direct: Option<Cholesky>,
     /// Whether the rungs have been searched for tears. If any were found, there is a detour.
     is_examined: bool,
     detour: Option<Detour<B>>,
@@ -164,6 +169,7 @@ impl<B: Backend> Multigrid<B> {
         let Problem { backend, comm, team, .. } = problem;
         let mut matrix = finest;
         let mut finer = &problem.level;
+        let earlier = self.direct.take();
         self.forget();
         for &Coarse { coarsening, ref level, .. } in &self.coarse {
             let reach = widen(&finer.shape.rows, self.smoother.weights.len().max(2));
@@ -174,7 +180,7 @@ impl<B: Backend> Multigrid<B> {
             matrix = Arc::new(coarser);
             finer = level;
         }
-        self.direct = Some(Direct::of(finer, &matrix));
+        self.direct = Some(Cholesky::new(finer, &matrix, earlier.as_ref()));
         Ok(())
     }
 
@@ -213,7 +219,7 @@ impl<B: Backend> Multigrid<B> {
 
     /// z, and this rank's share of r · z.
     pub fn precondition(&mut self, finest: &Level<B>, r: &mut B::Field) -> (&mut B::Field, Exact) {
-        let direct = self.direct.as_ref().expect("it is built before it is used");
+        let direct = self.direct.as_mut().expect("it is built before it is used");
         let mut detour = if self.takes_detour { self.detour.as_mut() } else { None };
         let depth = detour.as_ref().map_or(self.rungs.len(), |detour| detour.depth);
         let mut finish = |level: &Level<B>, b: &B::Field, x: &mut B::Field| match &mut detour {

@@ -7,10 +7,10 @@ use super::halo::Halo;
 use super::nodes::Key;
 use crate::backend::Backend;
 use crate::level::Level;
-use crate::solve::linear::multigrid::elimination::{Conductor, Elimination};
+use crate::solve::linear::cholesky::Factors;
 
 pub struct Bottom {
-    elimination: Elimination,
+    factors: Factors,
     pub halo: Halo,
     /// This rank's nodes, as it numbers them and among all.
     owned: Vec<u32>,
@@ -25,19 +25,25 @@ impl Bottom {
         let keys = comm.concatenate(&own_keys);
         let turn = |key: Key| keys.partition_point(|&other| other < key);
 
-        let mut conductors = Vec::new();
+        let mut edges = Vec::new();
+        let mut values = Vec::new();
         for (&key, links) in own_keys.iter().zip(backend.pick_rows(&equations.links, &owned)) {
             for link in links {
                 let other = nodes.key(link.node());
                 if other > key {
-                    conductors.push(Conductor { ends: [turn(key), turn(other)], link: link.value });
+                    edges.push([turn(key) as u32, turn(other) as u32]);
+                    values.push(link.value);
                 }
             }
         }
         let leaks = backend.read_list(&equations.leaks, 0..owned.len());
         let first = own_keys.first().map_or(0, |&key| turn(key));
         Self {
-            elimination: Elimination::new(&comm.concatenate(&conductors), comm.concatenate(&leaks)),
+            factors: Factors::dense(
+                &comm.concatenate(&edges),
+                comm.concatenate(&values),
+                comm.concatenate(&leaks),
+            ),
             halo: Halo::new(comm, nodes),
             among_all: first..first + owned.len(),
             owned,
@@ -47,7 +53,8 @@ impl Bottom {
     /// x ← A⁻¹ b.
     pub fn solve<B: Backend>(&self, level: &Level<B>, b: &B::List<f64>, x: &mut B::List<f64>) {
         let loads = level.backend.read_list(b, 0..self.owned.len());
-        let solution = self.elimination.solve(level.comm.concatenate(&loads));
+        let mut solution = level.comm.concatenate(&loads);
+        self.factors.solve(&mut solution, &mut self.factors.scratch());
         level.backend.put(x, &self.owned, &solution[self.among_all.clone()]);
     }
 }
