@@ -1,5 +1,7 @@
 //! Standard error while a run goes on: a bar on a terminal, sparse lines elsewhere, and the log.
 
+mod forecast;
+
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
@@ -9,6 +11,7 @@ use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::registry::LookupSpan;
 
+use self::forecast::Forecast;
 use super::text::number;
 use crate::case::Case;
 use crate::solve::{Kind, Progress};
@@ -53,7 +56,7 @@ struct Mark {
     distance: f64,
 }
 
-/// The looks that an estimate rests on.
+/// The looks that rates are measured between.
 struct Marks {
     began: Instant,
     /// Rates are measured from this.
@@ -66,6 +69,7 @@ pub struct Meter<'a> {
     case: &'a Case,
     bar: Option<ProgressBar>,
     marks: Option<Marks>,
+    forecast: Forecast,
     shown: Instant,
 }
 
@@ -77,66 +81,106 @@ fn bar_on_terminal() -> Option<ProgressBar> {
     Some(ProgressBar::new(BAR_STEPS).with_style(style).with_finish(ProgressFinish::AndClear))
 }
 
-fn in_words(progress: &Progress) -> String {
+/// To three digits, in the largest unit of which there are two.
+fn in_a_readable_unit(seconds: f64) -> String {
+    let units = [
+        (365.0 * 86_400.0, "y"),
+        (86_400.0, "d"),
+        (3600.0, "h"),
+        (60.0, "min"),
+        (1.0, "s"),
+        (1e-3, "ms"),
+        (1e-6, "µs"),
+        (1e-9, "ns"),
+    ];
+    let fits = |(length, _): &(f64, &str)| seconds >= if *length > 1.0 { 2.0 * length } else { *length };
+    let (length, unit) = units.into_iter().find(fits).unwrap_or((1.0, "s"));
+    let count = seconds / length;
+    format!("{} {unit}", number(format!("{count:.2e}").parse().unwrap_or(count)))
+}
+
+/// Such as "t = 12.5 min of 2 h".
+fn simulated_time(time: f64, [start, end]: [f64; 2]) -> String {
+    let origin = if start == 0.0 { "" } else { "start + " };
+    format!("t = {origin}{} of {}", in_a_readable_unit(time - start), in_a_readable_unit(end - start))
+}
+
+fn in_words(case: &Case, progress: &Progress) -> String {
     let count = progress.iteration;
-    match progress.kind {
-        Kind::Explicit | Kind::Implicit => format!("step {count}, t = {} s", number(progress.time)),
-        Kind::Jacobi => format!("sweep {count}, change {:.3e}", progress.change.unwrap_or(f64::NAN)),
-        Kind::Multigrid => {
-            format!("iteration {count}, residual {:.3e}", progress.residual.unwrap_or(f64::NAN))
-        }
+    if progress.kind.is_transient() {
+        format!("step {count}, {}", simulated_time(progress.time, [case.start(), case.end()]))
+    } else if progress.kind == Kind::Jacobi {
+        format!("sweep {count}, change {:.3e}", progress.change.unwrap_or(f64::NAN))
+    } else {
+        format!("iteration {count}, residual {:.3e}", progress.residual.unwrap_or(f64::NAN))
     }
 }
 
 impl<'a> Meter<'a> {
     pub fn new(case: &'a Case) -> Self {
-        Self { case, bar: bar_on_terminal(), marks: None, shown: Instant::now() }
-    }
-
-    /// Lines grow sparser as the run grows longer.
-    fn is_due(&self, now: Instant) -> bool {
-        let Some(marks) = &self.marks else { return true };
-        let interval = if self.bar.is_some() {
-            Duration::from_millis(100)
-        } else {
-            ((now - marks.began) / 2).clamp(Duration::from_secs(5), Duration::from_secs(600))
-        };
-        now - self.shown >= interval
+        Self {
+            case,
+            bar: bar_on_terminal(),
+            marks: None,
+            forecast: Forecast::default(),
+            shown: Instant::now(),
+        }
     }
 
     pub fn show(&mut self, progress: &Progress, free_nodes: u64) {
         let now = Instant::now();
-        if !self.is_due(now) {
-            return;
-        }
         let distance = progress.distance(&self.case.solve, self.case.end());
         let mark = Mark { when: now, iteration: progress.iteration, distance };
-        let Some(marks) = &mut self.marks else {
-            if distance.is_finite() {
-                self.marks = Some(Marks { began: now, from: mark, next: mark });
-            }
-            return;
-        };
-        let from = marks.from;
+        if self.marks.is_none() && distance.is_finite() {
+            self.marks = Some(Marks { began: now, from: mark, next: mark });
+        }
+        let Some(marks) = &mut self.marks else { return };
         let spent = now - marks.began;
+        self.forecast.note(spent.as_secs_f64(), progress.time);
+
+        // Lines grow sparser as the run grows longer.
+        let interval = match self.bar {
+            Some(_) => Duration::from_millis(100),
+            None => (spent / 2).clamp(Duration::from_secs(5), Duration::from_secs(600)),
+        };
+        if spent.is_zero() || now - self.shown < interval {
+            return;
+        }
+        self.shown = now;
+        let from = marks.from;
         if now - marks.next.when > spent / 8 {
             marks.from = std::mem::replace(&mut marks.next, mark);
         }
 
-        let seconds = (now - from.when).as_secs_f64();
-        let iteration_rate = (mark.iteration - from.iteration) as f64 / seconds;
-        let mut left = seconds * distance.max(0.0) / (from.distance - distance).max(0.0);
-        if progress.kind == Kind::Jacobi {
-            let allowed = self.case.solve.max_iterations.saturating_sub(progress.count());
-            left = left.min(allowed as f64 / iteration_rate);
+        let mut line = in_words(self.case, progress);
+        if progress.kind.sweeps() {
+            line += &format!(", {:.3} G updates/s", iteration_rate(from, mark) * free_nodes as f64 / 1e9);
         }
-        let mut line =
-            format!("{}, {:.3} G updates/s", in_words(progress), iteration_rate * free_nodes as f64 / 1e9);
-        if let Ok(left) = Duration::try_from_secs_f64(left) {
-            line += &format!(", about {} left", HumanDuration(left));
+        let left =
+            self.seconds_left(progress, from, mark).and_then(|left| Duration::try_from_secs_f64(left).ok());
+        let share_done = match left {
+            Some(left) => {
+                line += &format!(", about {} left", HumanDuration(left));
+                spent.as_secs_f64() / (spent.as_secs_f64() + left.as_secs_f64())
+            }
+            None if progress.kind.is_transient() => 1.0 - distance / (self.case.end() - self.case.start()),
+            None => 0.0,
+        };
+        self.draw(line, share_done);
+    }
+
+    /// A steady solve's distance falls about evenly, so its rate `from` one mark to the `latest` serves.
+    fn seconds_left(&self, progress: &Progress, from: Mark, latest: Mark) -> Option<f64> {
+        if progress.kind.is_transient() {
+            return self.forecast.seconds_left(self.case.end());
         }
-        self.draw(line, spent.as_secs_f64() / (spent.as_secs_f64() + left));
-        self.shown = now;
+        let seconds = (latest.when - from.when).as_secs_f64();
+        let left = seconds * latest.distance.max(0.0) / (from.distance - latest.distance).max(0.0);
+        if progress.kind != Kind::Jacobi {
+            return Some(left);
+        }
+        let allowed = self.case.solve.max_iterations.saturating_sub(progress.count());
+        Some(left.min(allowed as f64 / iteration_rate(from, latest)))
     }
 
     fn draw(&self, line: String, share_done: f64) {
@@ -147,5 +191,21 @@ impl<'a> Meter<'a> {
             }
             None => tracing::info!("{line}"),
         }
+    }
+}
+
+fn iteration_rate(from: Mark, to: Mark) -> f64 {
+    (to.iteration - from.iteration) as f64 / (to.when - from.when).as_secs_f64()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_simulated_time_is_shown_in_readable_units() {
+        assert_eq!(simulated_time(750.2, [0.0, 7200.0]), "t = 12.5 min of 2 h");
+        assert_eq!(simulated_time(3e-9, [0.0, 3.1536e10]), "t = 3 ns of 1000 y");
+        assert_eq!(simulated_time(1.7e9 + 0.25, [1.7e9, 1.7e9 + 90.0]), "t = start + 250 ms of 90 s");
     }
 }
