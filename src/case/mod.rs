@@ -23,6 +23,7 @@ mod overrides;
 mod polygon;
 mod probe;
 mod read;
+mod seconds;
 mod shape;
 mod table;
 #[cfg(test)]

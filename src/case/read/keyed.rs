@@ -6,6 +6,7 @@ use std::fmt::Display;
 use super::schema::{ROOT, Schema};
 use crate::case::expr::{Expr, Scope, SyntaxError};
 use crate::case::names;
+use crate::case::seconds::{is_like_a_duration, parse_seconds};
 use crate::case::tree::{Item, Located};
 use crate::case::value::{Admissible, Origin, Value};
 use crate::case::wording::{alternatives, nearest, quote, show};
@@ -204,6 +205,31 @@ impl<'a> Keyed<'a> {
             }
             _ => Err(self.must_be(wanted)),
         }
+    }
+
+    /// Like `number_that`, for a time in seconds, which may also be written as a duration.
+    pub fn seconds_that(&self, wanted: impl Display, holds: impl Fn(f64) -> bool) -> Result<f64> {
+        let is_duration = |text: &&str| is_like_a_duration(text) && Expr::parse_in(text, self.scope).is_err();
+        let Some(text) = self.node.as_text().filter(is_duration) else {
+            return self.number_that(wanted, holds);
+        };
+        match parse_seconds(text) {
+            Ok(seconds) if seconds.is_finite() && holds(seconds) => Ok(seconds),
+            Ok(seconds) => {
+                Err(self.fault(format_args!("must be {wanted}, but comes to {} s", show(seconds))))
+            }
+            Err(cause) => Err(self.fault(format_args!("cannot be {}: {cause}", self.node.describe()))),
+        }
+    }
+
+    pub fn seconds(&self) -> Result<f64> {
+        self.seconds_that("a finite number of seconds, or a duration such as \"2h\"", |_| true)
+    }
+
+    pub fn positive_seconds(&self) -> Result<f64> {
+        self.seconds_that("a positive number of seconds, or a duration such as \"2h\"", |seconds| {
+            seconds > 0.0
+        })
     }
 
     /// The error for text that is no expression.

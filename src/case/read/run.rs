@@ -51,10 +51,12 @@ pub fn solve(table: &Section, transient: bool) -> Result<Solve> {
 
 pub fn time(table: &Section) -> Result<Time> {
     let end_field = table.require("end", "60")?;
-    let start = table.optional("start", Keyed::number)?.unwrap_or(0.0);
-    let end = end_field
-        .number_that(format_args!("a finite number that is at least {}", show(start)), |end| end >= start)?;
-    let step = table.optional("step", Keyed::positive)?;
+    let start = table.optional("start", Keyed::seconds)?.unwrap_or(0.0);
+    let end = end_field.seconds_that(
+        format_args!("a number of seconds or a duration that is at least {}", show(start)),
+        |end| end >= start,
+    )?;
+    let step = table.optional("step", Keyed::positive_seconds)?;
     let scheme = match table.optional("scheme", |field| field.word(&SCHEMES))?.unwrap_or(Scheme::Auto) {
         Scheme::Auto if step.is_some() => Scheme::Implicit,
         scheme => scheme,
@@ -66,7 +68,8 @@ pub fn time(table: &Section) -> Result<Time> {
 
 pub fn output(table: &Section, transient: bool) -> Result<Output> {
     Ok(Output {
-        every: table.optional("every", if transient { Keyed::positive } else { Keyed::iterations })?,
+        every: table
+            .optional("every", if transient { Keyed::positive_seconds } else { Keyed::iterations })?,
         checkpoint: table.optional("checkpoint", duration)?.unwrap_or(DEFAULT_CHECKPOINT),
         fields: table.optional("fields", extras)?.unwrap_or_default(),
     })
