@@ -134,6 +134,17 @@ impl Condition {
         }
     }
 
+    pub(super) fn values_mut(&mut self) -> Vec<&mut Value> {
+        match self {
+            Self::Temperature(value) => vec![value],
+            Self::Exchange(exchange) => {
+                let Exchange { flux, convection, radiation } = &mut **exchange;
+                let surroundings = convection.iter_mut().chain(radiation);
+                surroundings.flat_map(|part| [&mut part.strength, &mut part.ambient]).chain(flux).collect()
+            }
+        }
+    }
+
     /// Whether what it adds to the operator's diagonal can change during a run.
     pub fn leak_varies(&self) -> bool {
         let Self::Exchange(exchange) = self else { return false };

@@ -1,9 +1,10 @@
 //! What heats and cools a case's plate.
 
 use super::boundary::Condition;
+use super::breaks::Breaks;
 use super::distribution::Distribution;
 use super::model::Case;
-use super::value::Value;
+use super::value::{Domain, Value};
 use crate::grid::{Body, Point};
 
 impl Case {
@@ -62,12 +63,52 @@ impl Case {
 
     /// The sources and boundary values that change as a transient run goes on.
     pub(crate) fn varying_loads(&self) -> impl Iterator<Item = &Value> {
-        let in_regions = self.regions.iter().filter_map(|region| match &region.source {
-            Some(Distribution::Value(value)) => Some(value),
+        self.varying_loads_by_part().map(|(_, load)| load)
+    }
+
+    /// The same, each with its part.
+    pub(super) fn varying_loads_by_part(&self) -> impl Iterator<Item = (usize, &Value)> {
+        let in_regions = self.regions.iter().enumerate().filter_map(|(part, region)| match &region.source {
+            Some(Distribution::Value(value)) => Some((part, value)),
             _ => None,
         });
-        let on_boundaries = self.boundaries.iter().flat_map(|boundary| boundary.condition.values());
-        on_boundaries.chain(in_regions).filter(|value| self.time.is_some() && value.varies_in_time())
+        let on_boundaries = self.boundaries.iter().zip(self.regions.len()..).flat_map(|(boundary, part)| {
+            boundary.condition.values().into_iter().map(move |value| (part, value))
+        });
+        on_boundaries.chain(in_regions).filter(|(_, value)| self.time.is_some() && value.varies_in_time())
+    }
+
+    /// The whole plate at time `t`.
+    pub(super) fn plate_at(&self, t: f64) -> Domain {
+        Domain::at(self.grid.axes().map(|axis| [axis.origin, axis.end()]), t)
+    }
+
+    /// A steady start may take its loads just before the start, where one such as `sqrt(t)` has no value. This gives each
+    /// such load its limit from the left there, and changes none from the start on.
+    pub(crate) fn continue_loads_before_start(&mut self) {
+        let start = self.start();
+        let earlier = Breaks::before_start(self);
+        if earlier == start {
+            return;
+        }
+        let plate = self.plate_at(earlier);
+        let mut loads: Vec<&mut Value> = Vec::new();
+        let mut sources: Vec<_> = self.regions.iter_mut().map(|region| &mut region.source).collect();
+        for boundary in &mut self.boundaries {
+            loads.extend(boundary.condition.values_mut());
+            sources.push(&mut boundary.source);
+        }
+        for source in sources {
+            if let Some(Distribution::Value(value)) = source {
+                loads.push(value);
+            }
+        }
+        for load in loads {
+            let bounds = load.bounds(&plate);
+            if !(load.allows(bounds.low) && load.allows(bounds.high)) {
+                *load = load.continued_to(earlier, start);
+            }
+        }
     }
 
     /// Whether the steady state is plainly one temperature: nothing supplies heat, and all the surroundings agree.

@@ -6,6 +6,7 @@
 
 mod arrays;
 mod boundary;
+mod breaks;
 mod compare;
 pub mod dataset;
 mod distribution;
@@ -23,6 +24,7 @@ mod overrides;
 mod polygon;
 mod probe;
 mod read;
+mod resolution;
 mod seconds;
 mod shape;
 mod table;
@@ -40,6 +42,7 @@ use std::path::Path;
 pub use arrays::Arrays;
 use arrays::{Loans, Shelf};
 pub use boundary::*;
+pub use breaks::Breaks;
 pub use compare::Changes;
 pub use distribution::{Dataset, Distribution};
 pub use duration::parse_duration;

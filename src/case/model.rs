@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::arrays::{Arrays, TableFile};
 use super::boundary::Boundary;
+use super::breaks::BreakCache;
 use super::distribution::Distribution;
 use super::image::Image;
 use super::law::{CAPACITY, Component, Law};
@@ -57,6 +58,7 @@ pub struct Case {
     pub(crate) time: Option<Time>,
     pub(crate) output: Output,
     pub(crate) probes: Vec<Probe>,
+    pub(super) breaks: BreakCache,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -79,11 +81,29 @@ pub struct Variation {
     pub components: [Vec<Component>; 3],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Melting {
+    pub origin: Origin,
     pub range: [f64; 2],
     /// The latent heat for each degree of that.
     pub heat: f64,
+    /// It was given one temperature. The range is then narrow, and ends there, or begins there if it starts solid.
+    pub is_point: bool,
+    /// The phase of material that starts at that temperature, if the case says.
+    pub starts: Option<Phase>,
+}
+
+/// Two are equal if they give the same enthalpy, so saying `starts = "liquid"` changes nothing.
+impl PartialEq for Melting {
+    fn eq(&self, other: &Self) -> bool {
+        self.range == other.range && self.heat == other.heat
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Solid,
+    Liquid,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -198,6 +218,16 @@ impl Case {
     /// The clock's last value.
     pub(crate) fn end(&self) -> f64 {
         self.time.as_ref().map_or(0.0, |time| time.end)
+    }
+
+    /// Whether a transient run starts from the default of 0 degrees, wherever no region gives a start of its own.
+    pub(crate) fn starts_from_default(&self) -> bool {
+        let starts_all =
+            |region: &Region| region.initial.is_some() && region.shapes.contains(&Shape::EVERYWHERE);
+        self.time.is_some()
+            && !self.has_initial
+            && !self.starts_steady
+            && !self.regions.iter().any(starts_all)
     }
 
     /// What to call it in what people read: its title, or else its name.

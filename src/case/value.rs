@@ -1,5 +1,7 @@
 //! A number or an expression, with the range that it must keep to.
 
+use std::sync::Arc;
+
 pub use super::expr::{Domain, Edge, Interval, RowValue, Switch};
 use super::expr::{Expr, Variable};
 pub use super::origin::Origin;
@@ -27,7 +29,7 @@ pub(super) enum Admissible {
 pub struct Value {
     expr: Expr,
     admissible: Admissible,
-    key: String,
+    key: Arc<str>,
     origin: Origin,
 }
 
@@ -40,7 +42,7 @@ impl Value {
     /// A constant is checked here, and anything else wherever it is evaluated.
     pub(super) fn new(expr: Expr, admissible: Admissible, key: &str, origin: &Origin) -> Result<Self> {
         let expr = if admissible == Admissible::Resistance { expr.reciprocal() } else { expr };
-        let value = Self { expr, admissible, key: key.to_owned(), origin: origin.clone() };
+        let value = Self { expr, admissible, key: key.into(), origin: origin.clone() };
         match value.constant() {
             Some(v) if !value.allows(v) => Err(origin.fault(value.complaint(v))),
             _ => Ok(value),
@@ -114,6 +116,21 @@ impl Value {
     /// The curves in `domain` along which it may jump or have a kink.
     pub fn edges(&self, domain: &Domain) -> Vec<Edge> {
         self.expr.edges(domain)
+    }
+
+    /// The smooth branch that it follows at a place and time, continued beyond its edges.
+    pub fn branch_at(&self, place: [f64; 2], t: f64) -> Self {
+        self.renewed(self.expr.branch_at(place, t))
+    }
+
+    /// Whether it is sure to be smooth on the scale of a `cell` of this width and height, within a `domain` at one time.
+    pub fn is_resolved(&self, domain: &Domain, cell: [f64; 2]) -> bool {
+        self.expr.is_resolved(domain, cell)
+    }
+
+    /// The same value from `start` on, with its limit from the left at a slightly `earlier` time.
+    pub(super) fn continued_to(&self, earlier: f64, start: f64) -> Self {
+        self.renewed(self.expr.continued_to(earlier, start))
     }
 
     /// Whether it is true at a point. Where it cannot be evaluated, it is not.

@@ -70,6 +70,15 @@ impl Block {
         Self { columns: widen(&self.columns, &within.columns), rows: widen(&self.rows, &within.rows) }
     }
 
+    /// The greatest width and height among its cells.
+    pub fn largest_cell(&self, grid: &Grid) -> [f64; 2] {
+        let widest = |axis: &Axis, cells: &Range<usize>| {
+            let distinct = if axis.is_uniform() { 1 } else { cells.len() };
+            cells.clone().take(distinct).map(|cell| axis.width(cell)).fold(0.0, f64::max)
+        };
+        [widest(&grid.x, &self.columns), widest(&grid.y, &self.rows)]
+    }
+
     /// All the places in its cells, at the times `t`.
     pub fn domain(&self, grid: &Grid, t: Interval) -> Domain {
         let along = |axis: &Axis, cells: &Range<usize>| {

@@ -18,10 +18,12 @@ mod fields;
 mod geometry;
 mod heaters;
 mod islands;
+mod jumps;
 mod moments;
 mod naming;
 mod nodes;
 mod obliquity;
+mod phases;
 mod pinning;
 mod portions;
 mod power;
@@ -55,6 +57,7 @@ pub use self::heaters::Heaters;
 pub use self::moments::Moments;
 use self::naming::Naming;
 pub use self::nodes::{IrregularNode, Node};
+pub use self::phases::StartingSides;
 pub use self::probe::PointWeights;
 pub use self::properties::Properties;
 pub use self::sketch::Sketch;
@@ -159,7 +162,9 @@ fn row_around(cells: &Pattern<Cell>, columns: usize, j: isize) -> impl Iterator<
 impl Operator {
     /// Any powers have yet to be spread.
     pub fn assemble(case: &Case, rows: Rows, halo: usize, team: &Team) -> Result<Self> {
-        let case = Arc::new(properties::with_nominal_fields(case)?);
+        let mut case = properties::with_nominal_fields(case)?;
+        case.continue_loads_before_start();
+        let case = Arc::new(case);
         let grid = &case.grid;
         let reach = if grid.is_cut() || !case.contacts.is_empty() { CUT_REACH } else { 0 };
         let stored = grid.y.node_span().clip(widen(&rows, halo));

@@ -4,8 +4,8 @@ use super::Operator;
 use super::drawing::Cell;
 use super::fields::{DistributionRows, Lattice};
 use super::geometry::Geometry;
-use crate::case::Case;
 use crate::case::dataset::Reader;
+use crate::case::{Breaks, Case};
 use crate::error::Result;
 use crate::grid::{Place, Rows};
 
@@ -37,7 +37,8 @@ struct Lump {
 }
 
 impl Operator {
-    /// The starting temperatures of some rows. Void nodes hold zero.
+    /// The starting temperatures of some rows. Void nodes hold zero. A fixed temperature that jumps at the start has its
+    /// value after the jump, except in the first guess of a steady start.
     pub fn starting_rows(&self, start: &Start, rows: &Rows) -> Result<Vec<f64>> {
         let nodes = Lattice { case: &self.case, cells: false };
         let columns = self.nodes.columns.len;
@@ -60,8 +61,13 @@ impl Operator {
         if start.keeps_fixed {
             return Ok(values);
         }
+        let t = if self.case.starts_steady && !start.is_saved {
+            Breaks::before_start(&self.case)
+        } else {
+            Breaks::of(&self.case).just_after(self.case.start())
+        };
         for at in &self.surface[self.surface_in(rows)] {
-            if let Some(temperature) = at.temperature(&self.case, self.case.start())? {
+            if let Some(temperature) = at.temperature(&self.case, t)? {
                 values[(at.place.1 - rows.start) as usize * columns + at.place.0] = temperature;
             }
         }
@@ -82,15 +88,21 @@ impl Operator {
         Ok(())
     }
 
+    /// The temperature at a node that a region gives a `cell` to start from, if one does.
+    pub(super) fn own_start(&self, cell: Cell, (i, j): Place) -> Result<Option<f64>> {
+        let case = &*self.case;
+        let [x, y] = case.grid.position((i as isize, j));
+        let own = self.cover(cell).start.and_then(|region| case.regions[region].initial.as_ref());
+        own.map(|value| value.at(x, y, case.start())).transpose()
+    }
+
     /// The temperature that some volumes of `matter` have together. Those of no region's start at `otherwise`.
     fn mixed(&self, matter: &[(Cell, f64)], place: Place, otherwise: f64) -> Result<f64> {
         let case = &*self.case;
-        let [x, y] = case.grid.position((place.0 as isize, place.1));
         let mut lumps = Vec::new();
         for &(cell, volume) in matter {
             let Some(material) = cell.material() else { continue };
-            let own = self.cover(cell).start.and_then(|region| case.regions[region].initial.as_ref());
-            let temperature = own.map_or(Ok(otherwise), |value| value.at(x, y, case.start()))?;
+            let temperature = self.own_start(cell, place)?.unwrap_or(otherwise);
             lumps.push(Lump { material, volume, temperature });
         }
         let Some(first) = lumps.first() else { return Ok(otherwise) };

@@ -32,7 +32,7 @@ pub fn lay_out(
 /// The owned segments of solid that nothing holds at a temperature, in row-major order.
 pub fn loose_segments(operator: &Operator, team: &Team, comm: &Comm) -> Result<Vec<Segment>> {
     let case = &*operator.case;
-    let terms = comm.agree(operator.terms(case.start()))?;
+    let terms = comm.agree(operator.terms(crate::case::Breaks::before_start(case)))?;
     let joints = |node: &Node| Joints {
         exists: node.exists(),
         west: node.is_linked_west,

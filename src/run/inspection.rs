@@ -2,12 +2,12 @@
 //! that may not be what was meant. All of it is collective.
 
 use super::misdrawn::misdrawn;
-use crate::case::{Case, Material, Shape, Unit};
+use crate::case::{Breaks, Case, Material, Shape, Unit};
 use crate::comm::Comm;
 use crate::error::Result;
-use crate::grid::Place;
+use crate::grid::{Place, Rows};
 use crate::operator::{
-    Geometry, Islands, Measures, Operator, PointWeights, Sightings, SurfaceNode, Terms, Volume,
+    Geometry, Islands, Measures, Operator, PointWeights, Sightings, StartingSides, SurfaceNode, Terms, Volume,
 };
 use crate::problem::loose_segments;
 use crate::process::team::Team;
@@ -16,6 +16,7 @@ use crate::solve::unresolved_loads;
 /// Returns the warnings.
 pub fn inspect(operator: &Operator, comm: &Comm, team: &Team) -> Result<Vec<String>> {
     let case = &*operator.case;
+    comm.agree(Breaks::check_count(case))?;
     refuse_unsolvable(operator, comm)?;
     refuse_islands(operator, comm, team)?;
     let sightings = all_sightings(operator, comm);
@@ -28,7 +29,6 @@ pub fn inspect(operator: &Operator, comm: &Comm, team: &Team) -> Result<Vec<Stri
     warnings.extend(doubtful_meetings(case, &sightings));
     warnings.extend((0..case.regions.len()).filter_map(|part| clipped_region(operator, part)));
     warnings.extend(coated_radiator(operator, comm));
-    warnings.extend(frozen_start(operator, comm));
     if let Some(step) = case.time.as_ref().and_then(|time| time.step) {
         warnings.extend(unresolved_loads(case, step));
     }
@@ -98,7 +98,7 @@ fn refuse_islands(operator: &Operator, comm: &Comm, team: &Team) -> Result<()> {
     let first = loose_segments(operator, team, comm)?.first().map(|segment| segment.piece);
     let Some([j, i]) = comm.gather(&first).into_iter().flatten().min() else { return Ok(()) };
     let [x, y] = case.grid.position((i as isize, j as isize));
-    let terms = comm.agree(operator.terms(case.start()))?;
+    let terms = comm.agree(operator.terms(Breaks::before_start(case)))?;
     let is_any_held = comm.any(operator.holding_nodes(&terms).next().is_some());
     let or_drop =
         if is_any_held { ", or leave such solid out with islands = \"drop\" in [grid]" } else { "" };
@@ -263,19 +263,58 @@ fn coated_radiator(operator: &Operator, comm: &Comm) -> Option<String> {
     ))
 }
 
-/// In kelvin, the default start is absolute zero.
-fn frozen_start(operator: &Operator, comm: &Comm) -> Option<String> {
+/// Refuses a case that cannot start afresh. A resumed run is past its start, and is not asked.
+pub fn inspect_start(operator: &Operator, comm: &Comm) -> Result<()> {
     let case = &*operator.case;
-    let time = case.time.as_ref()?;
-    if case.unit != Unit::Kelvin || case.has_initial || case.starts_steady {
-        return None;
+    let Some(time) = &case.time else { return Ok(()) };
+    comm.agree(case.check_clock())?;
+    if case.unit != Unit::Kelvin || !case.starts_from_default() {
+        return Ok(());
     }
     let mut cells = operator.cells.bands(&operator.rows).flat_map(|(_, line)| line.runs());
     if !comm.any(cells.any(|(_, &cell)| cell.is_solid() && operator.cover(cell).start.is_none())) {
-        return None;
+        return Ok(());
     }
-    Some(format!(
-        "{}: the plate starts at 0 K, since no initial.temperature is given; give one",
-        time.end_origin
+    Err(time.end_origin.error(
+        "initial.temperature is missing, and a case in kelvin would start at 0 K; give one, as in \
+         initial = { temperature = 293.15 }, or \"steady\"",
     ))
+}
+
+/// Refuses material that starts at its melting point in a phase that the case does not give. `blocks` are the owned
+/// rows with their first temperatures, and are read only if some material may do so.
+///
+/// A steady state that merely passes through the melting point at some node leaves no doubt.
+pub fn refuse_undecided_phases(
+    operator: &Operator,
+    comm: &Comm,
+    mut blocks: impl Iterator<Item = Result<(Rows, Vec<f64>)>>,
+) -> Result<()> {
+    let case = &*operator.case;
+    let materials = 0..case.materials.len();
+    if materials.clone().all(|material| case.undecided_melting(material).is_none()) {
+        return Ok(());
+    }
+    let mut sides = vec![StartingSides::default(); materials.len()];
+    comm.agree(blocks.try_for_each(|block| {
+        let (rows, temperatures) = block?;
+        let mut lines = rows.zip(temperatures.chunks_exact(operator.nodes.columns.len));
+        lines.try_for_each(|(j, row)| operator.note_starting_sides(j, row, &mut sides))
+    }))?;
+    let ranks = comm.gather(&sides);
+    for material in materials {
+        let Some(melting) = case.undecided_melting(material) else { continue };
+        let is_at_point = ranks.iter().any(|sides| sides[material].at_melting_point);
+        let is_elsewhere = ranks.iter().any(|sides| sides[material].elsewhere);
+        if is_at_point && !(case.starts_steady && is_elsewhere) {
+            return Err(melting.origin.error(format!(
+                "some of material {:?} starts exactly at its melting point, {} {}, where it could be solid or liquid; \
+                 add starts = \"solid\" or starts = \"liquid\" to its `melting`",
+                case.materials[material].name,
+                melting.range[1],
+                case.unit.symbol()
+            )));
+        }
+    }
+    Ok(())
 }

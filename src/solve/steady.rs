@@ -24,7 +24,7 @@ impl<B: Backend> Steady<B> {
         progress: &mut Progress,
     ) -> Result<Self> {
         let mut solver = TangentSolver::new(problem, spare)?;
-        let t = problem.case.start();
+        let t = crate::case::Breaks::before_start(&problem.case);
         SourceField::new().fill(problem, &mut solver.b, t)?;
         solver.begin(problem, u, None, 0.0, t, progress.reference)?;
         if solver.ending().is_none() {
@@ -42,7 +42,13 @@ impl<B: Backend> Steady<B> {
         progress: &mut Progress,
     ) -> Result<Self> {
         let mut solver = NonlinearSolver::new(problem, spare)?;
-        solver.begin(problem, u, 0.0, problem.case.start(), progress.reference)?;
+        solver.begin(
+            problem,
+            u,
+            0.0,
+            crate::case::Breaks::before_start(&problem.case),
+            progress.reference,
+        )?;
         if solver.ending().is_none() {
             solver.prepare(problem)?;
         }

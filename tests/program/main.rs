@@ -4,6 +4,7 @@ mod adaptive;
 mod behind;
 mod bodies;
 mod bound;
+mod clocks;
 mod cluster;
 mod commands;
 mod conductivity;

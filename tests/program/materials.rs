@@ -191,7 +191,7 @@ fn ice_and_water_that_start_apart_hold_their_own_heat() {
     let plate = Plate::new(
         "temperature_unit = 'K'
         grid = { nodes = [9, 3], size = [1, 1] }
-        material = [{ conductivity = 9, density = 1, specific_heat = 'if(T < 273.15, 2, 4)', melting = { at = 273.15, latent_heat = 300 } }]
+        material = [{ conductivity = 9, density = 1, specific_heat = 'if(T < 273.15, 2, 4)', melting = { at = 273.15, latent_heat = 300, starts = 'liquid' } }]
         region = [{ x = [0, 0.25], initial = 263.15 }, { x = [0.25, 0.5], initial = 273.15 }]
         initial.temperature = 353.15
         time = { end = 2000, step = 100, scheme = 'backward-euler' }",

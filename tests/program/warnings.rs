@@ -109,14 +109,14 @@ fn a_heat_flow_without_a_limit_is_said_to_have_none() {
 }
 
 #[test]
-fn a_start_that_was_not_meant_gets_a_warning() {
+fn a_start_that_was_not_meant_is_refused_or_gets_a_warning() {
     let plate = Plate::new(
         "temperature_unit = 'K'
         grid.nodes = [5, 5]
         boundary = [{ on = 'top', convection = { coefficient = 100, ambient = 298 } }]
         time = { end = 1, step = 0.5 }",
     );
-    plate.solve(&[]).warned(&["0 K", "initial.temperature"]);
+    plate.run(1, &[]).refused(2, &["0 K", "initial.temperature"]);
     plate.solve(&["region=[{ initial = 298 }]"]).unwarned();
 
     let resumed = |start: &str| plate.run(1, &["--resume", "--set", "time.end=2", "--set", start]).expect(0);

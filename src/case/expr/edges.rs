@@ -5,7 +5,7 @@
 
 use super::interval::apply;
 use super::operator::{Binary, Unary};
-use super::{Domain, Expr, Interval, Op, Variable};
+use super::{Domain, Expr, Interval, Literal, Op, Variable, evaluate};
 
 /// The most branches that are followed. A small domain seldom holds more than two.
 const MOST_BRANCHES: usize = 16;
@@ -137,6 +137,40 @@ impl Expr {
         edges.retain(|edge| edge.constant().is_none() && edge.bounds(domain).may_hold(0.0));
         edges.into_iter().map(|function| Edge { function }).collect()
     }
+
+    /// The branch that it follows at a place and time: each comparison and `floor` keeps the result that it has there.
+    pub fn branch_at(&self, [x, y]: [f64; 2], t: f64) -> Self {
+        let mut ops: Vec<Op> = Vec::with_capacity(self.ops.len());
+        // Where each operand begins in `ops`.
+        let mut starts: Vec<usize> = Vec::with_capacity(self.ops.len());
+        for op in &self.ops {
+            let first = starts.len() - op.arity();
+            let start = starts.get(first).copied().unwrap_or(ops.len());
+            let is_constant = op.arity() > 0 && ops[start..].iter().all(|op| matches!(op, Op::Number(_)));
+            let jumps = *op == Op::Unary(Unary::Floor)
+                || matches!(op, Op::Binary(operator) if operator.is_comparison());
+            match (op, ops.get(start)) {
+                (Op::If, Some(&Op::Number(Literal { value })))
+                    if starts[first + 1] == start + 1 && !value.is_nan() =>
+                {
+                    let [yes, no] = [starts[first + 1]..starts[first + 2], starts[first + 2]..ops.len()];
+                    let chosen = if value == 0.0 { no } else { yes };
+                    ops.truncate(chosen.end);
+                    ops.drain(start..chosen.start);
+                }
+                _ if jumps || is_constant => {
+                    ops.push(op.clone());
+                    let value = evaluate(&ops[start..], [x, y, t, f64::NAN]);
+                    ops.truncate(start);
+                    ops.push(Op::Number(Literal { value }));
+                }
+                _ => ops.push(op.clone()),
+            }
+            starts.truncate(first);
+            starts.push(start);
+        }
+        Self { ops }
+    }
 }
 
 #[cfg(test)]
@@ -152,6 +186,13 @@ mod tests {
         roots.sort_by(f64::total_cmp);
         roots.dedup();
         roots
+    }
+
+    #[test]
+    fn a_branch_goes_on_beyond_its_edges() {
+        let expr = Expr::parse("3 + if(x < t && y > 0, 2 * x, floor(y) - x)").unwrap();
+        assert_eq!(expr.branch_at([0.0, 1.0], 1.0), Expr::parse("3 + 2 * x").unwrap());
+        assert_eq!(expr.branch_at([5.0, 7.5], 1.0), Expr::parse("3 + (7 - x)").unwrap());
     }
 
     #[test]

@@ -6,7 +6,7 @@
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use super::operator::{Binary, Unary};
-use super::{Expr, Op, Variable};
+use super::{Expr, Op, Variable, run};
 
 /// The numbers from `low` to `high`. Both are NaN if nothing is known, as where a result may be NaN.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -218,14 +218,7 @@ pub(super) fn apply(op: &Op, operands: &[Interval], domain: &Domain) -> Interval
 impl Expr {
     /// Bounds on every value that the expression takes in `domain`.
     pub fn bounds(&self, domain: &Domain) -> Interval {
-        let mut stack = Vec::with_capacity(8);
-        for op in &self.ops {
-            let first = stack.len() - op.arity();
-            let result = apply(op, &stack[first..], domain);
-            stack.truncate(first);
-            stack.push(result);
-        }
-        stack[0]
+        run(&self.ops, Interval::UNKNOWN, |op, operands| apply(op, operands, domain))
     }
 
     /// A shorter expression with the same values in `domain`, in which what is constant there is a number.

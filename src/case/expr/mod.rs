@@ -2,6 +2,8 @@
 //!
 //! An expression is a flat list in postfix order, so nothing but the parser recurses, however long it is.
 
+mod changes;
+mod degree;
 mod edges;
 mod factors;
 mod interval;
@@ -11,6 +13,7 @@ mod parser;
 mod row;
 mod scope;
 mod separation;
+mod smoothness;
 mod switches;
 #[cfg(test)]
 mod tests;
@@ -18,6 +21,7 @@ mod traced;
 
 use std::sync::Arc;
 
+pub use changes::Effort;
 pub use edges::Edge;
 pub use interval::{Domain, Interval};
 use operator::{Binary, Unary, pick};
@@ -212,23 +216,42 @@ impl Expr {
     }
 }
 
+/// Runs the stack machine, with `apply` giving an instruction's result from its operands. Only an expression that is
+/// nested unusually deep allocates.
+#[inline(always)]
+fn run<T: Copy>(ops: &[Op], blank: T, apply: impl Fn(&Op, &[T]) -> T) -> T {
+    const ROOM: usize = 12;
+    let mut fixed = [blank; ROOM];
+    let mut spilled = Vec::new();
+    let mut stack = &mut fixed[..];
+    let mut height = 0;
+    for op in ops {
+        let first = height - op.arity();
+        let result = apply(op, &stack[first..]);
+        if first == stack.len() {
+            let mut larger = stack.to_vec();
+            larger.resize(ops.len(), blank);
+            spilled = larger;
+            stack = &mut spilled[..];
+        }
+        stack[first] = result;
+        height = first + 1;
+    }
+    let result = stack[0];
+    drop(spilled);
+    result
+}
+
 /// The value of one whole expression or sub-expression.
 fn evaluate(ops: &[Op], variables: [f64; 4]) -> f64 {
-    let mut stack = Vec::with_capacity(8);
-    for op in ops {
-        let first = stack.len() - op.arity();
-        let result = match *op {
-            Op::Number(Literal { value }) => value,
-            Op::Variable(variable) => variables[variable as usize],
-            Op::Table(ref table, reading) => table.read(reading, stack[first]),
-            Op::Unary(operator) => operator.at(stack[first]),
-            Op::Binary(operator) => operator.at(stack[first], stack[first + 1]),
-            Op::If => pick(stack[first], stack[first + 1], stack[first + 2]),
-        };
-        stack.truncate(first);
-        stack.push(result);
-    }
-    stack[0]
+    run(ops, 0.0, |op, operands| match *op {
+        Op::Number(Literal { value }) => value,
+        Op::Variable(variable) => variables[variable as usize],
+        Op::Table(ref table, reading) => table.read(reading, operands[0]),
+        Op::Unary(operator) => operator.at(operands[0]),
+        Op::Binary(operator) => operator.at(operands[0], operands[1]),
+        Op::If => pick(operands[0], operands[1], operands[2]),
+    })
 }
 
 /// The sub-expression that ends at some instruction.

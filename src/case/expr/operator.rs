@@ -30,6 +30,7 @@ impl Unary {
         values[0]
     }
 
+    #[inline(always)]
     pub fn apply(self, a: &mut [f64]) {
         match self {
             Self::Negate => map(a, |a| -a),
@@ -86,6 +87,7 @@ impl Binary {
     }
 
     /// Leaves the result in `a`.
+    #[inline(always)]
     pub fn apply(self, a: &mut [f64], b: &[f64]) {
         match self {
             Self::Add => zip(a, b, |a, b| a + b),
@@ -122,12 +124,14 @@ pub fn pick(condition: f64, yes: f64, no: f64) -> f64 {
     if condition.is_nan() { f64::NAN } else { chosen }
 }
 
+#[inline(always)]
 fn map(a: &mut [f64], f: impl Fn(f64) -> f64) {
     for a in a {
         *a = f(*a);
     }
 }
 
+#[inline(always)]
 fn zip(a: &mut [f64], b: &[f64], f: impl Fn(f64, f64) -> f64) {
     for (a, &b) in a.iter_mut().zip(b) {
         *a = f(*a, b);
@@ -135,10 +139,12 @@ fn zip(a: &mut [f64], b: &[f64], f: impl Fn(f64, f64) -> f64) {
 }
 
 /// [`zip`] for an `f` that would hide a NaN.
+#[inline(always)]
 fn strict(a: &mut [f64], b: &[f64], f: impl Fn(f64, f64) -> f64) {
     zip(a, b, |a, b| if a.is_nan() || b.is_nan() { f64::NAN } else { f(a, b) });
 }
 
+#[inline(always)]
 fn compare(a: &mut [f64], b: &[f64], holds: impl Fn(f64, f64) -> bool) {
     strict(a, b, |a, b| if holds(a, b) { 1.0 } else { 0.0 });
 }

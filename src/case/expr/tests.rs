@@ -23,6 +23,12 @@ fn assert_row_matches_points(expr: &Expr, xs: &[f64], y: f64, t: f64) {
 }
 
 #[test]
+fn a_deep_expression_outgrows_the_fixed_stack() {
+    let text = format!("{}x{}", "x + (".repeat(40), ")".repeat(40));
+    assert_eq!(Expr::parse(&text).unwrap().at(2.0, 0.0, 0.0), 82.0);
+}
+
+#[test]
 fn arithmetic_follows_the_usual_rules() {
     let table = [
         ("1/2", 0.5),

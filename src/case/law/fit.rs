@@ -1,209 +1,319 @@
 //! Fitting polynomial pieces to a function of the temperature, outwards from a datum.
 //!
-//! Each of the function's jumps and corners is a knot. Between them a stretch is halved until a polynomial fits it and
-//! interval arithmetic leaves no room for a peak, and a piece goes on for as long as it still fits.
-
-use std::f64::consts::PI;
+//! Each of the function's jumps and corners is a knot. A function that is linear between them is read off. Any other is
+//! interpolated at Chebyshev points, on stretches whose widths follow the error as an ODE solver's steps do. A piece goes
+//! on for as long as it still fits.
 
 use super::curve::{Curve, DEGREES, Polynomial};
-use crate::case::expr::{Domain, Expr, Interval, Variable};
+use super::peaks::PeakSearch;
+use crate::case::expr::{Effort, Expr, Interval, Variable};
 
-/// The error allowed, as a share of the function's size.
+/// The error allowed, as a share of the function's value: where a run may go, and far from there.
 const TOLERANCE: f64 = 1e-11;
-/// Stretches end at the datum ± the powers of 4 up to this one.
+const FAR_TOLERANCE: f64 = 1e-4;
+/// Temperatures above this are far, and so are values whose size is outside this range.
+const HOTTEST: f64 = 1e6;
+const PLAUSIBLE_SIZES: [f64; 2] = [1e-24, 1e24];
+/// Smaller values count as zero, and larger ones as no value.
+const EXTREME_SIZES: [f64; 2] = [1e-60, 1e60];
+/// A curve reaches from the datum as far as this power of 4.
 const FARTHEST: i32 = 15;
-/// No stretch is halved below this share of its temperature, or of one degree.
+/// The width of the first stretch. Later ones may be three times as wide as their distance from the datum.
+const FIRST_WIDTH: f64 = 256.0;
+/// No stretch is narrower than this share of its temperature, or of one degree.
 const NARROWEST: f64 = 1e-9;
-/// On each side of the datum. A function that needs more has no value beyond them.
-const MOST_STRETCHES: usize = 100_000;
+/// The stretches on one side of the datum that may end other than at a break: within `WIDE_RANGE` of it, and in all.
+/// A function that needs more, as sin(T) does, has no value beyond them.
+const MOST_STRETCHES: [usize; 2] = [100_000, 4000];
+const WIDE_RANGE: f64 = 1e4;
+/// The same for the changes of a switch between two powers of 4, besides a table's own points.
+const MOST_CHANGES: usize = 20_000;
 /// The most by which a mild piece's value changes. Newton's method then inverts its integral in a few steps.
 const MILD: f64 = 1.5;
+
+/// Shares of a stretch. The first `DEGREES` are its Chebyshev points, in an order in which any first few are well spread.
+/// The error is greatest at the rest: between those points, and at the ends, without what may jump there.
+const SHARES: [f64; 13] = [
+    0.017_037_086_855_465_844,
+    0.982_962_913_144_534_2,
+    0.370_590_477_448_739_6,
+    0.853_553_390_593_273_7,
+    0.146_446_609_406_726_24,
+    0.629_409_522_551_260_4,
+    0.067,
+    0.25,
+    0.5,
+    0.75,
+    0.933,
+    1e-6,
+    1.0 - 1e-6,
+];
+
+/// What a curve is fitted for.
+#[derive(Clone, Copy)]
+pub struct Purpose {
+    /// Where its integral starts.
+    pub datum: f64,
+    /// Temperatures below this are far.
+    pub coldest: f64,
+    /// Whether pieces of degree 2 and more must be mild.
+    pub is_inverted: bool,
+}
+
+/// A temperature, and the function's value there.
+type Sample = (f64, f64);
+
+/// How closely a piece must fit the samples of one stretch.
+#[derive(Clone, Copy)]
+struct Demand {
+    /// The error allowed is `share` · |value|, and no less than `floor`.
+    share: f64,
+    floor: f64,
+    must_be_mild: bool,
+}
+
+impl Demand {
+    /// The largest error of a polynomial ÷ what is allowed.
+    fn excess(&self, polynomial: &Polynomial, samples: &[Sample]) -> f64 {
+        let mut excess = 0.0_f64;
+        for &(temperature, value) in samples {
+            // This is not `Polynomial::value`, whose fused multiply-adds are calls on a plain x86-64 build.
+            let distance = temperature - polynomial.origin;
+            let fitted = polynomial.coefficients.iter().rfold(0.0, |sum, next| sum * distance + next);
+            let ratio = (fitted - value).abs() / (self.share * value.abs()).max(self.floor);
+            excess = if ratio.is_nan() { f64::INFINITY } else { excess.max(ratio) };
+        }
+        excess
+    }
+
+    fn is_met(&self, polynomial: &Polynomial, samples: &[Sample]) -> bool {
+        let first = polynomial.coefficients[0];
+        let is_linear = polynomial.coefficients[2..].iter().all(|&coefficient| coefficient == 0.0);
+        let negligible = 1e-2 * self.floor / self.share;
+        let is_mild = |&(_, value): &Sample| {
+            (first / MILD..=first * MILD).contains(&value) || first.max(value) <= negligible
+        };
+        self.excess(polynomial, samples) <= 1.0
+            && (!self.must_be_mild || is_linear || samples.iter().all(is_mild))
+    }
+}
+
+/// The coefficients about an `origin` of the polynomial through some samples, by divided differences.
+fn interpolated(samples: &[Sample], origin: f64) -> [f64; DEGREES] {
+    let count = samples.len();
+    let mut differences = [0.0; DEGREES];
+    for (difference, &(_, value)) in differences.iter_mut().zip(samples) {
+        *difference = value;
+    }
+    for order in 1..count {
+        for k in (order..count).rev() {
+            differences[k] = (differences[k] - differences[k - 1]) / (samples[k].0 - samples[k - order].0);
+        }
+    }
+    let mut coefficients = [0.0; DEGREES];
+    for (&(place, _), difference) in samples.iter().zip(differences).rev() {
+        for power in (0..DEGREES).rev() {
+            let lower = if power == 0 { difference } else { coefficients[power - 1] };
+            coefficients[power] = lower - (place - origin) * coefficients[power];
+        }
+    }
+    coefficients
+}
+
+/// Whether a stretch has been covered. Either way it gives the factor for the width of the next attempt.
+enum Attempt {
+    Covered(f64),
+    TooWide(f64),
+}
 
 /// One side of a curve, in the making.
 struct HalfCurve<'a> {
     /// In the time, for which its bounds and its breaks can be found.
     function: &'a Expr,
-    must_be_mild: bool,
-    /// Each with its far end.
-    pieces: Vec<(Polynomial, f64)>,
+    purpose: Purpose,
+    peaks: PeakSearch<'a>,
+    /// Each ends at the origin of the next.
+    pieces: Vec<Polynomial>,
     /// The greatest size that the function has had.
     greatest: f64,
 }
 
-/// The Chebyshev points of a stretch.
-fn points([near, far]: [f64; 2], count: usize) -> impl Iterator<Item = f64> {
-    let share = move |k: usize| 0.5 - 0.5 * libm::cos(PI * (k as f64 + 0.5) / count as f64);
-    (0..count).map(move |k| near + (far - near) * share(k))
-}
-
-/// Its ends, without what may jump there.
-fn just_within([near, far]: [f64; 2]) -> [f64; 2] {
-    [near + 1e-6 * (far - near), far - 1e-6 * (far - near)]
-}
-
 impl HalfCurve<'_> {
-    fn at(&self, temperature: f64) -> f64 {
-        self.function.at(0.0, 0.0, temperature)
+    fn sample(&self, temperature: f64) -> Sample {
+        let value = self.function.at(0.0, 0.0, temperature);
+        (temperature, if value.abs() <= EXTREME_SIZES[1] { value } else { f64::NAN })
     }
 
-    /// The coefficients of the polynomial through `count` points of a stretch, by divided differences.
-    fn interpolated(&self, stretch: [f64; 2], count: usize) -> [f64; DEGREES] {
-        let places: Vec<f64> = points(stretch, count).collect();
-        let mut differences: Vec<f64> = places.iter().map(|&place| self.at(place)).collect();
-        for order in 1..count {
-            for k in (order..count).rev() {
-                differences[k] = (differences[k] - differences[k - 1]) / (places[k] - places[k - order]);
-            }
+    /// Starts a piece. One that has no value goes on from another such.
+    fn push(&mut self, origin: f64, coefficients: [f64; DEGREES]) {
+        let last = self.pieces.last();
+        if coefficients[0].is_nan() && last.is_some_and(|last| last.coefficients[0].is_nan()) {
+            return;
         }
-        let mut coefficients = [0.0; DEGREES];
-        for (place, difference) in places.into_iter().zip(differences).rev() {
-            for power in (0..DEGREES).rev() {
-                let lower = if power == 0 { difference } else { coefficients[power - 1] };
-                coefficients[power] = lower - (place - stretch[0]) * coefficients[power];
-            }
+        let integral = last.map_or(0.0, |last| last.integral_to(origin));
+        self.greatest = self.greatest.max(coefficients[0].abs());
+        self.pieces.push(Polynomial { origin, integral, coefficients });
+    }
+
+    fn last_piece_meets(&self, demand: &Demand, samples: &[Sample]) -> bool {
+        self.pieces.last().is_some_and(|last| demand.is_met(last, samples))
+    }
+
+    /// Covers a stretch on which the function is linear. One sample lies near the origin, to give the value there.
+    fn cover_line(&mut self, [near, far]: [f64; 2]) {
+        let quarter = 0.25 * (far - near);
+        let samples = [near + quarter.clamp(-1.0, 1.0), far - quarter].map(|place| self.sample(place));
+        let demand = Demand { share: 0.1 * TOLERANCE, floor: EXTREME_SIZES[0], must_be_mild: false };
+        if samples.iter().any(|(_, value)| value.is_nan()) {
+            self.push(near, [f64::NAN; DEGREES]);
+        } else if !self.last_piece_meets(&demand, &samples) {
+            self.push(near, interpolated(&samples, near));
         }
-        coefficients
     }
 
-    /// Whether a polynomial has these values at these temperatures.
-    fn fits(&self, polynomial: &Polynomial, samples: &[(f64, f64)]) -> bool {
-        if samples.iter().any(|(_, value)| !value.is_finite()) {
-            return polynomial.coefficients[0].is_nan()
-                && samples.iter().all(|(_, value)| !value.is_finite());
-        }
-        let size = samples.iter().map(|(_, value)| value.abs()).fold(0.0, f64::max);
-        let allowed = TOLERANCE * size.max(1e-4 * self.greatest);
-        let first = polynomial.coefficients[0];
-        let is_mild = |value: f64| {
-            (first / MILD..=first * MILD).contains(&value) || first.max(value) <= 1e-6 * self.greatest
-        };
-        samples.iter().all(|&(temperature, value)| {
-            (polynomial.value(temperature) - value).abs() <= allowed && (!self.must_be_mild || is_mild(value))
-        })
+    /// What is asked of a stretch on which the function's values are up to this `size`.
+    fn demand(&self, [near, far]: [f64; 2], size: f64) -> Demand {
+        let is_far = near.min(far) >= HOTTEST
+            || near.max(far) <= self.purpose.coldest
+            || !(PLAUSIBLE_SIZES[0]..=PLAUSIBLE_SIZES[1]).contains(&size);
+        let share = if is_far { FAR_TOLERANCE } else { TOLERANCE };
+        // The integral from the datum has no digits left for what is far smaller than the function has been.
+        let floor = (share * 1e-4 * self.greatest.max(size)).min(FAR_TOLERANCE * size).max(EXTREME_SIZES[0]);
+        Demand { share, floor, must_be_mild: self.purpose.is_inverted && !is_far }
     }
 
-    /// Whether the function may go well beyond some `samples` of a stretch.
-    fn may_hide_a_peak(&self, stretch: [f64; 2], samples: &[(f64, f64)]) -> bool {
-        let [near, far] = just_within(stretch);
-        let t = Interval::between(near, far);
-        let bounds = self.function.bounds(&Domain { x: t, y: t, t });
-        let seen = samples.iter().map(|&(_, value)| Interval::point(value)).reduce(Interval::hull);
-        seen.is_some_and(|seen| {
-            bounds.width() > 4.0 * seen.width() + 0.01 * seen.size().max(1e-6 * self.greatest)
-        })
+    /// The rounding error of the function itself, from second differences that are too close to see its curvature. The
+    /// terms of a long polynomial may cancel to far fewer digits than `TOLERANCE` asks for.
+    fn noise(&self, [near, far]: [f64; 2]) -> f64 {
+        let values: [f64; 8] =
+            std::array::from_fn(|k| self.sample(near + (far - near) * (0.5 + 1e-7 * k as f64)).1);
+        values.windows(3).map(|three| (three[0] - 2.0 * three[1] + three[2]).abs()).fold(0.0, f64::max)
     }
 
-    /// Covers a stretch with the last piece or with a new one, unless it must be halved.
-    fn cover(&mut self, stretch: [f64; 2]) -> bool {
+    /// Tries to cover a stretch with the last piece or with a new one.
+    fn attempt(&mut self, stretch: [f64; 2]) -> Attempt {
         let [near, far] = stretch;
-        let samples: Vec<(f64, f64)> =
-            points(stretch, 11).chain(just_within(stretch)).map(|place| (place, self.at(place))).collect();
-        let is_narrowest = (far - near).abs() <= NARROWEST * near.abs().max(1.0);
-        if !is_narrowest && self.may_hide_a_peak(stretch, &samples) {
-            return false;
+        let samples = SHARES.map(|share| self.sample(near + share * (far - near)));
+        let is_narrowest = (far - near).abs() <= 2.0 * NARROWEST * near.abs().max(1.0);
+        let undefined = samples.iter().filter(|(_, value)| value.is_nan()).count();
+        if undefined == samples.len() || (undefined > 0 && is_narrowest) {
+            self.push(near, [f64::NAN; DEGREES]);
+            return Attempt::Covered(16.0);
         }
-        if self.pieces.last().is_some_and(|(last, _)| self.fits(last, &samples)) {
-            let (last, _) = self.pieces.pop().expect("it has just been looked at");
-            self.pieces.push((last, far));
-            return true;
+        if undefined > 0 {
+            return Attempt::TooWide(0.5);
         }
-        let integral = self.pieces.last().map_or(0.0, |(last, _)| last.integral_to(near));
-        let with = |coefficients| Polynomial { origin: near, integral, coefficients };
-        let mut candidates = (1..=DEGREES).map(|count| with(self.interpolated(stretch, count)));
-        let unknown = with([f64::NAN; DEGREES]);
-        let piece = match candidates.find(|candidate| self.fits(candidate, &samples)) {
-            Some(piece) => piece,
-            None if self.fits(&unknown, &samples) => unknown,
-            None if !is_narrowest => return false,
-            None if samples.iter().all(|(_, value)| value.is_finite()) => with(self.interpolated(stretch, 1)),
-            None => unknown,
+
+        let seen = samples
+            .iter()
+            .fold(Interval::point(samples[0].1), |seen, &(_, value)| seen.hull(Interval::point(value)));
+        let through = |count: usize| Polynomial {
+            origin: near,
+            integral: 0.0,
+            coefficients: interpolated(&samples[..count], near),
         };
-        self.greatest = self.greatest.max(piece.coefficients[0].abs());
-        self.pieces.push((piece, far));
-        true
+        let mut demand = self.demand(stretch, seen.size());
+        let fullest = through(DEGREES);
+        let mut excess = demand.excess(&fullest, &samples);
+        if (1.0..1e4).contains(&excess) {
+            demand.floor = demand.floor.max(4.0 * self.noise(stretch));
+            excess = demand.excess(&fullest, &samples);
+        }
+        // The error goes as the sixth power of the width.
+        let factor = 0.93 / libm::cbrt(excess.sqrt());
+        if excess > 1.0 && !is_narrowest {
+            return Attempt::TooWide(factor.max(0.1));
+        }
+
+        let within = Interval::between(samples[11].0, samples[12].0);
+        let mut checks = self.peaks.samples(within, seen, (1e-6 * self.greatest).max(PLAUSIBLE_SIZES[0]));
+        checks.extend(samples);
+        if self.last_piece_meets(&demand, &checks) {
+            return Attempt::Covered(4.0);
+        }
+        match (1..=DEGREES).map(through).find(|candidate| demand.is_met(candidate, &checks)) {
+            Some(piece) => self.push(near, piece.coefficients),
+            None if is_narrowest => self.push(near, through(1).coefficients),
+            None => return Attempt::TooWide(0.6),
+        }
+        Attempt::Covered(if is_narrowest { 4.0 } else { factor.clamp(1.0, 4.0) })
     }
 
-    /// The pieces from the first of some `ends` to the last.
-    fn pieces(mut self, ends: &[f64]) -> Vec<(Polynomial, f64)> {
-        let mut pending: Vec<[f64; 2]> = ends.windows(2).rev().map(|pair| [pair[0], pair[1]]).collect();
-        for _ in 0..MOST_STRETCHES {
-            let Some([near, far]) = pending.pop() else { return self.pieces };
-            if !self.cover([near, far]) {
-                let middle = 0.5 * (near + far);
-                pending.extend([[middle, far], [near, middle]]);
+    /// Covers the stretches between some `ends`, of which the first is the datum. Gives the temperature that it reaches.
+    fn cover(&mut self, ends: &[f64]) -> f64 {
+        let is_linear = self.function.is_piecewise_linear();
+        let mut near = ends[0];
+        let mut width = FIRST_WIDTH;
+        let mut stretches = 0;
+        for &end in &ends[1..] {
+            if is_linear {
+                self.cover_line([near, end]);
+                near = end;
             }
-        }
-        if let Some(&[origin, far]) = pending.last() {
-            self.pieces.push((Polynomial { origin, integral: 0.0, coefficients: [f64::NAN; DEGREES] }, far));
-        }
-        self.pieces
-    }
-}
-
-/// Where a function of the time jumps or turns a corner between two of its values, as far as it does so seldom.
-fn breaks(function: &Expr, [low, high]: [f64; 2]) -> Vec<f64> {
-    let mut breaks = Vec::new();
-    for switch in function.switches() {
-        let after =
-            |&from: &f64| switch.first_change(from + (8.0 * f64::EPSILON * from.abs()).max(1e-100), high);
-        breaks.extend(std::iter::successors(Some(low), after).skip(1).take(MOST_STRETCHES / 4));
-    }
-    breaks
-}
-
-pub fn curve(function: &Expr, datum: f64, must_be_mild: bool) -> Curve {
-    let function = &function.with(Variable::Temperature, &Expr::variable(Variable::Time));
-    let side = |direction: f64| {
-        let mut ends = vec![datum];
-        ends.extend((0..=FARTHEST).map(|power| datum + direction * 4_f64.powi(power)));
-        let reach = [datum, ends[ends.len() - 1]];
-        ends.extend(breaks(function, [reach[0].min(reach[1]), reach[0].max(reach[1])]));
-        ends.sort_by(|a, b| (direction * a).total_cmp(&(direction * b)));
-        ends.dedup();
-        HalfCurve { function, must_be_mild, pieces: Vec::new(), greatest: 0.0 }.pieces(&ends)
-    };
-    let below = side(-1.0).into_iter().rev().map(|(piece, far)| (far, piece));
-    let above = side(1.0).into_iter().map(|(piece, _)| (piece.origin, piece));
-    let (knots, pieces) = below.chain(above).unzip();
-    Curve { knots, pieces }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_curve_has_the_values_and_the_integral_of_its_function() {
-        let root_pi = PI.sqrt();
-        let table = [
-            ("1 + T / 2", 0.0, [-1.5, 90.0], 91.5 + (8100.0 - 2.25) / 4.0),
-            ("if(T < 0, 2100, 4200)", 256.0, [-1.0, 2.0], 10500.0),
-            ("3e4 / T", 256.0, [2.0, 2000.0], 3e4 * 1000_f64.ln()),
-            ("sqrt(T - 300)", 256.0, [301.0, 304.0], 14.0 / 3.0),
-            ("exp(T / 50)", 0.0, [-100.0, 500.0], 50.0 * (10_f64.exp() - (-2_f64).exp())),
-            ("1 + 1e5 * exp(-((T - 1503) / 0.01)^2)", 0.0, [20.0, 1600.0], 1580.0 + 1e3 * root_pi),
-            ("abs(T - 7) + floor(T)", 0.0, [5.5, 8.0], 1.125 + 0.5 + 15.5),
-        ];
-        for (text, datum, [low, high], integral) in table {
-            let function = Expr::parse(text).unwrap();
-            for must_be_mild in [false, true] {
-                let curve = curve(&function, datum, must_be_mild);
-                assert!((curve.mean(low, high) * (high - low) / integral - 1.0).abs() < 1e-10, "{text}");
-                for temperature in points([low, high], 50) {
-                    let exact = function.value([0.0, 0.0, 0.0, temperature]);
-                    assert!(
-                        (curve.value(temperature) / exact - 1.0).abs() < 1e-10,
-                        "{text} at {temperature}"
-                    );
+            while near != end {
+                let distance = (near - self.purpose.datum).abs();
+                if stretches > MOST_STRETCHES[usize::from(distance > WIDE_RANGE)] {
+                    return near;
+                }
+                width = width.min(FIRST_WIDTH.max(3.0 * distance)).max(NARROWEST * near.abs().max(1.0));
+                let left = (end - near).abs();
+                // Two stretches share what is left, so that the last is no sliver.
+                let tried = if left <= 1.001 * width { left } else { width.min(0.5 * left) };
+                let far = if tried == left { end } else { near + tried.copysign(end - near) };
+                match self.attempt([near, far]) {
+                    Attempt::Covered(factor) => {
+                        stretches += usize::from(far != end);
+                        near = far;
+                        width = width.max(tried * factor);
+                    }
+                    Attempt::TooWide(factor) => width = tried * factor,
                 }
             }
         }
+        near
     }
+}
 
-    #[test]
-    fn a_straight_line_takes_a_piece_on_each_side_and_a_gap_has_no_value() {
-        let fitted = |text| curve(&Expr::parse(text).unwrap(), 0.0, false);
-        assert_eq!((fitted("54.7 - 0.034 * T").pieces.len(), fitted("54.7 - 0.034 * T").degrees()), (2, 2));
-        assert!(fitted("sqrt(T - 3)").value(2.9).is_nan());
+/// The datum, the breaks of a function of the time in one `direction` from it, and the end of the search for them.
+fn ends(function: &Expr, datum: f64, direction: f64) -> Vec<f64> {
+    let switches = function.switches();
+    let mut ends = vec![datum];
+    let mut near = datum;
+    for power in 0..=FARTHEST {
+        let far = datum + direction * 4_f64.powi(power);
+        let changes = switches.iter().map(|switch| {
+            let effort = Effort { most_changes: MOST_CHANGES + switch.table_points(), samples: 64.0 };
+            switch.changes([near.min(far), near.max(far)], effort)
+        });
+        let Some(changes) = changes.collect::<Option<Vec<_>>>() else { break };
+        ends.extend(changes.into_iter().flatten());
+        near = far;
     }
+    ends.push(near);
+    ends.sort_by(|a, b| (direction * a).total_cmp(&(direction * b)));
+    ends.dedup_by(|next, kept| (*next - *kept).abs() <= (16.0 * f64::EPSILON * kept.abs()).max(1e-100));
+    ends
+}
+
+pub fn curve(function: &Expr, purpose: Purpose) -> Curve {
+    let function = &function.with(Variable::Temperature, &Expr::variable(Variable::Time));
+    let side = |direction: f64| {
+        let peaks = PeakSearch::new(function);
+        let mut half = HalfCurve { function, purpose, peaks, pieces: Vec::new(), greatest: 0.0 };
+        let reached = half.cover(&ends(function, purpose.datum, direction));
+        let farthest = purpose.datum + direction * 4_f64.powi(FARTHEST);
+        if (reached - farthest).abs() > 1.0 {
+            half.push(reached, [f64::NAN; DEGREES]);
+        }
+        half.pieces
+    };
+    let mut pieces = side(-1.0);
+    pieces.reverse();
+    // Below the datum a piece starts at the origin of the one before it.
+    let mut knots = vec![purpose.datum - 4_f64.powi(FARTHEST)];
+    knots.extend(pieces[..pieces.len() - 1].iter().map(|piece| piece.origin));
+    let above = side(1.0);
+    knots.extend(above.iter().map(|piece| piece.origin));
+    pieces.extend(above);
+    Curve { knots, pieces }
 }

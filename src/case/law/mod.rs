@@ -5,8 +5,12 @@
 
 mod curve;
 mod fit;
+mod peaks;
+#[cfg(test)]
+mod tests;
 
 pub use self::curve::{CLOSE, Curve};
+use self::fit::Purpose;
 use super::distribution::Distribution;
 use super::expr::Expr;
 use super::unit::Unit;
@@ -60,9 +64,10 @@ impl LawRegister {
     pub fn fitted(&self, unit: Unit) -> Vec<Law> {
         // Integrals start here. Laws in kelvin often have a pole at zero.
         let datum = if unit == Unit::Kelvin { 256.0 } else { 0.0 };
+        let coldest = if unit == Unit::Kelvin { 0.0 } else { -1e6 };
         let law = |(role, function): &(Role, Expr)| Law {
             role: *role,
-            curve: fit::curve(function, datum, *role == Role::Storage),
+            curve: fit::curve(function, Purpose { datum, coldest, is_inverted: *role == Role::Storage }),
         };
         let mut laws: Vec<Law> = self.entries.iter().map(law).collect();
         let stores = |law: &Law| law.role != Role::Conduction;
@@ -70,7 +75,7 @@ impl LawRegister {
             laws.iter().filter(|law| stores(law)).flat_map(|law| law.curve.knots.clone()).collect();
         knots.sort_by(f64::total_cmp);
         knots.dedup();
-        for law in laws.iter_mut().filter(|law| stores(law)) {
+        for law in laws.iter_mut().filter(|law| stores(law) && law.curve.knots != knots) {
             law.curve = law.curve.split_at(&knots, datum);
         }
         laws

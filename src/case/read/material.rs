@@ -7,16 +7,18 @@ use crate::case::arrays::Shelf;
 use crate::case::distribution::Distribution;
 use crate::case::expr::{Expr, Product, multiplied};
 use crate::case::law::{Component, LawRegister, Role};
-use crate::case::model::{Fill, Material, Melting, Region, Variation};
+use crate::case::model::{Fill, Material, Melting, Phase, Region, Variation};
 use crate::case::names::DEFAULT_MATERIAL;
 use crate::case::tree::Item;
 use crate::case::value::{Admissible, Value};
 use crate::case::wording::{quote, show};
 use crate::error::Result;
 
-/// A melting point is the top of a range as wide as this share of it, or of one degree. A temperature then tells how much
+/// A melting point is one end of a range as wide as this share of it, or of one degree. A temperature then tells how much
 /// has melted, to ten digits.
 const MELTING_WIDTH: f64 = 1.0 / (1 << 20) as f64;
+
+const PHASES: [(&str, Phase); 2] = [("solid", Phase::Solid), ("liquid", Phase::Liquid)];
 
 /// What a material is read against.
 pub struct MaterialReader<'a> {
@@ -128,7 +130,7 @@ impl MaterialReader<'_> {
     fn variation(&mut self, given: [Distribution; 4], melting: Option<Melting>) -> Result<Variation> {
         let [along_x, along_y, density, specific_heat] = &given;
         let mut capacity = self.components(Role::Storage, &[density, specific_heat], None)?;
-        if let Some(Melting { range, heat }) = melting {
+        if let Some(Melting { range, heat, .. }) = melting {
             let latent = Product { of_place: Expr::number(heat), of_temperature: Expr::band(range) };
             capacity.extend(self.components(Role::Melting, &[density], Some(latent))?);
         }
@@ -202,6 +204,16 @@ fn melting(field: &Keyed) -> Result<Melting> {
             show(low)
         )));
     }
-    let low = low.min(high - MELTING_WIDTH * high.abs().max(1.0));
-    Ok(Melting { range: [low, high], heat: latent_heat / (high - low) })
+    let is_point = low == high;
+    let starts = table.optional("starts", |field| {
+        if is_point {
+            return field.word(&PHASES);
+        }
+        Err(field
+            .conflict(&at, "within a range the temperature tells how much has melted, so remove `starts`"))
+    })?;
+    let width = MELTING_WIDTH * high.abs().max(1.0);
+    let range = if starts == Some(Phase::Solid) { [low, low + width] } else { [low.min(high - width), high] };
+    let heat = latent_heat / (range[1] - range[0]);
+    Ok(Melting { origin: field.origin().clone(), range, heat, is_point, starts })
 }

@@ -23,6 +23,7 @@ use grid::GridForm;
 use keyed::{Entry, Keyed, Section};
 
 use super::arrays::Shelf;
+use super::breaks::BreakCache;
 use super::distribution::Distribution;
 use super::expr::{Expr, Scope};
 use super::law::LawRegister;
@@ -97,6 +98,7 @@ pub fn case(root: &Located, scope: &Scope, shelf: Shelf, path: &Path, text: Stri
         title,
         unit,
         probes: Vec::new(),
+        breaks: BreakCache::default(),
         grid,
         grid_origin: form.origin,
         image: form.frame.image,

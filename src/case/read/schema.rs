@@ -51,7 +51,7 @@ pub const MATERIAL: Schema = Schema {
     place: "in [[material]]",
     keys: &["name", "conductivity", "density", "specific_heat", "melting"],
 };
-pub const MELTING: Schema = Schema { place: "in melting = { .. }", keys: &["at", "latent_heat"] };
+pub const MELTING: Schema = Schema { place: "in melting = { .. }", keys: &["at", "latent_heat", "starts"] };
 pub const TABLE: Schema =
     Schema { place: "in [[table]]", keys: &["name", "points", "file", "columns", "between", "period"] };
 pub const REGION: Schema = Schema {

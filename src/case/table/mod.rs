@@ -11,7 +11,7 @@ pub enum Between {
     Hold,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Tabulated {
     /// They never fall. Two that are equal make a jump.
     arguments: Vec<f64>,
@@ -21,6 +21,18 @@ pub struct Tabulated {
     period: Option<f64>,
     /// For each point, how many jumps lie at it and before it.
     jumps: Vec<usize>,
+    /// The mean number of points in a unit of the argument.
+    density: f64,
+}
+
+impl PartialEq for Tabulated {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+            || (self.arguments == other.arguments
+                && self.values == other.values
+                && self.between == other.between
+                && self.period == other.period)
+    }
 }
 
 /// What is taken from a table.
@@ -50,8 +62,30 @@ impl Tabulated {
             let is_sudden = between == Between::Hold || pair[0][0] == pair[1][0];
             jumps.push(jumps[jumps.len() - 1] + usize::from(is_sudden && pair[0][1] != pair[1][1]));
         }
+        let density = (points.len() - 1) as f64 / (points[points.len() - 1][0] - points[0][0]);
         let (arguments, values) = points.into_iter().map(<(f64, f64)>::from).unzip();
-        Self { arguments, values, between, period, jumps }
+        Self { arguments, values, between, period, jumps, density }
+    }
+
+    pub fn points(&self) -> usize {
+        self.arguments.len()
+    }
+
+    /// The argument at which a reading of points or of jumps reaches a `count`, to within rounding.
+    pub fn threshold(&self, reading: Reading, count: f64) -> f64 {
+        let last = self.arguments.len() - 1;
+        let in_a_period = match reading {
+            Reading::Jumps => self.jumps[last],
+            _ => last + usize::from(self.period.is_none()),
+        };
+        let periods = ((count - 1.0) / in_a_period as f64).floor();
+        let earlier = (count - 1.0 - periods * in_a_period as f64) as usize;
+        let point = if reading == Reading::Jumps {
+            self.jumps.partition_point(|&jumps| jumps <= earlier)
+        } else {
+            earlier
+        };
+        self.arguments[point.min(last)] + periods * self.period.unwrap_or(0.0)
     }
 
     pub fn has_jumps(&self) -> bool {
@@ -67,8 +101,13 @@ impl Tabulated {
         (periods, (argument - periods * period).clamp(first, last.next_down()))
     }
 
+    /// Evenly spaced points need no search.
     fn points_up_to(&self, argument: f64) -> usize {
-        self.arguments.partition_point(|&point| point <= argument)
+        let guess = ((argument - self.arguments[0]) * self.density) as usize;
+        match self.arguments.get(guess..) {
+            Some(&[point, next, ..]) if point <= argument && argument < next => guess + 1,
+            _ => self.arguments.partition_point(|&point| point <= argument),
+        }
     }
 
     /// That which follows a point.

@@ -25,10 +25,42 @@ pub fn quarters(bounds: SubBox) -> [SubBox; 4] {
 }
 
 /// How an edge passes through a box.
-enum Passing {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Passing {
     None,
     Straight,
     Curved,
+}
+
+/// It is `Straight` if it bends by less than the share `straight` of the box.
+pub fn passing(edge: &Edge, frame: CellFrame, bounds: SubBox, straight: f64) -> Passing {
+    let range = edge.bounds(&frame.domain(bounds));
+    if !range.may_hold(0.0) {
+        return Passing::None;
+    }
+    let [across, up] = bounds.map(|[low, high]| [low, 0.5 * (low + high), high]);
+    let f = up.map(|y| across.map(|x| edge.at(frame.position([x, y]))));
+    let values = f.as_flattened();
+    if !values.iter().all(|value| value.is_finite()) {
+        return Passing::Straight;
+    }
+    let lowest = values.iter().copied().fold(f64::INFINITY, f64::min);
+    let highest = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let bends = (0..3).flat_map(|k| [f[k][0] - 2.0 * f[k][1] + f[k][2], f[0][k] - 2.0 * f[1][k] + f[2][k]]);
+    let twist = 0.25 * ((f[0][0] + f[2][2]) - (f[0][2] + f[2][0]));
+    let bend = bends.chain([twist]).map(f64::abs).fold(0.0, f64::max);
+    let clearance = lowest.max(-highest);
+    // Bounds are seldom far wider than the values seen, unless something lies between those.
+    let may_hide_more = range.width() > 16.0 * (highest - lowest);
+    if may_hide_more {
+        Passing::Curved
+    } else if clearance > bend {
+        Passing::None
+    } else if bend <= straight * (highest - lowest) {
+        Passing::Straight
+    } else {
+        Passing::Curved
+    }
 }
 
 struct Cutter<'a> {
@@ -39,37 +71,6 @@ struct Cutter<'a> {
 }
 
 impl Cutter<'_> {
-    fn passing(&self, edge: &Edge, bounds: SubBox) -> Passing {
-        let range = edge.bounds(&self.frame.domain(bounds));
-        if !range.may_hold(0.0) {
-            return Passing::None;
-        }
-        let [across, up] = bounds.map(|[low, high]| [low, 0.5 * (low + high), high]);
-        let f = up.map(|y| across.map(|x| edge.at(self.frame.position([x, y]))));
-        let values = f.as_flattened();
-        if !values.iter().all(|value| value.is_finite()) {
-            return Passing::Straight;
-        }
-        let lowest = values.iter().copied().fold(f64::INFINITY, f64::min);
-        let highest = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let bends =
-            (0..3).flat_map(|k| [f[k][0] - 2.0 * f[k][1] + f[k][2], f[0][k] - 2.0 * f[1][k] + f[2][k]]);
-        let twist = 0.25 * ((f[0][0] + f[2][2]) - (f[0][2] + f[2][0]));
-        let bend = bends.chain([twist]).map(f64::abs).fold(0.0, f64::max);
-        let clearance = lowest.max(-highest);
-        // Bounds are seldom far wider than the values seen, unless something lies between those.
-        let may_hide_more = range.width() > 16.0 * (highest - lowest);
-        if may_hide_more {
-            Passing::Curved
-        } else if clearance > bend {
-            Passing::None
-        } else if bend <= STRAIGHT * (highest - lowest) {
-            Passing::Straight
-        } else {
-            Passing::Curved
-        }
-    }
-
     /// The chords between the points where an edge crosses the sides of a box.
     fn chords(&self, edge: &Edge, bounds: SubBox) -> Vec<[Point; 2]> {
         let crossing = |mut side: [Point; 2]| {
@@ -109,7 +110,7 @@ impl Cutter<'_> {
             for (bounds, mut edges) in std::mem::take(&mut pending) {
                 let mut is_curved = false;
                 edges.retain(|edge| {
-                    let passing = self.passing(edge, bounds);
+                    let passing = passing(edge, self.frame, bounds, STRAIGHT);
                     is_curved |= matches!(passing, Passing::Curved);
                     !matches!(passing, Passing::None)
                 });

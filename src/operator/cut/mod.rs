@@ -11,7 +11,7 @@ mod layers;
 mod links;
 mod search;
 
-pub use self::contour::quarters;
+pub use self::contour::{Passing, passing, quarters};
 pub use self::convex::{Convex, along, distance, dot, length, minus};
 use self::corners::Owners;
 pub use self::corners::dominant;

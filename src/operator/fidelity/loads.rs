@@ -57,7 +57,7 @@ fn source(drawing: &Drawing, part: usize, value: &Value, t: f64) -> Option<f64> 
             let frame = CellFrame::of(grid, column, row);
             let centre = frame.position([0.5; 2]);
             if drawing.at(centre).is_body() && drawing.parts_at(centre)?.contains(&part) {
-                let integrand = Integrand { value, t, size, body: grid.body, frame };
+                let integrand = Integrand::new(value, t, size, grid.body, frame);
                 let drawn =
                     value.unchecked(centre, t) * Measures::of(grid, (column as isize, row as isize)).volume();
                 account.enter(drawn, integrand.integral(&Convex::rectangle([[0.0, 1.0]; 2])).ok()?);

@@ -23,6 +23,8 @@ const FLAT: f64 = 1e-4;
 /// One that changes by more is, if that is this share of its greatest size, or this share of its size there.
 const STEEP_OVERALL: f64 = 0.1;
 const STEEP_LOCALLY: f64 = 0.7;
+/// The fewest cells for which it pays to try to prove that the grid resolves a source.
+const LEAST_RESOLVED_BLOCK: usize = 32;
 
 /// Loose heat, by row and column.
 type LooseHeat = BTreeMap<(isize, usize), f64>;
@@ -102,12 +104,17 @@ impl Operator {
             if !(range.width() > FLAT * size && is_steep) {
                 continue;
             }
+            if block.area() >= LEAST_RESOLVED_BLOCK
+                && value.is_resolved(&block.domain(grid, Interval::point(t)), block.largest_cell(grid))
+            {
+                continue;
+            }
             if block.area() > 1 {
                 pending.extend(block.halves());
                 continue;
             }
             let frame = CellFrame::of(grid, block.columns.start, block.rows.start);
-            let integrand = Integrand { value, t, size, body: grid.body, frame };
+            let integrand = Integrand::new(value, t, size, grid.body, frame);
             for j in self.copies_of(block.rows.start as isize, &cell_rows) {
                 if !integrand.is_plain(&Convex::rectangle([[0.0, 1.0]; 2])) {
                     self.enter_peak(part, &integrand, j, loose)?;
@@ -132,9 +139,9 @@ impl Operator {
                 return Ok(());
             }
             let measures = Measures::of(grid, (frame.column as isize, j));
+            let mean = gauss_mean(grid, value, [frame.column, frame.row], t)?;
             for (corner, bounds) in quarters([[0.0, 1.0]; 2]).into_iter().enumerate() {
-                let had =
-                    gauss_mean(grid, value, [frame.column, frame.row], t)? * measures.quarters[corner % 2];
+                let had = mean * measures.quarters[corner % 2];
                 let more = integrand.integral(&Convex::rectangle(bounds))? - had;
                 *loose.entry(node(corner)).or_default() += times(cell) * more;
             }

@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::verify::verify;
 use crate::backend::{Backend, FieldShape};
 use crate::case::dataset::Reader;
-use crate::case::{Case, Changes};
+use crate::case::{Breaks, Case, Changes};
 use crate::error::{Error, Result};
 use crate::grid::blocks;
 use crate::operator::Start;
 use crate::output::{Folder, Layer, State};
 use crate::problem::Problem;
 use crate::process::team::Team;
+use crate::run::inspection::{inspect_start, refuse_undecided_phases};
 use crate::run::solution::Outset;
 use crate::solve::{Clock, Ledger, Progress, settle};
 
@@ -62,18 +63,22 @@ pub fn input_checksum<B: Backend>(problem: &Problem<B>) -> Result<u32> {
 
 /// Collective.
 fn first_temperatures<B: Backend>(problem: &Problem<B>) -> Result<B::Field> {
-    let case = &*problem.case;
-    let mut u = problem.temperatures(&problem.comm.agree(Start::initial(case))?)?;
+    let Problem { case, comm, operator, .. } = problem;
+    inspect_start(operator, comm)?;
+    let mut u = problem.temperatures(&comm.agree(Start::initial(case))?)?;
     if let Some(time) = &case.time
         && case.starts_steady
-        && !settle(problem, &mut u)?.is_success()
     {
-        return Err(time.end_origin.error(format!(
-            "no steady state to start from was found under the loads of t = {} s; solve the case without [time] to see why, \
-             or give another initial.temperature",
-            time.start
-        )));
+        if !settle(problem, &mut u)?.is_success() {
+            return Err(time.end_origin.error(format!(
+                "no steady state to start from was found under the loads of t = {} s; solve the case without [time] to see \
+                 why, or give another initial.temperature",
+                time.start
+            )));
+        }
+        problem.fixed(Breaks::of(case).just_after(time.start))?.impose(problem, &mut u);
     }
+    refuse_undecided_phases(operator, comm, problem.read_blocks(&u, 0).map(Ok))?;
     Ok(u)
 }
 

@@ -18,7 +18,7 @@ use crate::process::team::Team;
 use crate::run::files::resume::altered_inputs;
 use crate::run::hardware::footprint::Footprint;
 use crate::run::hardware::memory::{CUDA_BYTES, field_bytes, overhead_bytes};
-use crate::run::inspection::inspect;
+use crate::run::inspection::{inspect, inspect_start, refuse_undecided_phases};
 use crate::run::job::out_folder;
 use crate::solve::{nonlinear_stability_limit, stability_limit};
 
@@ -71,10 +71,16 @@ fn starting_surface(operator: &Operator, start: &Start, team: &Team) -> Result<V
 }
 
 /// Tries the values at the first temperatures. Gives a transient case's stability limit, which its step must keep to.
-fn try_start(operator: &Operator, team: &Team) -> Result<Option<f64>> {
+fn try_start(operator: &Operator, comm: &Comm, team: &Team) -> Result<Option<f64>> {
     let case = &*operator.case;
     let start = Start::initial(case)?;
     let surface = starting_surface(operator, &start, team)?;
+    // The first guess of a steady start is its answer only if all the surroundings agree.
+    if !case.starts_steady || case.is_isothermal() {
+        let with_temperatures = |rows: Rows| Ok((rows.clone(), operator.starting_rows(&start, &rows)?));
+        let all = blocks(&operator.rows, operator.nodes.columns.len);
+        refuse_undecided_phases(operator, comm, all.map(with_temperatures))?;
+    }
     let limit = if case.has_values_in_temperature() {
         nonlinear_limit(operator, &start, team)?
     } else if let Some(time) = &case.time {
@@ -116,6 +122,7 @@ pub fn check(case: &Case, out: Option<&Path>, window: Option<[[f64; 2]; 2]>) -> 
     let whole = Partition::weighted(case.grid.y.node_span(), &[1.0]);
     let operator = lay_out(case, &whole, 1, &team, &comm)?;
     let mut warnings = inspect(&operator, &comm, &team)?;
+    inspect_start(&operator, &comm)?;
 
     let footprint = Footprint::of(&operator, &team);
     let cpu_bytes = least + footprint.cells + footprint.on_cpu;
@@ -123,7 +130,7 @@ pub fn check(case: &Case, out: Option<&Path>, window: Option<[[f64; 2]; 2]>) -> 
     if cpu_bytes > available {
         warnings.push(format!("{}; run it on several hosts", shortage(case, cpu_bytes, available)));
     }
-    let stable_step = try_start(&operator, &team)?;
+    let stable_step = try_start(&operator, &comm, &team)?;
     warnings.extend(altered_inputs(case, &team)?);
 
     let png = geometry::png(&operator.drawing, &view, &team)?;
