@@ -117,9 +117,10 @@ mod tests {
     #[test]
     fn a_pace_that_swings_is_averaged() {
         let mut estimates = estimates(|wall| wall + 0.9 * wall.sin());
-        estimates.retain(|(wall, _)| *wall > 100.0);
-        assert!(estimates.len() > 8800);
-        assert_within_factor(&estimates, 1.1);
+        // In the last seconds the swing itself is much of what is left.
+        estimates.retain(|(wall, _)| (100.0..900.0).contains(wall));
+        assert!(estimates.len() > 7900);
+        assert_within_factor(&estimates, 1.05);
     }
 
     #[test]
