@@ -47,6 +47,10 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) time: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) scheme: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) time_error: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) change: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) residual: Option<f64>,
@@ -136,6 +140,8 @@ pub(crate) struct Energy {
     pub stored: f64,
     pub sources: f64,
     pub boundaries: IndexMap<String, f64>,
+    /// The heat stored less all that came in, as a share of all that came in and went out.
+    pub imbalance: f64,
     /// Why some of it is unknown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<&'static str>,

@@ -20,6 +20,8 @@ BUILDS = {
     "jacobi_mpi": "mpicc -O3 -march=native -ffp-contract=off scripts/baselines/jacobi_mpi.c -lm",
     "steady_hypre": "mpicc -O3 -I/usr/include/hypre scripts/baselines/steady_hypre.c -lHYPRE -lm",
     "image_hypre": "mpicc -O3 -I/usr/include/hypre scripts/baselines/image_hypre.c -lHYPRE -lm",
+    "jobs_explicit": "cc -O3 -march=native scripts/baselines/jobs_explicit.c -lm",
+    "jobs_cholesky": "cc -O3 -march=native -I/usr/include/suitesparse scripts/baselines/jobs_cholesky.c -lcholmod -lm",
     "jacobi_cuda": "nvcc -O3 -arch=native -fmad=false scripts/baselines/jacobi_cuda.cu",
 }
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from footprints import gpu_memory, memory
 from harness import Bench, Command, Report, execute, median, on_ranks, print_gpu
 from images import gpu_images, images, iterations
+from jobs import gpu_jobs, jobs
 from parts import gpu_parts, parts
 from transients import gpu_transients, transients
 
@@ -204,6 +205,7 @@ def main() -> None:
         iterations,
         parts,
         memory,
+        jobs,
         transients,
         sizes,
         tuning,
@@ -212,7 +214,7 @@ def main() -> None:
         link,
         devito,
     )
-    every = (*on_cpu, gpu, gpu_images, gpu_parts, gpu_memory, gpu_transients, opencl)
+    every = (*on_cpu, gpu, gpu_images, gpu_parts, gpu_memory, gpu_jobs, gpu_transients, opencl)
     suites = {suite.__name__.replace("_", "-"): suite for suite in every}
     listing = "\n".join(f"  {name:15} {suite.__doc__}" for name, suite in suites.items())
     parser = argparse.ArgumentParser(

@@ -10,6 +10,7 @@ mod mirror;
 pub mod network;
 pub mod packing;
 pub mod planes;
+pub mod stage;
 pub mod sweep;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ use self::matrix::{Matrix, Rung, Workspace};
 use self::network::Networks;
 use self::packing::Packing;
 use self::planes::{Destination, Evaluation, Planes, Runs};
+use self::stage::{Medium, Stage, StageOutput};
 use self::sweep::{Coefficients, Pass, Tally};
 use crate::error::Result;
 use crate::grid::sum::Exact;
@@ -52,9 +54,9 @@ pub struct Reduction {
 }
 
 /// A device that can do every job.
-pub trait Backend: Assembly + Sweeping + Algebra + Networks {}
+pub trait Backend: Assembly + Sweeping + Stages + Algebra + Networks {}
 
-impl<B: Assembly + Sweeping + Algebra + Networks> Backend for B {}
+impl<B: Assembly + Sweeping + Stages + Algebra + Networks> Backend for B {}
 
 /// Memory on a device, and the ways in and out of it.
 pub trait Storage: Sized + 'static {
@@ -84,6 +86,8 @@ pub trait Storage: Sized + 'static {
     fn array(&self, len: usize) -> Result<Self::Array>;
     fn upload(&self, array: &mut Self::Array, start: usize, values: &[f64]);
     fn download(&self, array: &Self::Array, start: usize, values: &mut [f64]);
+    fn gather_array(&self, array: &Self::Array, positions: &[usize]) -> Vec<f64>;
+    fn scatter_array(&self, array: &mut Self::Array, positions: &[usize], values: &[f64]);
     fn index(&self, packing: &Packing) -> Self::Index;
 
     fn array_of(&self, values: &[f64]) -> Result<Self::Array> {
@@ -131,6 +135,16 @@ pub trait Sweeping: Storage {
     fn fence(&self);
     /// The tally of the passes since the last call.
     fn take_tally(&self) -> Tally;
+}
+
+/// The stages of explicit time steps, with any laws in the temperature.
+pub trait Stages: Storage {
+    fn stage(&self, medium: &Medium<Self>, stage: &Stage<Self>, output: StageOutput<Self>);
+    /// The sum of some rows of one plane, and the largest size there.
+    fn reduce(&self, planes: &Planes<Self>, plane: usize, rows: &Rows) -> Reduction;
+    /// The lowest and the highest value. Zeros, which voids hold, are passed over, and so are NaNs.
+    /// If nothing is left they are ∞ and −∞.
+    fn extremes(&self, field: &Self::Field) -> [f64; 2];
 }
 
 /// Conjugate gradients and the V-cycle.

@@ -8,7 +8,7 @@ use super::{Assembly, Storage};
 use crate::error::Result;
 use crate::formula::Formula;
 use crate::grid::transfer::Coarsening;
-use crate::grid::{Rows, Span, overlap};
+use crate::grid::{Place, Rows, Span, overlap};
 use crate::pattern::Pattern;
 use crate::pattern::outline::{Dependence, Outline};
 use crate::process::team::Team;
@@ -35,6 +35,9 @@ pub struct Evaluation<'a, B: Storage> {
     pub formula: &'a Formula,
     pub inputs: Vec<Input<'a, B>>,
     pub tables: Vec<&'a B::Array>,
+    /// The field that the formula reads, if it reads one. The result's outline must then have a number for each node
+    /// at which the field matters.
+    pub field: Option<&'a B::Field>,
     /// Whether a result that is not finite raises the back end's alarm.
     pub is_watched: bool,
 }
@@ -74,7 +77,7 @@ impl<'a, B: Storage> Evaluation<'a, B> {
     /// Of planes on the result's own grid, or on its cells.
     pub fn new(formula: &'a Formula, inputs: &[&'a Planes<B>]) -> Self {
         let inputs = inputs.iter().map(|&planes| Input { planes, coarsening: None }).collect();
-        Self { formula, inputs, tables: Vec::new(), is_watched: false }
+        Self { formula, inputs, tables: Vec::new(), field: None, is_watched: false }
     }
 
     /// The outline of the result. `more` outlines whatever it takes from the node's column or row.
@@ -116,6 +119,11 @@ impl<B: Storage> Planes<B> {
         let columns = 0..self.outline().columns.len;
         let rows = self.outline().rows.clone();
         Destination { planes: self, first, columns, rows }
+    }
+
+    /// Where some nodes lie in the `values` of one plane.
+    pub fn positions(&self, plane: usize, places: &[Place]) -> Vec<usize> {
+        places.iter().map(|&(i, j)| plane * self.packing.len + self.packing.position(i, j)).collect()
     }
 
     /// Some rows of one plane, on the host.

@@ -191,6 +191,10 @@ impl Breaks {
         self.first_jump_from(from - hair(from)).is_some_and(|jump| jump <= to + hair(to))
     }
 
+    pub fn is_at(&self, t: f64) -> bool {
+        self.first_between(t - 3.0 * hair(t), t + 3.0 * hair(t)).is_some()
+    }
+
     pub fn jumps_at(&self, t: f64) -> bool {
         self.jumps_within(t, t)
     }

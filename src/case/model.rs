@@ -9,7 +9,7 @@ use super::boundary::Boundary;
 use super::breaks::BreakCache;
 use super::distribution::Distribution;
 use super::image::Image;
-use super::law::{CAPACITY, Component, Law};
+use super::law::{CAPACITY, Component, Law, Role};
 use super::probe::Probe;
 use super::shape::Shape;
 use super::unit::Unit;
@@ -178,6 +178,8 @@ pub struct Time {
     pub step: Option<f64>,
     /// The error in degrees that steps of their own length may leave in the temperatures, if the case gives one.
     pub tolerance: Option<f64>,
+    /// Without one, that error as a share of the range of the temperatures.
+    pub share: f64,
     /// Where `step` was given, or else `[time]`.
     pub step_origin: Origin,
     pub scheme: Scheme,
@@ -220,6 +222,11 @@ impl Case {
         self.time.as_ref().map_or(0.0, |time| time.end)
     }
 
+    /// Whether some material has a latent heat.
+    pub(crate) fn melts(&self) -> bool {
+        self.laws.iter().any(|law| law.role == Role::Melting)
+    }
+
     /// Whether a transient run starts from the default of 0 degrees, wherever no region gives a start of its own.
     pub(crate) fn starts_from_default(&self) -> bool {
         let starts_all =
@@ -244,14 +251,19 @@ impl Case {
         self.time.as_ref().is_some_and(|time| time.scheme == Scheme::Explicit)
     }
 
-    /// Whether its implicit steps choose their own length.
+    /// Whether its steps choose their own length.
     pub(crate) fn is_adaptive(&self) -> bool {
-        self.time.as_ref().is_some_and(|time| time.step.is_none() && time.scheme != Scheme::Explicit)
+        self.time.as_ref().is_some_and(|time| time.step.is_none())
     }
 
     /// Whether it asks for a bound on the solver's error, and is of a kind that has one.
     pub(crate) fn seeks_bound(&self) -> bool {
         self.solve.error_bound && self.time.is_none() && !self.has_values_in_temperature()
+    }
+
+    /// Whether Jacobi iteration must show that it is near the solution, which takes a solve by multigrid.
+    pub(crate) fn verifies_jacobi(&self) -> bool {
+        self.time.is_none() && self.solve.method == Method::Jacobi && self.solve.tolerance.is_none()
     }
 
     pub(crate) fn has_varying_materials(&self) -> bool {

@@ -99,6 +99,15 @@ fn work_done(case: &Case, summary: &Summary) -> String {
 
 fn list_accuracy(listing: &mut Listing, case: &Case, summary: &Summary) {
     let unit = case.unit.symbol();
+    if case.starts_from_default() {
+        listing.add("started from", format!("the default of 0 {unit}"));
+    }
+    if let Some(scheme) = summary.scheme {
+        listing.add("time steps", scheme);
+    }
+    if let Some(error) = summary.time_error {
+        listing.add("time error", format!("about {error:.1e} {unit}"));
+    }
     if let Some(change) = summary.change {
         listing.add("last change", format!("{} {unit}", number(change)));
     }
@@ -141,6 +150,9 @@ fn list_heat(listing: &mut Listing, case: &Case, summary: &Summary) {
         && energy.stored.is_finite()
     {
         listing.add("heat stored", format!("{} {}", number(energy.stored), energy_unit(case)));
+        if energy.imbalance.is_finite() {
+            listing.add("energy imbalance", format!("{:.1e}", energy.imbalance));
+        }
     }
     if let Some(imbalance) = summary.heat_imbalance {
         listing.add("heat imbalance", format!("{imbalance:.1e}"));

@@ -4,6 +4,7 @@
 //! and a GPU compiles it. Every step is an operation that IEEE 754 fixes to the bit, so the two agree.
 
 pub mod math;
+pub mod spline;
 mod term;
 
 use std::cell::RefCell;
@@ -11,6 +12,7 @@ use std::cell::RefCell;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
+use self::spline::{Reading, Spline};
 pub use self::term::Term;
 
 /// The most parameters that a formula may have. Any more become constants.
@@ -63,6 +65,15 @@ pub enum Step {
         plane: usize,
         offset: Offset,
     },
+    /// The value of the evaluation's field at the node itself.
+    Field,
+    /// One law of a spline in the first table, at some temperature.
+    Spline {
+        spline: Spline,
+        law: usize,
+        reading: Reading,
+        at: Id,
+    },
     /// An entry of one of the tables. An index past either end stands for that end.
     Lookup {
         table: usize,
@@ -81,6 +92,7 @@ impl Step {
     pub fn renamed(self, mut name: impl FnMut(Id) -> Id) -> Self {
         match self {
             Self::Lookup { table, index } => Self::Lookup { table, index: name(index) },
+            Self::Spline { spline, law, reading, at } => Self::Spline { spline, law, reading, at: name(at) },
             Self::Unary(operator, a) => Self::Unary(operator, name(a)),
             Self::Binary(operator, a, b) => Self::Binary(operator, name(a), name(b)),
             Self::MulAdd(a, b, c) => Self::MulAdd(name(a), name(b), name(c)),
@@ -89,13 +101,15 @@ impl Step {
         }
     }
 
-    pub fn operands(self) -> Vec<Id> {
-        let mut operands = Vec::new();
+    pub fn operands(self) -> impl Iterator<Item = Id> {
+        let mut operands = [0; 3];
+        let mut count = 0;
         self.renamed(|id| {
-            operands.push(id);
+            operands[count] = id;
+            count += 1;
             id
         });
-        operands
+        operands.into_iter().take(count)
     }
 }
 
@@ -156,6 +170,14 @@ impl Tape {
 
     pub fn read(&self, input: usize, plane: usize, offset: Offset) -> Term<'_> {
         self.record(Step::Read { input, plane, offset })
+    }
+
+    pub fn field(&self) -> Term<'_> {
+        self.record(Step::Field)
+    }
+
+    pub fn spline(&self, spline: Spline, law: usize, reading: Reading, at: Term) -> Term<'_> {
+        self.record(Step::Spline { spline, law, reading, at: at.id })
     }
 
     pub fn lookup(&self, table: usize, index: Term) -> Term<'_> {

@@ -5,6 +5,7 @@
 
 use indexmap::IndexMap;
 
+use super::surface::anywhere;
 use crate::backend::Backend;
 use crate::backend::sweep::{Live, Site, Sites};
 use crate::case::{Case, Condition};
@@ -27,18 +28,6 @@ pub struct LiveNodes<B: Backend> {
 
 fn varies(case: &Case, condition: &Condition) -> bool {
     case.time.is_some() && condition.varies_in_time()
-}
-
-/// A facet with nothing of its place that its boundary's values do not depend on.
-fn anywhere(case: &Case, facet: &Facet) -> Facet {
-    let values = case.boundaries[facet.boundary].condition.values();
-    let mut facet = facet.clone();
-    for (axis, along) in case.grid.axes().into_iter().enumerate() {
-        if !values.iter().any(|value| value.varies_along(axis)) {
-            facet.position[axis] = along.origin;
-        }
-    }
-    facet
 }
 
 /// A node with the same surroundings as `at` for each unit of its area, and that area.

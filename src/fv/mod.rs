@@ -1,29 +1,45 @@
-//! From the plate's cells and surface to coefficients on the device.
+//! Finite volumes: from the plate's cells and surface to coefficients on the device.
 //!
 //! The host says only which material or source each cell has. Formulas make everything else where it is used.
-//! All that is public here is collective.
+//! All that is public here is collective, unless it says otherwise.
 
+mod accounts;
+mod balance;
+mod chord;
 mod conduction;
+mod constrained;
+mod faults;
 mod heating;
 mod live;
 mod materials;
 mod metric;
 mod network;
 mod nonlinear;
+mod reactions;
 mod recipe;
 mod source_field;
 mod sources;
+mod splines;
+mod surface;
 mod updates;
+mod weights;
 
+pub use self::accounts::{Inflow, account_of, heaters_by_account, moving_sources, scaled_sources};
+pub use self::balance::HeatBalance;
+pub use self::chord::{Chord, LinearGain};
 pub use self::conduction::{Conduction, Stencil};
+pub use self::constrained::{Constrained, TIGHT_FACE};
+pub use self::faults::check_values;
 pub use self::heating::Heating;
 pub use self::live::{LiveNodes, Times};
 use self::metric::Metric;
 pub use self::metric::metric_outline;
 pub use self::network::network_matrix;
-pub use self::nonlinear::{Linearisation, Update};
+pub use self::nonlinear::Linearisation;
 pub use self::source_field::SourceField;
+pub use self::surface::{Dirichlet, Facets, Surface};
 pub use self::updates::Updates;
+pub use self::weights::Weights;
 use crate::backend::Backend;
 use crate::backend::planes::{Evaluation, Planes};
 use crate::error::Result;
@@ -41,6 +57,17 @@ fn spread<B: Backend, T: Copy + Default + PartialEq + Send + Sync>(
     number: impl Fn(&T) -> f64 + Sync,
 ) -> Result<Planes<B>> {
     Planes::spread(&*problem.backend, &problem.team, pattern, problem.level.shape.columns, number)
+}
+
+/// So many planes of zeros, with a number for every node that the rank holds.
+fn dense<B: Backend>(problem: &Problem<B>, count: usize) -> Result<Planes<B>> {
+    let level = &problem.level;
+    Planes::zeros(&*problem.backend, Outline::dense(level.shape.columns, level.rows_held()), count)
+}
+
+fn free_plane<B: Backend>(problem: &Problem<B>) -> Result<Planes<B>> {
+    let is_free = problem.operator.nodes.map(&problem.team, |node| node.is_free());
+    spread(problem, &is_free, |&is_free| is_free.into())
 }
 
 /// One of `leaks` at each free node of the surface, and `FIXED` at the others.

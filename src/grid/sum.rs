@@ -21,6 +21,12 @@ pub fn row_dot(a: &[f64], b: &[f64]) -> f64 {
     for (lane, (a, b)) in lanes.iter_mut().zip(rest_a.iter().zip(rest_b)) {
         *lane = a.mul_add(*b, *lane);
     }
+    fold_lanes(lanes)
+}
+
+/// The sum of a row's lanes.
+#[inline(always)]
+pub fn fold_lanes(mut lanes: [f64; LANES]) -> f64 {
     for half in [16, 8, 4, 2, 1] {
         for lane in 0..half {
             lanes[lane] += lanes[lane + half];
@@ -93,7 +99,7 @@ impl Exact {
         if carry < 0 {
             return -Self(self.0.map(|digit| -digit)).value();
         }
-        for (place, digit) in digits.into_iter().enumerate() {
+        for (place, digit) in digits.into_iter().enumerate().filter(|(_, digit)| *digit != 0) {
             sum += libm::scalbn(digit as f64, 32 * place as i32 - 1074);
         }
         sum

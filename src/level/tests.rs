@@ -43,6 +43,10 @@ impl Storage for Scribe {
         Vec::new()
     }
     fn scatter(&self, _: &mut (), _: &[Place], _: &[f64]) {}
+    fn gather_array(&self, _: &(), _: &[usize]) -> Vec<f64> {
+        Vec::new()
+    }
+    fn scatter_array(&self, _: &mut (), _: &[usize], _: &[f64]) {}
     fn clear(&self, _: &mut ()) {}
     fn copy(&self, _: &mut (), _: &()) {}
     fn array(&self, _: usize) -> Result<()> {

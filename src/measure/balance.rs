@@ -2,13 +2,13 @@
 
 use crate::backend::Backend;
 use crate::backend::matrix::ROUNDING;
-use crate::case::{Case, Distribution, Value, Wall};
+use crate::case::{Breaks, Case, Distribution, Value, Wall};
 use crate::error::Result;
+use crate::fv::{account_of, heaters_by_account};
 use crate::grid::sum::Exact;
 use crate::grid::{Place, Rows, blocks};
 use crate::operator::{Heaters, Operator, SurfaceNode, Terms, group_terms, groups};
 use crate::problem::Problem;
-use crate::solve::{Breaks, account_of, heaters_by_account};
 
 /// Heat into the solid.
 pub struct Balance {

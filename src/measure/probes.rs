@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::balance::balance;
 use super::parts::{PartMeasures, measures};
 use crate::backend::Backend;
-use crate::case::{Case, Statistic, Target};
+use crate::case::{Breaks, Case, Statistic, Target};
 use crate::error::Result;
 use crate::grid::Place;
 use crate::grid::sum::Exact;
 use crate::operator::{Drawing, PointWeights};
 use crate::problem::Problem;
-use crate::solve::{Accountant, Breaks, Progress};
+use crate::solve::{Accountant, Progress};
 use crate::summary::TemperatureSpread;
 
 pub struct Probes {

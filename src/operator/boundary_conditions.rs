@@ -6,7 +6,7 @@ use crate::case::{Case, Condition, Surroundings, Value};
 use crate::error::Result;
 
 /// The Stefan–Boltzmann constant, in W/(m² K⁴).
-const STEFAN_BOLTZMANN: f64 = 5.670_374_419e-8;
+pub const STEFAN_BOLTZMANN: f64 = 5.670_374_419e-8;
 
 /// The heat that a node gains from its surroundings: load − leak · u + irradiation − emission · T⁴,
 /// where T is u in kelvin.
@@ -35,6 +35,17 @@ impl std::ops::Add for Terms {
 }
 
 impl Terms {
+    /// Those of so many times the area.
+    pub fn times(&self, factor: f64) -> Self {
+        Self {
+            load: factor * self.load,
+            flux: factor * self.flux,
+            leak: factor * self.leak,
+            irradiation: factor * self.irradiation,
+            emission: factor * self.emission,
+        }
+    }
+
     /// With the radiation replaced by its tangent at `kelvin`, for a node whose u is T − `offset`.
     pub fn tangent(&self, kelvin: f64, offset: f64) -> Self {
         let emitted = self.emission * (kelvin * kelvin * kelvin);

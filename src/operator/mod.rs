@@ -41,7 +41,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use self::atlas::{Block, negligible};
-pub use self::boundary_conditions::Terms;
+pub use self::boundary_conditions::{STEFAN_BOLTZMANN, Terms};
 pub use self::covers::Cover;
 use self::covers::Replacement;
 pub use self::cut::dominant;

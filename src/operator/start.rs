@@ -12,7 +12,7 @@ use crate::grid::{Place, Rows};
 /// Where a run's first temperatures come from.
 pub struct Start {
     sampler: DistributionRows,
-    /// The fixed nodes keep the values found, which belong to a later time than the start.
+    /// The fixed nodes keep the values found, if those are temperatures at all.
     keeps_fixed: bool,
     /// A solver left it, and may pass below absolute zero on its way to the answer.
     is_saved: bool,
@@ -22,6 +22,11 @@ impl Start {
     pub fn initial(case: &Case) -> Result<Self> {
         let sampler = Lattice { case, cells: false }.sampler(&case.initial)?;
         Ok(Self { sampler, keeps_fixed: false, is_saved: false })
+    }
+
+    /// The same, with the initial temperatures at the fixed nodes too.
+    pub fn before_the_walls_act(self) -> Self {
+        Self { keeps_fixed: true, ..self }
     }
 
     pub fn saved(temperatures: Reader, keeps_fixed: bool) -> Self {
@@ -58,17 +63,16 @@ impl Operator {
                 self.start_regions(j, row)?;
             }
         }
-        if start.keeps_fixed {
-            return Ok(values);
-        }
         let t = if self.case.starts_steady && !start.is_saved {
             Breaks::before_start(&self.case)
         } else {
             Breaks::of(&self.case).just_after(self.case.start())
         };
         for at in &self.surface[self.surface_in(rows)] {
-            if let Some(temperature) = at.temperature(&self.case, t)? {
-                values[(at.place.1 - rows.start) as usize * columns + at.place.0] = temperature;
+            let value = &mut values[(at.place.1 - rows.start) as usize * columns + at.place.0];
+            let is_kept = start.keeps_fixed && value.is_finite() && *value >= least;
+            if !is_kept && let Some(temperature) = at.temperature(&self.case, t)? {
+                *value = temperature;
             }
         }
         Ok(values)

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::case::Unit;
-use crate::solve::{Corrections, FlowSample, Kind, Ledger, Progress, Reference};
+use crate::solve::{Corrections, Kind, Ledger, Progress, Reference, SampledFlows};
 
 /// All that a restart needs besides the temperatures. A file's other attributes repeat parts of it, for people and
 /// their tools.
@@ -99,9 +99,10 @@ struct StoredProgress {
     inner: u64,
     time: f64,
     step: Option<f64>,
-    #[serde(default)]
+    /// With the next, how an earlier release chose its explicit step. They are only read.
+    #[serde(default, skip_serializing)]
     chose_step: bool,
-    #[serde(default)]
+    #[serde(default, skip_serializing)]
     halvings: u32,
     change: Option<f64>,
     residual: Option<f64>,
@@ -110,6 +111,39 @@ struct StoredProgress {
     changed_at: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     ledger: Option<StoredLedger>,
+    /// A release whose default tolerances were fixed numbers did not write it.
+    #[serde(default)]
+    control: Option<StoredControl>,
+}
+
+/// The tolerances that such a release implied: for a time step, and for a Jacobi sweep.
+const FIXED_STEP_TOLERANCE: f64 = 0.01;
+const FIXED_SWEEP_TOLERANCE: f64 = 1e-6;
+
+#[derive(Default, Serialize, Deserialize)]
+struct StoredControl {
+    step_after_break: Option<f64>,
+    ideal_step: Option<f64>,
+    caution: f64,
+    range: Option<[f64; 2]>,
+    time_error: Option<f64>,
+    explicit_seconds: f64,
+    implied_tolerance: Option<f64>,
+    implied_step: Option<f64>,
+    tightened_tolerance: Option<f64>,
+}
+
+impl StoredProgress {
+    /// What the case of a state without a `control` implied when it was written.
+    fn implied_control(&self) -> StoredControl {
+        let tolerance = match self.kind {
+            StoredKind::Jacobi => Some(FIXED_SWEEP_TOLERANCE),
+            StoredKind::Multigrid => None,
+            StoredKind::Explicit | StoredKind::Implicit => Some(FIXED_STEP_TOLERANCE),
+        };
+        let step = if self.chose_step && self.halvings == 0 { self.step } else { None };
+        StoredControl { implied_tolerance: tolerance, implied_step: step, ..StoredControl::default() }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -132,20 +166,20 @@ struct StoredReference {
 struct StoredLedger {
     datum: f64,
     totals: Vec<f64>,
-    doubts: Vec<f64>,
+    /// With `sample`, what an earlier release kept in order to close its account. They are only read.
+    #[serde(default, skip_serializing)]
+    doubts: Option<Vec<f64>>,
     unknown: Vec<usize>,
     amounts: Vec<f64>,
     since: f64,
+    #[serde(default, skip_serializing)]
     sample: Option<StoredSample>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct StoredSample {
     time: f64,
     flows: Vec<f64>,
-    steps: u64,
-    due: u64,
-    jumped: u64,
 }
 
 impl From<Restart> for StoredRestart {
@@ -204,19 +238,31 @@ impl From<Progress> for StoredProgress {
             inner: progress.inner,
             time: progress.time,
             step: progress.step,
-            chose_step: progress.chose_step,
-            halvings: progress.halvings,
+            chose_step: false,
+            halvings: 0,
             change: progress.change,
             residual: progress.residual,
             reference: progress.reference.map(StoredReference::from),
             changed_at: progress.changed_at,
             ledger: progress.ledger.map(StoredLedger::from),
+            control: Some(StoredControl {
+                step_after_break: progress.step_after_break,
+                ideal_step: progress.ideal_step,
+                caution: progress.caution,
+                range: progress.range,
+                time_error: progress.time_error,
+                explicit_seconds: progress.explicit_seconds,
+                implied_tolerance: progress.implied_tolerance,
+                implied_step: progress.implied_step,
+                tightened_tolerance: progress.tightened_tolerance,
+            }),
         }
     }
 }
 
 impl From<StoredProgress> for Progress {
-    fn from(stored: StoredProgress) -> Self {
+    fn from(mut stored: StoredProgress) -> Self {
+        let control = stored.control.take().unwrap_or_else(|| stored.implied_control());
         Self {
             kind: match stored.kind {
                 StoredKind::Jacobi => Kind::Jacobi,
@@ -229,8 +275,15 @@ impl From<StoredProgress> for Progress {
             inner: stored.inner,
             time: stored.time,
             step: stored.step,
-            chose_step: stored.chose_step,
-            halvings: stored.halvings,
+            step_after_break: control.step_after_break,
+            ideal_step: control.ideal_step,
+            caution: control.caution,
+            range: control.range,
+            time_error: control.time_error,
+            explicit_seconds: control.explicit_seconds,
+            implied_tolerance: control.implied_tolerance,
+            implied_step: control.implied_step,
+            tightened_tolerance: control.tightened_tolerance,
             change: stored.change,
             residual: stored.residual,
             reference: stored.reference.map(Reference::from),
@@ -253,26 +306,16 @@ impl From<StoredReference> for Reference {
 }
 
 impl From<Ledger> for StoredLedger {
-    fn from(Ledger { datum, totals, doubts, unknown, amounts, since, sample }: Ledger) -> Self {
-        Self { datum, totals, doubts, unknown, amounts, since, sample: sample.map(StoredSample::from) }
+    fn from(Ledger { datum, totals, unknown, amounts, since, .. }: Ledger) -> Self {
+        Self { datum, totals, doubts: None, unknown, amounts, since, sample: None }
     }
 }
 
 impl From<StoredLedger> for Ledger {
     fn from(StoredLedger { datum, totals, doubts, unknown, amounts, since, sample }: StoredLedger) -> Self {
-        Self { datum, totals, doubts, unknown, amounts, since, sample: sample.map(FlowSample::from) }
-    }
-}
-
-impl From<FlowSample> for StoredSample {
-    fn from(FlowSample { time, flows, steps, due, jumped }: FlowSample) -> Self {
-        Self { time, flows, steps, due, jumped }
-    }
-}
-
-impl From<StoredSample> for FlowSample {
-    fn from(StoredSample { time, flows, steps, due, jumped }: StoredSample) -> Self {
-        Self { time, flows, steps, due, jumped }
+        let pending = sample.map(|StoredSample { time, flows }| (time, flows));
+        let sampled = doubts.map(|doubts| SampledFlows { doubts, pending });
+        Self { datum, totals, unknown, amounts, since, sampled }
     }
 }
 
@@ -280,10 +323,26 @@ impl From<StoredSample> for FlowSample {
 mod tests {
     use super::*;
 
-    /// Every field of format 1, each with a value of its own.
+    fn read(json: &str) -> Restart {
+        Restart::from_text((prefix(json.as_bytes()) + json).as_bytes()).unwrap()
+    }
+
+    /// Every field that is written, each with a value of its own.
     const EVERY_FIELD: &str = concat!(
         r#"{"status":"running","progress":{"kind":"explicit","iteration":1,"origin":2,"inner":3,"time":4.0,"#,
-        r#""step":5.0,"chose_step":true,"halvings":6,"change":7.0,"residual":8.0,"#,
+        r#""step":5.0,"change":7.0,"residual":8.0,"#,
+        r#""reference":{"residual":9.0,"corrections":[10.0,11.0]},"changed_at":12.0,"#,
+        r#""ledger":{"datum":13.0,"totals":[14.0],"unknown":[16],"amounts":[17.0],"since":18.0},"#,
+        r#""control":{"step_after_break":26.0,"ideal_step":35.0,"caution":34.0,"range":[27.0,28.0],"time_error":29.0,"explicit_seconds":30.0,"#,
+        r#""implied_tolerance":31.0,"implied_step":32.0,"tightened_tolerance":33.0}},"#,
+        r#""title":"W\u00e4rme","unit":"Kelvin","case":"c","source_checksum":24,"history_rows":25,"#,
+        r#""field_checksum":4000000000}"#,
+    );
+
+    /// Every field that c3be95a wrote.
+    const EARLIER_FIELDS: &str = concat!(
+        r#"{"status":"running","progress":{"kind":"explicit","iteration":1,"origin":2,"inner":3,"time":4.0,"#,
+        r#""step":5.0,"chose_step":true,"halvings":0,"change":7.0,"residual":8.0,"#,
         r#""reference":{"residual":9.0,"corrections":[10.0,11.0]},"changed_at":12.0,"#,
         r#""ledger":{"datum":13.0,"totals":[14.0],"doubts":[15.0],"unknown":[16],"amounts":[17.0],"since":18.0,"#,
         r#""sample":{"time":19.0,"flows":[20.0],"steps":21,"due":22,"jumped":23}}},"#,
@@ -293,11 +352,18 @@ mod tests {
 
     #[test]
     fn every_field_keeps_its_name_and_its_meaning() {
-        let text = prefix(EVERY_FIELD.as_bytes()) + EVERY_FIELD;
-        let restart = Restart::from_text(text.as_bytes()).unwrap();
+        let restart = read(EVERY_FIELD);
         let corrections = restart.stamp.progress.reference.unwrap().corrections;
         assert_eq!(corrections, Some(Corrections { first: 10.0, latest: 11.0 }));
         assert_eq!(restart.stamp.title, "Wärme");
-        assert_eq!(restart.into_text(), text);
+        assert_eq!(restart.into_text(), prefix(EVERY_FIELD.as_bytes()) + EVERY_FIELD);
+    }
+
+    #[test]
+    fn an_earlier_state_keeps_what_its_case_implied() {
+        let progress = read(EARLIER_FIELDS).stamp.progress;
+        assert_eq!((progress.implied_tolerance, progress.implied_step), (Some(0.01), Some(5.0)));
+        let sampled = SampledFlows { doubts: vec![15.0], pending: Some((19.0, vec![20.0])) };
+        assert_eq!(progress.ledger.unwrap().sampled, Some(sampled));
     }
 }

@@ -39,31 +39,6 @@ pub struct FreeNodes {
     pub everywhere: u64,
 }
 
-/// Nodes whose temperatures a boundary gives.
-#[derive(Default)]
-pub struct FixedNodes {
-    pub places: Vec<Place>,
-    pub temperatures: Vec<f64>,
-}
-
-impl FixedNodes {
-    fn of(operator: &Operator, t: f64) -> Result<Self> {
-        let mut fixed = Self::default();
-        for at in operator.owned_surface() {
-            if let Some(temperature) = at.temperature(&operator.case, t)? {
-                fixed.places.push(at.place);
-                fixed.temperatures.push(temperature);
-            }
-        }
-        Ok(fixed)
-    }
-
-    /// Gives them those temperatures in a field.
-    pub fn impose<B: Backend>(&self, problem: &Problem<B>, field: &mut B::Field) {
-        problem.backend.scatter(field, &self.places, &self.temperatures);
-    }
-}
-
 impl<B: Backend> Problem<B> {
     /// Fills some rows of a field from the host, a few blocks at a time.
     pub fn fill(
@@ -88,11 +63,6 @@ impl<B: Backend> Problem<B> {
         let operator = &self.operator;
         self.fill(&mut u, &operator.rows, |rows| operator.starting_rows(start, rows))?;
         Ok(u)
-    }
-
-    /// The owned fixed nodes at time `t`.
-    pub fn fixed(&self, t: f64) -> Result<FixedNodes> {
-        self.comm.agree(FixedNodes::of(&self.operator, t))
     }
 
     /// A field's values at some nodes of the surface. Not collective.

@@ -1,17 +1,21 @@
 //! What the user should know about an answer that may not be the one wanted.
 
 use crate::case::Case;
-use crate::solve::{Kind, Progress};
+use crate::solve::{Kind, Progress, span_of};
 use crate::summary::{Status, Summary};
 
 /// An imbalance above this gets a warning.
 pub const IMBALANCED: f64 = 0.01;
+
+/// So does a given step that errs by more than this share of the range of the temperatures.
+const FAR_TOO_LONG: f64 = 0.02;
 
 /// The balance `is_blurred` if the rounding of the temperatures can account for all that it lacks.
 pub fn advice(case: &Case, progress: &Progress, summary: &Summary, is_blurred: bool) -> Option<String> {
     match summary.status {
         Status::Diverged => Some(on_divergence(case, progress)),
         Status::NotConverged => Some(on_stalling(case, progress)),
+        Status::Finished if progress.kind.is_transient() => on_long_steps(case, progress),
         Status::Converged | Status::Finished => on_imbalance(progress, summary.heat_imbalance?, is_blurred),
         Status::Interrupted => None,
     }
@@ -60,6 +64,20 @@ fn on_stalling(case: &Case, progress: &Progress) -> String {
     } else {
         format!("the solve has stalled at rounding level; loosen {tolerance} and --resume")
     }
+}
+
+fn on_long_steps(case: &Case, progress: &Progress) -> Option<String> {
+    let step = case.time.as_ref()?.step?;
+    let error = progress.time_error?;
+    let range = span_of(progress.range?);
+    let is_rounding = error <= 1e-9 * progress.range?[1].abs();
+    if error <= FAR_TOO_LONG * range || is_rounding {
+        return None;
+    }
+    Some(format!(
+        "time.step = {step} s is too long: a step errs by about {error:.2e} degrees, in temperatures that span {range:.2e}. \
+         Shorten the step, or leave it out so that the steps choose their own length"
+    ))
 }
 
 fn on_imbalance(progress: &Progress, imbalance: f64, is_blurred: bool) -> Option<String> {

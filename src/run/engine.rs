@@ -63,11 +63,11 @@ impl<B: Backend> Engine for March<B> {
     }
 
     fn log(&self) -> Option<&Log> {
-        self.log.as_ref()
+        self.records.log.as_ref()
     }
 
     fn keep_log(&mut self) {
-        self.log = Some(Log::default());
+        self.records.log = Some(Log::default());
     }
 
     fn follow(&mut self, job: &Job, time: f64, observe: Observer) -> Result<Status> {
@@ -88,19 +88,19 @@ impl<B: Backend> Engine for March<B> {
     }
 
     fn is_closed(&self) -> bool {
-        self.solution.has_ended()
+        self.solution.solver.is_none()
     }
 
     fn summarise(&mut self, job: &Job, machine: &Machine, status: Status) -> Result<Summary> {
-        let writing = self.recorder.as_ref().map_or(0.0, |recorder| recorder.seconds);
+        let writing = self.records.recorder.as_ref().map_or(0.0, |recorder| recorder.seconds);
         let summary =
-            summarise(&mut self.solution, &mut self.probes, machine, &job.limits(), status, writing)?;
+            summarise(&mut self.solution, &mut self.records.probes, machine, &job.limits(), status, writing)?;
         job.comm.agree(self.solution.problem.backend.health())?;
         Ok(summary)
     }
 
     fn write_summary(&mut self, summary: &Summary) -> Result<()> {
-        self.recorder.as_mut().map_or(Ok(()), |recorder| recorder.summary(summary))
+        self.records.recorder.as_mut().map_or(Ok(()), |recorder| recorder.summary(summary))
     }
 
     fn change_to(
@@ -119,10 +119,10 @@ impl<B: Backend> Engine for March<B> {
         let warnings = inspect(&operator, comm, &machine.team)?;
         let problem = job.problem(&before.backend, operator, machine, layout);
         let probes = Probes::new(case)?;
-        let checksum = if self.recorder.is_some() { input_checksum(&problem)? } else { 0 };
+        let checksum = if self.records.recorder.is_some() { input_checksum(&problem)? } else { 0 };
         self.solution.change_to(problem.clone())?;
-        self.probes = probes;
-        if let Some(recorder) = &mut self.recorder {
+        self.records.probes = probes;
+        if let Some(recorder) = &mut self.records.recorder {
             recorder.change_to(&problem, checksum)?;
         }
         Ok(warnings)
@@ -134,6 +134,6 @@ impl<B: Backend> Engine for March<B> {
     }
 
     fn layer(&mut self, layer: Layer) -> Vec<f64> {
-        self.solution.view(layer.needs_halo()).whole(layer)
+        self.solution.pause().view(layer.needs_halo()).whole(layer)
     }
 }

@@ -16,6 +16,7 @@ use super::inspection::inspect;
 use super::lookout::{Limits, Lookout};
 use super::march::March;
 use super::options::Options;
+use super::records::Records;
 use super::solution::Solution;
 use crate::backend::Backend;
 use crate::case::Case;
@@ -210,14 +211,16 @@ impl Job {
         drop(lookout);
 
         // The case has passed every check. Only now does the folder change.
-        let mut march = March { solution, recorder: None, log: None, probes, recorded: None };
+        let mut march =
+            March { solution, records: Records { recorder: None, log: None, probes, recorded: None } };
         if !options.no_files {
             let writers = Writers::choose(&problem, path, &machine.hosts, options.one_writer);
             let mut recorder = Recorder::new(&problem, folder, writers, checksum);
-            let is_done = march.solution.status().is_some_and(Status::is_success);
+            let is_done = march.solution.ending().is_some_and(Status::is_success);
             let spoken = warnings.len();
-            march.recorded = recorder.begin(&saved_run, &march.solution.progress, is_done, warnings)?;
-            march.recorder = Some(recorder);
+            march.records.recorded =
+                recorder.begin(&saved_run, &march.solution.progress, is_done, warnings)?;
+            march.records.recorder = Some(recorder);
             self.warn(&warnings[spoken..]);
         }
         Ok(march)

@@ -1,126 +1,143 @@
-//! A run under way: advance to the next event, tell any recorder of it, and stop.
+//! A run under way. It lets the solver go, and at each of the solver's pauses records what is due and looks for a reason to stop.
 
 use super::files::record::Recorder;
+use super::records::{Pause, Records};
 use super::schedule::{Alarm, Schedule, Watch};
-use super::solution::Solution;
+use super::solution::{Solution, raise_peak};
+use super::stopwatch::Stopwatch;
 use crate::backend::Backend;
 use crate::error::{Error, Result};
-use crate::measure::{Probes, temperatures};
-use crate::output::Log;
-use crate::solve::Progress;
-use crate::summary::Status;
+use crate::measure::temperatures;
+use crate::problem::Problem;
+use crate::solve::{Monitor, Progress};
+use crate::summary::{Seconds, Status};
 
-/// Is told of the progress after each spell of work, with the number of free nodes.
+/// Is told of the progress at each pause, with the number of free nodes.
 pub type Observer<'a> = &'a mut dyn FnMut(&Progress, u64);
 
-/// Its methods are collective. Those that write say whether the field was finite.
+/// Its methods are collective.
 pub struct March<B: Backend> {
     pub solution: Solution<B>,
-    /// None in a run without files.
-    pub recorder: Option<Recorder<B>>,
-    /// The history in memory, if it is wanted there.
-    pub log: Option<Log>,
-    pub probes: Probes,
-    /// An iteration that already has its frame and its row of history.
-    pub recorded: Option<u64>,
+    pub records: Records<B>,
+}
+
+/// The run, as its solver sees it.
+struct RunMonitor<'a, B: Backend> {
+    problem: &'a Problem<B>,
+    records: &'a mut Records<B>,
+    peak: &'a mut Option<Vec<f64>>,
+    schedule: Schedule<'a>,
+    watch: Watch<'a>,
+    observe: Observer<'a>,
+    stopwatch: Stopwatch,
+    seconds: &'a mut Seconds,
+    /// Whether it has cancelled the solve because a state that it was to write was not finite.
+    has_diverged: bool,
+}
+
+impl<B: Backend> RunMonitor<'_, B> {
+    fn alarm(&mut self) -> Option<Alarm> {
+        let longest_write = self.records.recorder.as_ref().and_then(Recorder::longest_write);
+        self.watch.look(&self.problem.comm, longest_write)
+    }
+
+    /// Keeps what is due of a field, and says whether that was finite.
+    fn record(&mut self, u: &mut B::Field, progress: &Progress) -> Result<bool> {
+        let problem = self.problem;
+        problem.comm.agree(problem.backend.health())?;
+        raise_peak(problem, u, self.peak);
+        (self.observe)(progress, problem.free.everywhere);
+        self.records.record(&self.schedule, &mut Pause { problem, u, peak: self.peak.as_deref(), progress })
+    }
+
+    fn pause(&mut self, u: &mut B::Field, progress: &Progress) -> Result<()> {
+        let mut is_finite = self.record(u, progress)?;
+        if is_finite {
+            match self.alarm() {
+                Some(Alarm::Stop) => return Err(Error::Interrupted),
+                Some(Alarm::Checkpoint) => {
+                    let mut pause = Pause { problem: self.problem, u, peak: self.peak.as_deref(), progress };
+                    is_finite = self.records.checkpoint(&mut pause)?;
+                    self.watch.reset();
+                }
+                None => {}
+            }
+        }
+        self.has_diverged = !is_finite;
+        if is_finite { Ok(()) } else { Err(Error::Interrupted) }
+    }
+}
+
+impl<B: Backend> Monitor<B> for RunMonitor<'_, B> {
+    fn observe(&mut self, u: &mut B::Field, progress: &Progress) -> Result<()> {
+        self.stopwatch.stop(self.problem, self.seconds);
+        let outcome = self.pause(u, progress);
+        self.stopwatch = Stopwatch::start(self.problem);
+        outcome
+    }
+
+    fn check(&mut self) -> Result<()> {
+        match self.alarm() {
+            Some(Alarm::Stop) => Err(Error::Interrupted),
+            Some(Alarm::Checkpoint) | None => Ok(()),
+        }
+    }
+
+    fn next_pause(&self, done: u64) -> u64 {
+        if self.peak.is_some() { done + 1 } else { self.schedule.next_pause(done) }
+    }
 }
 
 impl<B: Backend> March<B> {
     /// Runs until the solver or the watch ends it.
-    pub fn follow(&mut self, mut watch: Watch, observe: Observer) -> Result<Status> {
-        let problem = self.solution.problem.clone();
-        let schedule = Schedule::of(&problem.case);
-        loop {
-            problem.comm.agree(problem.backend.health())?;
-            let ending = self.solution.status();
-            if ending == Some(Status::Diverged) || !self.record(&schedule)? {
-                return Ok(Status::Diverged);
-            }
-            let longest_write = self.recorder.as_ref().and_then(Recorder::longest_write);
-            let alarm = watch.look(&problem.comm, longest_write);
-            if let Some(status) = ending {
-                return Ok(status);
-            }
-            match alarm {
-                Some(Alarm::Stop) => return Ok(Status::Interrupted),
-                Some(Alarm::Checkpoint) => {
-                    if !self.checkpoint()? {
-                        return Ok(Status::Diverged);
-                    }
-                    watch.reset();
+    pub fn follow(&mut self, watch: Watch, observe: Observer) -> Result<Status> {
+        let Solution { problem, u, peak, progress, seconds, solver, .. } = &mut self.solution;
+        let solver = solver.as_mut().expect("a run that is over does not go on");
+        let mut monitor = RunMonitor {
+            problem,
+            records: &mut self.records,
+            peak,
+            schedule: Schedule::of(&problem.case, progress),
+            watch,
+            observe,
+            stopwatch: Stopwatch::start(problem),
+            seconds,
+            has_diverged: false,
+        };
+        let outcome = solver.run(problem, u, progress, &mut monitor);
+        monitor.stopwatch.stop(problem, monitor.seconds);
+        match outcome {
+            Err(Error::Interrupted) if monitor.has_diverged => Ok(Status::Diverged),
+            Err(Error::Interrupted) => Ok(Status::Interrupted),
+            // After a failure of the device, whatever else has gone wrong means nothing.
+            Ok(Status::Diverged) => problem.comm.agree(problem.backend.health()).map(|()| Status::Diverged),
+            Ok(status) => Ok(if monitor.record(u, progress)? { status } else { Status::Diverged }),
+            Err(fault @ Error::Input(_)) => {
+                // A fault of the case that shows only now does not cost the work done before it.
+                raise_peak(problem, u, peak);
+                if let Some(recorder) = &mut self.records.recorder {
+                    recorder.salvage(&self.solution.pause().state())?;
                 }
-                None => {}
+                Err(fault)
             }
-            match self.advance(schedule.next_pause(self.solution.progress.iteration)) {
-                Err(Error::Interrupted) => {
-                    // The field is sound, but the solver is half built.
-                    self.solution.end();
-                    return Ok(Status::Interrupted);
-                }
-                advanced => advanced?,
-            }
-            observe(&self.solution.progress, problem.free.everywhere);
+            Err(failure) => Err(failure),
         }
     }
 
-    /// Moves on what is being written, and adds the frame and the row of history that are due.
-    fn record(&mut self, schedule: &Schedule) -> Result<bool> {
-        if let Some(recorder) = &mut self.recorder {
-            recorder.tend()?;
-        }
-        let progress = &self.solution.progress;
-        if self.recorded.replace(progress.iteration) == Some(progress.iteration) {
-            return Ok(true);
-        }
-        let is_frame = schedule.is_frame(progress);
-        if is_frame || schedule.is_row(progress) {
-            self.note();
-        }
-        match &mut self.recorder {
-            Some(recorder) if is_frame => recorder.frame(&self.solution.state()),
-            _ => Ok(true),
-        }
-    }
-
-    /// Adds a row to the history, wherever that is kept.
+    /// Adds a row to the history.
     pub fn note(&mut self) {
-        if self.recorder.is_none() && self.log.is_none() {
-            return;
-        }
-        let Solution { problem, u, progress, .. } = &mut self.solution;
-        let probes = self.probes.read(problem, u, progress);
-        if let Some(recorder) = &mut self.recorder {
-            recorder.note(progress, &probes);
-        }
-        if let Some(log) = &mut self.log {
-            log.record(&problem.case, progress, &probes);
-        }
-    }
-
-    fn checkpoint(&mut self) -> Result<bool> {
-        let Some(recorder) = &mut self.recorder else { return Ok(true) };
-        recorder.checkpoint(&self.solution.state())
-    }
-
-    fn advance(&mut self, until: u64) -> Result<()> {
-        let advanced = self.solution.advance(until);
-        if let Err(Error::Input(_)) = advanced
-            && let Some(recorder) = &mut self.recorder
-        {
-            // A fault of the case that shows only now does not cost the work done before it.
-            recorder.salvage(&self.solution.state())?;
-        }
-        advanced
+        self.records.note(&mut self.solution.pause());
     }
 
     /// Lets go of the solver and writes the last state. Gives the `status`, unless that shows that it has diverged.
     pub fn close(&mut self, status: Status) -> Result<Status> {
-        self.solution.end();
+        self.solution.solver = None;
         if status != Status::Interrupted {
             self.note();
         }
-        let view = self.solution.state();
-        let is_finite = match &mut self.recorder {
+        let mut pause = self.solution.pause();
+        let view = pause.state();
+        let is_finite = match &mut self.records.recorder {
             Some(recorder) => status != Status::Diverged && recorder.last_state(&view, status)?,
             None => temperatures(view.problem, view.u, view.t).mean.is_finite(),
         };

@@ -6,7 +6,7 @@ use crate::backend::Backend;
 use crate::error::{Error, Result};
 use crate::measure::{PartMeasures, measured_parts, part_measures, powers};
 use crate::problem::Problem;
-use crate::solve::{Accountant, Progress, Statement};
+use crate::solve::{Accountant, Progress, Statement, follows_flows};
 use crate::summary::{BoundaryMeasures, Energy, RegionMeasures};
 
 #[derive(Default)]
@@ -38,25 +38,37 @@ pub fn parts<B: Backend>(problem: &Problem<B>, u: &mut B::Field, t: f64, flows: 
     Ok(parts)
 }
 
+/// A plate that gains and loses next to nothing has its imbalance measured against this share of the heat that it holds.
+const LEAST_TURNOVER: f64 = 1e-4;
+
 /// Of a transient run.
-pub fn energy<B: Backend>(problem: &Problem<B>, u: &mut B::Field, progress: &Progress) -> Result<Energy> {
-    let case = &*problem.case;
-    let Statement { stored, mut gained } = match &progress.ledger {
+pub fn energy<B: Backend>(problem: &Problem<B>, u: &B::Field, progress: &Progress) -> Result<Energy> {
+    let Problem { case, comm, operator, .. } = problem;
+    let statement = match &progress.ledger {
         Some(ledger) => Accountant::new(problem)?.statement(problem, ledger, u, progress.time),
         None => Statement { stored: f64::NAN, gained: vec![f64::NAN; case.boundaries.len() + 1] },
     };
+    let left_over = statement.left_over();
+    let Statement { stored, mut gained } = statement;
+    let least_capacity =
+        case.materials_in_use().map(|material| material.capacity).fold(f64::INFINITY, f64::min);
+    let held = least_capacity * comm.sum(operator.volume()) * problem.largest(u);
+    let turnover =
+        gained.iter().map(|gain| gain.abs()).sum::<f64>().max(stored.abs()).max(LEAST_TURNOVER * held);
+    let imbalance = if left_over == 0.0 { 0.0 } else { left_over / turnover };
+
     let reason = if progress.ledger.is_none() {
         Some("the run has diverged, or was resumed from a state that kept no account")
     } else if !gained.iter().any(|gain| gain.is_nan()) {
         None
-    } else if case.reactions().next().is_some() {
-        Some("only the sum is known of sources and fluxes that depend on T")
-    } else {
+    } else if case.is_explicit() && !follows_flows(case) {
         Some(
-            "explicit steps on a large plate follow several changing flows only if a probe takes an `energy` from the start",
+            "following the flows that change would slow explicit steps on a large plate; a probe that takes an `energy` asks for it",
         )
+    } else {
+        Some("these flows were not followed before the run was resumed or changed")
     };
     let sources = gained.pop().unwrap_or_default();
     let boundaries = case.boundaries.iter().map(|boundary| boundary.name.clone()).zip(gained).collect();
-    Ok(Energy { stored, sources, boundaries, reason })
+    Ok(Energy { stored, sources, boundaries, imbalance, reason })
 }

@@ -12,10 +12,12 @@ mod measures;
 mod misdrawn;
 mod options;
 mod output_fields;
+mod records;
 mod report;
 mod schedule;
 mod simulation;
 mod solution;
+mod stopwatch;
 mod studies;
 
 use std::rc::Rc;

@@ -8,18 +8,28 @@ use super::lookout::{Limits, Lookout};
 use super::measures::{Parts, energy, parts};
 use super::solution::Solution;
 use crate::backend::Backend;
-use crate::case::Case;
+use crate::case::{Breaks, Case, Scheme, Time};
 use crate::comm::Comm;
 use crate::error::{Error, Result};
 use crate::grid::partition::Partition;
 use crate::measure::{Balance, Probes, balance, is_still, temperatures};
 use crate::problem::Problem;
-use crate::solve::{Breaks, Kind, Progress, error_bound};
+use crate::solve::{Kind, Progress, error_bound};
 use crate::summary::{Rank, Seconds, Status, Summary, Temperatures};
 
 /// The sweeps or multigrid iterations of all starts.
 pub fn iterations(progress: &Progress) -> u64 {
     if progress.kind.is_transient() { progress.inner } else { progress.iteration }
+}
+
+/// The method of a run's steps. Under `auto` it is the one that has covered the most of the time.
+fn scheme(time: &Time, progress: &Progress) -> &'static str {
+    match time.scheme {
+        Scheme::Auto if 2.0 * progress.explicit_seconds > progress.time - time.start => "stabilised",
+        Scheme::Auto | Scheme::Implicit => "implicit",
+        Scheme::BackwardEuler => "backward-euler",
+        Scheme::Explicit => "explicit",
+    }
 }
 
 /// The summary of a run that has come so far, with nothing measured.
@@ -30,6 +40,8 @@ fn unmeasured(case: &Case, progress: &Progress, status: Status) -> Summary {
         iterations: iterations(progress),
         steps: None,
         time: None,
+        scheme: None,
+        time_error: None,
         change: None,
         residual: progress.residual,
         error_bound: None,
@@ -50,6 +62,8 @@ fn unmeasured(case: &Case, progress: &Progress, status: Status) -> Summary {
     if progress.kind.is_transient() {
         summary.steps = Some(progress.count());
         summary.time = Some(progress.time);
+        summary.scheme = case.time.as_ref().map(|time| scheme(time, progress));
+        summary.time_error = Some(progress.time_error.unwrap_or(UNKNOWN));
     } else {
         summary.heat_imbalance = Some(UNKNOWN);
     }

@@ -10,11 +10,15 @@ use crate::solve::{Clock, Kind, Progress};
 /// The pauses that depend on the case alone, and so fall in the same places on any ranks.
 pub struct Schedule<'a> {
     case: &'a Case,
+    clock: Clock,
+    /// Whether its time steps choose their length. It then pauses only after whole steps, or whole groups of Euler steps.
+    is_adaptive: bool,
 }
 
 impl<'a> Schedule<'a> {
-    pub fn of(case: &'a Case) -> Self {
-        Self { case }
+    /// For a run that has come so far.
+    pub fn of(case: &'a Case, progress: &Progress) -> Self {
+        Self { case, clock: Clock::of_run(case, progress), is_adaptive: progress.given_step(case).is_none() }
     }
 
     /// The first iteration after `done` that gets a row of history. A row ends a pass, so sweeps get few:
@@ -25,7 +29,7 @@ impl<'a> Schedule<'a> {
         match Kind::of(self.case) {
             Kind::Jacobi if small && next <= 256 => next.next_power_of_two(),
             Kind::Jacobi => next.next_multiple_of(480),
-            Kind::Explicit if small && next <= 960 => next,
+            Kind::Explicit if self.is_adaptive || (small && next <= 960) => next,
             Kind::Explicit => next.next_multiple_of(96),
             Kind::Multigrid | Kind::Implicit => next,
         }
@@ -56,8 +60,7 @@ impl<'a> Schedule<'a> {
     }
 
     pub fn is_frame(&self, progress: &Progress) -> bool {
-        let by_time =
-            self.case.time.is_some() && Clock::of_run(self.case, progress.step).is_frame(progress.time);
+        let by_time = self.case.time.is_some() && self.clock.is_frame(progress.time);
         by_time || self.frame_interval().is_some_and(|every| progress.iteration.is_multiple_of(every))
     }
 }

@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::engine::Engine;
 use super::hardware::devices::Machine;
 use super::hardware::layout::Layout;
+use super::hardware::offload::device_for;
 use super::job::{Job, Means};
 use super::lookout::Lookout;
 use super::march::Observer;
@@ -75,7 +76,7 @@ impl Job {
     pub fn open(&self, case: &Case) -> Result<Opening> {
         let Self { options, comm, .. } = self;
         comm.agree(options.check(comm.size))?;
-        let mut machine = Machine::new(comm, options.device, options.threads)?;
+        let mut machine = Machine::new(comm, device_for(case, options.device), options.threads)?;
         let mut layout = Layout::new(case, options, comm, &mut machine)?;
         let mut warnings = Vec::new();
         match self.engine(case, &mut machine, &mut layout, &mut warnings) {
@@ -124,7 +125,8 @@ fn lost_part(before: &Case, after: &Case) -> Option<&'static str> {
         let boundaries = case.boundaries.iter().map(|boundary| boundary.name.clone());
         boundaries.chain(case.probes.iter().map(|probe| probe.name.clone())).collect::<Vec<_>>()
     };
-    let needs_wide_halo = |case: &Case| case.has_values_in_temperature() || case.solve.error_bound;
+    let needs_wide_halo =
+        |case: &Case| case.has_values_in_temperature() || case.solve.error_bound || case.verifies_jacobi();
     let parts = [
         ("grid", before.grid == after.grid),
         ("temperature_unit", before.unit == after.unit),

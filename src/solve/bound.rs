@@ -10,7 +10,7 @@ use crate::grid::Rows;
 use crate::grid::sum::Exact;
 use crate::operator::{Terms, Volume};
 use crate::problem::Problem;
-use crate::solve::linear::{Diagonal, LinearSolver};
+use crate::solve::linear::{Diagonal, ShiftedSystem};
 
 /// Covers the rounding of a node's coefficients and of its sum, as a share of the sizes of the terms.
 const ALLOWANCE: f64 = 16.0 * f64::EPSILON;
@@ -162,7 +162,7 @@ pub fn error_bound<B: Backend>(problem: &Problem<B>, u: &mut B::Field) -> Result
     let terms = comm.agree(operator.terms(0.0))?;
     level.exchange(u, level.shape.halo);
     let surface = problem.on_surface(u, &operator.surface);
-    let mut gradients = LinearSolver::new(problem, level.field()?)?;
+    let mut system = ShiftedSystem::new(problem, level.field()?)?;
     let mut b = level.field()?;
     let mut w = level.field()?;
     let mean = load(problem, &terms, u, 0.0, &mut b)?;
@@ -173,13 +173,17 @@ pub fn error_bound<B: Backend>(problem: &Problem<B>, u: &mut B::Field) -> Result
         };
         backend.clear(&mut w);
         let diagonal = Diagonal { sigma: 0.0, leaks: terms.iter().zip(&surface).map(leak).collect() };
-        let mut norm = gradients.restart(problem, diagonal, &b, &mut w)?.norm;
-        let mut iterations = 0;
-        // No node's residual can then use up its even load.
-        while norm > 0.25 * share * mean && iterations < MOST_ITERATIONS {
-            comm.agree(problem.team.keep_going())?;
-            norm = gradients.iterate(problem, &mut w)?.norm;
-            iterations += 1;
+        system.set_diagonal(problem, &diagonal)?;
+        // Below this norm, no node's residual can use up its even load.
+        let goal = 0.25 * share * mean;
+        if system.restart(problem, &b, &mut w).norm > goal {
+            system.precondition_with(problem, &diagonal)?;
+            let mut iterations = 0;
+            system.solve(problem, &mut w, &mut |iteration| {
+                comm.agree(problem.team.keep_going())?;
+                iterations += 1;
+                Ok(iteration.norm > goal && iterations < MOST_ITERATIONS)
+            })?;
         }
         level.exchange(&mut w, 1);
         let bound = comm.max(comm.agree(verified(problem, &terms, u, &w))?);

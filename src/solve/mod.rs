@@ -1,4 +1,4 @@
-//! The solvers. Each only advances the field: the run decides when to look at it, write it or stop.
+//! The solvers. Each advances the field in a loop, and shows it to a `Monitor`, which decides when to write it or stop.
 //!
 //! Everything here is collective, and every rank takes the same decisions.
 
@@ -6,45 +6,47 @@ mod bound;
 mod effective;
 mod energy;
 mod linear;
+mod monitor;
 mod nonlinear;
 mod progress;
 mod relaxation;
-mod root;
 mod steady;
-mod tangent;
 mod time;
 
 pub use self::bound::error_bound;
 pub use self::effective::{Conductance, MeshKind, conductance};
-pub use self::energy::{Accountant, FlowSample, Ledger, Statement, account_of, heaters_by_account};
+pub use self::energy::{Accountant, Ledger, SampledFlows, Statement};
 pub use self::linear::multigrid::{HALO as MULTIGRID_HALO, coarsenings};
+pub use self::linear::{factor_bytes, is_factorised};
+pub use self::monitor::Monitor;
 pub use self::progress::{Corrections, Kind, Progress, Reference};
-use self::relaxation::jacobi::Jacobi;
-pub use self::relaxation::rate::sweep_rate;
+use self::relaxation::Relaxation;
+pub use self::relaxation::sweep_rate;
 use self::steady::Steady;
-pub use self::time::breaks::Breaks;
-pub use self::time::clock::Clock;
-use self::time::explicit::Explicit;
-use self::time::implicit::Implicit;
-pub use self::time::pulses::unresolved_loads;
-pub use self::time::stability::{nonlinear_stability_limit, stability_limit};
+pub use self::steady::settle;
+use self::time::{Adaptive, FixedExplicit, FixedImplicit};
+pub use self::time::{
+    Clock, follows_flows, nonlinear_stability_limit, span_of, stability_limit, unresolved_loads,
+};
 use crate::backend::Backend;
+use crate::case::Time;
 use crate::error::Result;
 use crate::problem::Problem;
 use crate::summary::Status;
 
 pub trait Solver<B: Backend> {
-    /// Does a short spell of work, ending at iteration `until` at the latest, and at any frame's time.
-    fn advance(
+    /// Advances the field until there is nothing more to do, and says how that ended. It stops at each frame's time to show the
+    /// field to the monitor.
+    fn run(
         &mut self,
         problem: &Problem<B>,
         u: &mut B::Field,
         progress: &mut Progress,
-        until: u64,
-    ) -> Result<()>;
+        monitor: &mut dyn Monitor<B>,
+    ) -> Result<Status>;
 
-    /// How the run ends, once there is nothing more to do.
-    fn status(&self, problem: &Problem<B>, progress: &Progress) -> Option<Status>;
+    /// How the run ends, if it is plain that there is nothing more to do.
+    fn ending(&self, problem: &Problem<B>, progress: &Progress) -> Option<Status>;
 
     /// Has a solver that steps in time take this for its end.
     fn stop_at(&mut self, _time: f64) {}
@@ -57,43 +59,16 @@ pub fn solver<B: Backend>(
     spare: B::Field,
     progress: &mut Progress,
 ) -> Result<Box<dyn Solver<B>>> {
-    let has_values_in_temperature = problem.case.has_values_in_temperature();
-    Ok(match (&problem.case.time, progress.kind) {
-        (None, Kind::Jacobi) if has_values_in_temperature => {
-            Box::new(nonlinear::NonlinearJacobi::new(problem, u, spare)?)
-        }
-        (None, Kind::Jacobi) => Box::new(Jacobi::new(problem, spare)?),
-        (None, _) => steady_solver(problem, u, spare, progress)?,
-        (Some(time), Kind::Explicit) if has_values_in_temperature => {
-            Box::new(nonlinear::NonlinearExplicit::new(problem, time, u, spare, progress)?)
-        }
-        (Some(time), Kind::Explicit) => Box::new(Explicit::new(problem, time, u, spare, progress)?),
-        (Some(time), _) => Box::new(Implicit::new(problem, time, u, spare, progress)?),
+    let Some(time) = &problem.case.time else {
+        return Ok(match progress.kind {
+            Kind::Jacobi => Box::new(Relaxation::new(problem, u, spare)?),
+            _ => Box::new(Steady::new(problem, u, spare, problem.case.start(), progress)?),
+        });
+    };
+    let time = &Time { step: progress.given_step(&problem.case), ..time.clone() };
+    Ok(match (time.step, progress.kind) {
+        (None, _) => Box::new(Adaptive::new(problem, time, u, spare, progress)?),
+        (Some(_), Kind::Explicit) => Box::new(FixedExplicit::new(problem, time, u, spare, progress)?),
+        (Some(_), _) => Box::new(FixedImplicit::new(problem, time, u, spare, progress)?),
     })
-}
-
-fn steady_solver<B: Backend>(
-    problem: &Problem<B>,
-    u: &mut B::Field,
-    spare: B::Field,
-    progress: &mut Progress,
-) -> Result<Box<dyn Solver<B>>> {
-    Ok(if problem.case.has_values_in_temperature() {
-        Box::new(Steady::nonlinear(problem, u, spare, progress)?)
-    } else {
-        Box::new(Steady::on_tangents(problem, u, spare, progress)?)
-    })
-}
-
-/// Takes `u` to the steady state under the loads of the start, and says how that went.
-pub fn settle<B: Backend>(problem: &Problem<B>, u: &mut B::Field) -> Result<Status> {
-    let mut progress = Progress::new(Kind::Multigrid);
-    let mut solver = steady_solver(problem, u, problem.level.field()?, &mut progress)?;
-    loop {
-        if let Some(status) = solver.status(problem, &progress) {
-            return Ok(status);
-        }
-        problem.comm.agree(problem.team.keep_going())?;
-        solver.advance(problem, u, &mut progress, u64::MAX)?;
-    }
 }

@@ -5,12 +5,17 @@ use serde::{Deserialize, Serialize};
 use super::energy::Ledger;
 use crate::case::{Case, Method, Scheme, Solve};
 
+/// The change at which Jacobi first looks whether it is near the solution, if its case gives no tolerance.
+const FIRST_SWEEP_TOLERANCE: f64 = 1e-6;
+
 /// Which solver a case asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Jacobi,
     Multigrid,
+    /// Forward Euler steps.
     Explicit,
+    /// Any other time steps, stabilised explicit ones among them.
     Implicit,
 }
 
@@ -41,15 +46,28 @@ pub struct Progress {
     pub iteration: u64,
     /// The iteration at which this kind of solver took over. Iteration caps count from it.
     pub origin: u64,
-    /// Explicit steps, and multigrid iterations within implicit ones.
+    /// The sweeps of explicit steps, and the iterations of conjugate gradients within implicit ones.
     pub inner: u64,
     pub time: f64,
     /// The regular time step, or the next of those that choose their length.
     pub step: Option<f64>,
-    /// Whether the solver chose it, and not the case.
-    pub chose_step: bool,
-    /// How often an explicit step is halved, where the stability limit has fallen below it.
-    pub halvings: u32,
+    /// The length that the step after the latest break of a load called for.
+    pub step_after_break: Option<f64>,
+    /// The length with which the last step would just have met its allowance, if the next may go by that.
+    pub ideal_step: Option<f64>,
+    /// By what share steps are kept shorter than their error suggests, because earlier ones were rejected.
+    pub caution: f64,
+    /// The lowest and the highest temperature that the time steps have seen.
+    pub range: Option<[f64; 2]>,
+    /// The largest error that a time step is estimated to have made.
+    pub time_error: Option<f64>,
+    /// The part of the time that explicit steps of their own length have covered.
+    pub explicit_seconds: f64,
+    /// The tolerance and the explicit step that the case implied, in the release that began the run.
+    pub implied_tolerance: Option<f64>,
+    pub implied_step: Option<f64>,
+    /// The change below which Jacobi stops, once its default has proved too large.
+    pub tightened_tolerance: Option<f64>,
     /// The last sweep's largest change.
     pub change: Option<f64>,
     /// The last multigrid residual, as a share of the first.
@@ -70,8 +88,15 @@ impl Progress {
             inner: 0,
             time: 0.0,
             step: None,
-            chose_step: false,
-            halvings: 0,
+            step_after_break: None,
+            ideal_step: None,
+            caution: 0.0,
+            range: None,
+            time_error: None,
+            explicit_seconds: 0.0,
+            implied_tolerance: None,
+            implied_step: None,
+            tightened_tolerance: None,
             change: None,
             residual: None,
             reference: None,
@@ -92,7 +117,7 @@ impl Progress {
             return self;
         }
         if kind.is_transient() && self.kind.is_transient() {
-            return Self { kind, step: None, residual: None, ..self };
+            return Self { kind, step: None, implied_step: None, residual: None, ..self };
         }
         // Between steady and transient the field starts anew, and must not be taken for the saved one.
         let iteration = self.iteration + u64::from(kind.is_transient() != self.kind.is_transient());
@@ -102,9 +127,31 @@ impl Progress {
     /// The progress with which a solver carries on once the case has changed.
     pub fn changed(&self) -> Self {
         if self.kind.is_transient() {
-            return Self { chose_step: false, changed_at: Some(self.time), ..self.clone() };
+            return Self { implied_step: None, changed_at: Some(self.time), ..self.clone() };
         }
         Self { iteration: self.iteration, origin: self.iteration, ..Self::new(self.kind) }
+    }
+
+    /// The length of its steps, if they do not choose it.
+    pub fn given_step(&self, case: &Case) -> Option<f64> {
+        let given = case.time.as_ref()?.step;
+        // Only a step whose stability limit cannot move was sure to keep the length that it was given.
+        let leaks_vary = case.boundaries.iter().any(|boundary| boundary.condition.leak_varies());
+        if leaks_vary { given } else { given.or(self.implied_step) }
+    }
+
+    /// The change below which Jacobi stops.
+    pub fn sweep_tolerance(&self, solve: &Solve) -> f64 {
+        solve
+            .tolerance
+            .or(self.implied_tolerance)
+            .or(self.tightened_tolerance)
+            .unwrap_or(FIRST_SWEEP_TOLERANCE)
+    }
+
+    /// Takes note of a time step's estimated error.
+    pub fn note_error(&mut self, degrees: f64) {
+        self.time_error = Some(self.time_error.unwrap_or_default().max(degrees));
     }
 
     /// The iterations or steps that this kind of solver has done.
@@ -116,10 +163,10 @@ impl Progress {
     pub fn distance(&self, solve: &Solve, end: f64) -> f64 {
         match self.kind {
             Kind::Explicit | Kind::Implicit => end - self.time,
-            Kind::Jacobi if solve.tolerance.unwrap_or(1e-6) == 0.0 => {
+            Kind::Jacobi if self.sweep_tolerance(solve) == 0.0 => {
                 solve.max_iterations as f64 - self.count() as f64
             }
-            Kind::Jacobi => (self.change.unwrap_or(f64::NAN) / solve.tolerance.unwrap_or(1e-6)).ln(),
+            Kind::Jacobi => (self.change.unwrap_or(f64::NAN) / self.sweep_tolerance(solve)).ln(),
             Kind::Multigrid => (self.residual.unwrap_or(f64::NAN) / solve.relative_tolerance.max(1e-16)).ln(),
         }
     }

@@ -1,80 +1,114 @@
-//! The steady solver by multigrid: K u = b + gain(u).
+//! The steady state K u = b + gain(u), by conjugate gradients.
 
+use std::rc::Rc;
+
+use super::Solver;
+use super::monitor::Monitor;
+use super::nonlinear::newton::{self, Equations};
+use super::nonlinear::{Convergence, Quasilinear, Semilinear};
+use super::progress::{Kind, Progress};
 use crate::backend::Backend;
 use crate::error::Result;
-use crate::fv::SourceField;
+use crate::fv::{SourceField, Weights};
 use crate::problem::Problem;
-use crate::solve::nonlinear::NonlinearSolver;
-use crate::solve::root::RootFinder;
-use crate::solve::tangent::TangentSolver;
-use crate::solve::{Progress, Solver};
 use crate::summary::Status;
 
-/// It builds its hierarchy at once: that is then part of the set-up, which a stop can cut short.
+/// It builds its preconditioner at once: that is then part of the set-up, which a stop can cut short.
 pub struct Steady<B: Backend> {
-    finder: Box<dyn RootFinder<B>>,
+    equations: Box<dyn Equations<B>>,
+    convergence: Convergence,
+    /// The run's iterations before this solve.
+    earlier: u64,
 }
 
 impl<B: Backend> Steady<B> {
-    /// For a case whose values do not depend on the temperature.
-    pub fn on_tangents(
+    /// For the loads of time `t`. `spare` is any field.
+    pub fn new(
         problem: &Problem<B>,
         u: &mut B::Field,
         spare: B::Field,
+        t: f64,
         progress: &mut Progress,
     ) -> Result<Self> {
-        let mut solver = TangentSolver::new(problem, spare)?;
-        let t = crate::case::Breaks::before_start(&problem.case);
-        SourceField::new().fill(problem, &mut solver.b, t)?;
-        solver.begin(problem, u, None, 0.0, t, progress.reference)?;
-        if solver.ending().is_none() {
-            solver.prepare(problem)?;
+        let Problem { case, comm, .. } = problem;
+        let (mut equations, convergence): (Box<dyn Equations<B>>, _) = if case.has_values_in_temperature() {
+            let weights = Rc::new(comm.agree(Weights::new(problem))?);
+            let mut equations = Quasilinear::new(problem, weights, spare)?;
+            let convergence = resumed(problem, equations.begin(problem, u, 0.0, t)?, progress);
+            (Box::new(equations), convergence)
+        } else {
+            let mut equations = Semilinear::new(problem, spare)?;
+            SourceField::new(case).fill(problem, &mut equations.b, t)?;
+            let residual = equations.begin(problem, u, None, [0.0; 2], t)?;
+            let mut convergence = resumed(problem, Some(residual), progress);
+            if progress.reference.is_some() {
+                convergence.judge_saved(|| problem.largest(u));
+            }
+            if convergence.ending().is_none() && case.radiates() {
+                convergence.residual = equations.warm_tangents(problem, u)?;
+                convergence.norm = convergence.residual.norm;
+            }
+            (Box::new(equations), convergence)
+        };
+        if convergence.ending().is_none() {
+            equations.precondition(problem, u)?;
         }
-        progress.residual = Some(solver.residual());
-        Ok(Self { finder: Box::new(solver) })
-    }
-
-    /// For one whose values do.
-    pub fn nonlinear(
-        problem: &Problem<B>,
-        u: &mut B::Field,
-        spare: B::Field,
-        progress: &mut Progress,
-    ) -> Result<Self> {
-        let mut solver = NonlinearSolver::new(problem, spare)?;
-        solver.begin(
-            problem,
-            u,
-            0.0,
-            crate::case::Breaks::before_start(&problem.case),
-            progress.reference,
-        )?;
-        if solver.ending().is_none() {
-            solver.prepare(problem)?;
-        }
-        progress.residual = Some(solver.residual());
-        Ok(Self { finder: Box::new(solver) })
+        progress.residual = Some(convergence.relative_residual());
+        Ok(Self { equations, convergence, earlier: progress.iteration })
     }
 }
 
+/// The tolerances are measured against the run's first residual, and the cap counts all of its iterations.
+fn resumed<B: Backend>(
+    problem: &Problem<B>,
+    residual: Option<super::linear::Residual>,
+    progress: &Progress,
+) -> Convergence {
+    let solve = &problem.case.solve;
+    let left = solve.max_iterations.saturating_sub(progress.count());
+    let mut convergence = Convergence::new(solve, residual).limited_to(left, u64::MAX);
+    convergence.reference = progress.reference.unwrap_or(convergence.reference);
+    convergence
+}
+
 impl<B: Backend> Solver<B> for Steady<B> {
-    fn advance(
+    fn run(
         &mut self,
         problem: &Problem<B>,
         u: &mut B::Field,
         progress: &mut Progress,
-        _: u64,
-    ) -> Result<()> {
-        self.finder.iterate(problem, u)?;
-        progress.iteration += 1;
-        progress.residual = Some(self.finder.residual());
-        progress.reference = self.finder.reference();
-        Ok(())
+        monitor: &mut dyn Monitor<B>,
+    ) -> Result<Status> {
+        let earlier = self.earlier;
+        let record = |progress: &mut Progress, convergence: &Convergence| {
+            if convergence.iterations > 0 {
+                progress.iteration = earlier + convergence.iterations;
+                progress.residual = Some(convergence.relative_residual());
+                progress.reference = Some(convergence.reference);
+            }
+        };
+        let status =
+            newton::solve(problem, &mut *self.equations, u, &mut self.convergence, &mut |u, convergence| {
+                record(progress, convergence);
+                monitor.observe(u, progress)
+            })?;
+        record(progress, &self.convergence);
+        Ok(status)
     }
 
-    fn status(&self, problem: &Problem<B>, progress: &Progress) -> Option<Status> {
-        let ending = self.finder.ending();
-        let is_capped = progress.count() >= problem.case.solve.max_iterations;
-        if ending.is_none() && is_capped { Some(Status::NotConverged) } else { ending }
+    fn ending(&self, _: &Problem<B>, _: &Progress) -> Option<Status> {
+        self.convergence.ending()
     }
+}
+
+/// Takes `u` to the steady state under the loads of time `t`, and says how that went. `check` may cancel it.
+pub fn settle<B: Backend>(
+    problem: &Problem<B>,
+    u: &mut B::Field,
+    t: f64,
+    check: &mut dyn FnMut() -> Result<()>,
+) -> Result<Status> {
+    let mut progress = Progress::new(Kind::Multigrid);
+    let mut steady = Steady::new(problem, u, problem.level.field()?, t, &mut progress)?;
+    newton::solve(problem, &mut *steady.equations, u, &mut steady.convergence, &mut |_, _| check())
 }

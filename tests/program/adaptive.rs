@@ -83,7 +83,12 @@ fn the_clock_may_start_at_any_time() {
                 output.every = 0.4",
                 start + 1.0
             ));
-            let outcome = plate.solve(&[]).unwarned();
+            let outcome = plate.solve(&[]);
+            assert!(
+                outcome.warnings().iter().all(|warning| warning.contains("is too long")),
+                "{}",
+                outcome.log
+            );
             assert_eq!(outcome.number("time"), start + 1.0);
             assert_eq!(fs::read_dir(plate.out().join("frames")).unwrap().count(), 3);
             let history = fs::read_to_string(plate.out().join("history.csv")).unwrap();

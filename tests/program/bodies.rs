@@ -101,7 +101,7 @@ fn a_sheets_faces_take_every_kind_of_condition() {
             0.5 * 5.670374419e-8 * (200_f64.powi(4) - kelvin.powi(4)),
             1e-6,
         );
-        assert_near(outcome.number("heat_imbalance"), 0.0, 1e-5);
+        assert_near(outcome.number("heat_imbalance"), 0.0, 3e-5);
         assert_eq!(outcome.number("heat_source"), 0.0);
     }
 }

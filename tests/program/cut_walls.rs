@@ -273,7 +273,7 @@ fn slivers_leave_the_explicit_step_long() {
                 "grid = {{ nodes = [21, 21], size = [1, 1], walls = 'cut' }}
                 region = [{{ name = 'hole', void = true, {shape} }}]
                 boundary = [{{ on = 'hole', {wall} }}]
-                time = {{ scheme = 'explicit', end = {} }}",
+                time = {{ scheme = 'explicit', tolerance = 100, end = {} }}",
                 40.0 * whole
             );
             let outcome = Plate::new(&case).solve(&[]);

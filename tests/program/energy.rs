@@ -18,6 +18,7 @@ fn assert_balanced(outcome: &Outcome) {
         .chain([outcome.number("energy/sources")])
         .collect();
     let turnover: f64 = gains.iter().map(|gain| gain.abs()).sum();
+    assert_near(outcome.number("energy/imbalance"), 0.0, 1e-9);
     assert_near(gains.iter().sum(), outcome.number("energy/stored"), 1e-9 * turnover);
 }
 
@@ -110,8 +111,7 @@ const QUENCH: &str = "
 #[test]
 fn explicit_steps_share_the_heat_among_their_walls_or_say_why_not() {
     let plate = Plate::new(QUENCH);
-    // The fixed nodes are at their walls' temperatures from the start.
-    let passed = 2.0 * (0.03 / std::f64::consts::PI).sqrt() - 0.0025;
+    let passed = 2.0 * (0.03 / std::f64::consts::PI).sqrt();
     let outcome = plate.solve(&[]);
     assert!(outcome.number("steps") > 2000.0);
     assert_within(outcome.number("energy/boundaries/left"), passed, 5e-4);
@@ -127,7 +127,46 @@ fn explicit_steps_share_the_heat_among_their_walls_or_say_why_not() {
     assert_eq!(asked.number("energy/stored"), unasked.number("energy/stored"));
     assert_within(asked.number("probes/e"), -asked.number("energy/stored"), 1e-9);
     let lone = plate.solve(&[large[0], large[1], "boundary.right={on='right', flux=8}"]);
-    assert_within(lone.number("energy/boundaries/left"), asked.number("probes/e"), 1e-9);
+    // What is not followed is not made up from the remainder.
+    assert!(
+        lone.summary["energy"]["boundaries"]["left"].is_null()
+            && lone.summary["energy"]["imbalance"].is_null()
+    );
+    assert_within(lone.number("energy/boundaries/right"), 8.0 * 3.5 * 1e-3, 1e-9);
+}
+
+#[test]
+fn explicit_steps_follow_the_heat_of_a_brief_pulse() {
+    let slab = Plate::new(
+        "grid = { nodes = [41, 2], size = [0.01, 1] }
+        material = [{ conductivity = 200, density = 2700, specific_heat = 900 }]
+        boundary = [
+          { on = 'left', convection = { coefficient = 1000, ambient = '1000 * exp(-((t - 3.3) / 0.005)^2)' } },
+          { on = 'right', convection = { coefficient = 1000, ambient = 0 } },
+        ]
+        time = { end = 5, scheme = 'explicit' }",
+    );
+    let outcome = slab.solve(&[]);
+    // By very short implicit steps.
+    assert_near(outcome.number("energy/boundaries/right"), -497.998, 1.5);
+    assert_balanced(&outcome);
+}
+
+#[test]
+fn a_wall_brings_in_the_heat_of_the_nodes_that_it_holds() {
+    let block = Plate::new(
+        "grid = { size = [0.1, 0.1], spacing = 0.02 }
+        material = [{ conductivity = 50, density = 8000, specific_heat = 500 }]
+        boundary = [{ name = 'walls', on = ['left', 'right', 'top', 'bottom'], temperature = 120 }]
+        initial.temperature = 20
+        time.end = 5000
+        probe = [{ name = 'E', boundary = 'walls', take = 'energy' }]",
+    );
+    for scheme in ["time.scheme=auto", "time.scheme=explicit", "time.step=50"] {
+        let outcome = block.solve(&[scheme]);
+        assert_within(outcome.number("probes/E"), 8000.0 * 500.0 * 0.01 * 100.0, 1e-3);
+        assert_balanced(&outcome);
+    }
 }
 
 #[test]

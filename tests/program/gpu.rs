@@ -7,6 +7,7 @@ use crate::reference::{Textbook, trials};
 use crate::shaped;
 use crate::strands::{SERPENTINE, SPECKLE, stranded};
 use crate::support::{Plate, seeded};
+use crate::tolerance;
 
 const ONE_GPU: &[(&str, &str)] = &[("CUDA_VISIBLE_DEVICES", "0")];
 
@@ -25,7 +26,7 @@ const CUDA: Driver = Driver {
     name: "cuda",
     alone: (1, &["--device", "cuda"], &[]),
     shared: (3, &["--device", "cuda"], ONE_GPU),
-    mixed: (3, &["--device", "auto", "--weights", "3,1,1", "--threads", "2"], ONE_GPU),
+    mixed: (3, &["--device", "cuda,cpu,cpu", "--weights", "3,1,1", "--threads", "2"], ONE_GPU),
 };
 
 const OPENCL: Driver = Driver {
@@ -100,6 +101,12 @@ impl Driver {
     fn random_varying_materials_have_one_answer(self) {
         for seed in 0..if is_real_gpu() { 16 } else { 4 } {
             self.check(&shaped::varying_case(seed, if seed < 14 { 30 } else { 90 }), seed / 4);
+        }
+    }
+
+    fn random_transients_have_one_answer(self) {
+        for seed in 0..if is_real_gpu() { 6 } else { 2 } {
+            self.check(&tolerance::case(seed), seed / 2);
         }
     }
 
@@ -190,6 +197,7 @@ for_both_drivers!(
     random_implicit_cases_have_one_answer,
     random_shapes_on_any_grid_have_one_answer,
     random_varying_materials_have_one_answer,
+    random_transients_have_one_answer,
     a_material_in_every_cell_has_one_answer,
     strands_have_one_answer,
     streamed_parts_have_one_answer,

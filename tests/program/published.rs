@@ -165,7 +165,7 @@ fn wilson() {
         boundary = [{ on = 'left', flux = 1 }]
         probe = [{ name = 'surface', at = [0, 0] }]",
     );
-    for time in ["time={end=0.25, tolerance=1e-4}", "time={end=0.25, scheme='explicit'}"] {
+    for time in ["time={end=0.25, tolerance=2e-5}", "time={end=0.25, scheme='explicit'}"] {
         assert_near(plate.solve(&[time]).number("probes/surface"), 0.50135, 5e-5);
     }
 }

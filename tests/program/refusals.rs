@@ -43,7 +43,10 @@ fn with_cuda_hidden_it_is_refused_and_auto_says_why() {
     let plate = lopsided("");
     let run = |device| plate.execute(plate.command(2, &["--device", device]).env("CUDA_VISIBLE_DEVICES", ""));
     run("cuda").refused(1, &["--device cuda needs a GPU", "NVIDIA", "--device cpu"]);
-    let auto = run("auto").expect(0);
+    // A small job does not look for a GPU.
+    assert!(!run("auto").expect(0).log.contains("NVIDIA"));
+    let large = ["--device", "auto", "--overwrite", "--set", "grid.nodes=[1041, 1021]"];
+    let auto = plate.execute(plate.command(2, &large).env("CUDA_VISIBLE_DEVICES", "")).expect(0);
     assert_eq!(
         auto.log.lines().filter(|line| line.contains("using the CPU") && line.contains("NVIDIA")).count(),
         1

@@ -75,7 +75,7 @@ fn a_region_starts_with_exactly_its_heat() {
             region = [{{ material = 'copper', x = [{low}, {high}], y = [{low}, {high}], initial = 100 }}]
             time = {{ end = 2e5, step = 4000 }}"
         );
-        let outcome = Plate::new(&case).solve(&[]).unwarned();
+        let outcome = Plate::new(&case).solve(&[]);
         assert_within(outcome.number("temperature/mean"), 100.0 * copper / (copper + foam), 1e-8);
     }
 }

@@ -129,6 +129,27 @@ fn a_state_of_format_version_1_resumes() {
     assert_near(resumed.number("probes/P"), unbroken.solve(&["time.end=4"]).number("probes/P"), 1e-7);
 }
 
+/// Each answer, of the probe and of the heat from the platen, is the one that the state's own release ended with.
+#[test]
+fn states_that_an_earlier_release_left_half_way_resume() {
+    let melting = ["material.wax.melting={at=30, latent_heat=2e4}", "material.wax.conductivity=2+T/100"];
+    let runs: [(&str, &[&str], [f64; 2], f64); 4] = [
+        ("stepped", &["time.step=0.5"], [38.897_886_774_962, 1_429.925_170_543_8], 1e-7),
+        ("explicit", &["time.scheme=explicit"], [38.914_642_679_870, 1_433.248_751_633_7], 1e-7),
+        ("adaptive", &[], [38.897_617_7, 1_430.401_9], 0.01),
+        ("melting", &melting, [40.363_571_5, 1_741.391_0], 0.01),
+    ];
+    for (name, sets, [probe, heat], tolerance) in runs {
+        let plate = Plate::new(&fs::read_to_string("tests/fixtures/half-way.toml").unwrap());
+        fs::create_dir(plate.out()).unwrap();
+        fs::copy(format!("tests/fixtures/half-way-{name}.h5"), plate.out().join("checkpoint.h5")).unwrap();
+        let arguments: Vec<&str> = sets.iter().flat_map(|set| ["--set", set]).chain(["--resume"]).collect();
+        let resumed = plate.run(2, &arguments).expect(0);
+        assert_near(resumed.number("probes/P"), probe, tolerance);
+        assert_near(resumed.number("energy/boundaries/platen"), heat, 1e3 * tolerance);
+    }
+}
+
 #[test]
 fn a_state_from_a_later_release_is_left_alone() {
     let plate = lopsided(ENDLESS);

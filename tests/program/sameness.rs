@@ -100,6 +100,15 @@ fn random_cases_have_one_answer() {
     }
 }
 
+/// Only on these do explicit steps take many sweeps in a pass.
+#[test]
+fn large_explicit_cases_have_one_answer() {
+    for seed in [2, 6, 10, 14] {
+        let threads: random::Way = (1, &["--threads", "3"], &[]);
+        assert_one_answer(&random::case(seed, 1030), &[threads, (3, &["--weights", "5,1,3"], &[])]);
+    }
+}
+
 #[test]
 fn a_material_in_every_cell_has_one_answer() {
     let vectors = vectors();

@@ -38,7 +38,7 @@ fn around(x: &Field, j: isize) -> [&[f64]; 3] {
 }
 
 impl Cpu {
-    fn bands(&self, shape: &FieldShape) -> impl Iterator<Item = Rows> + use<> {
+    pub(super) fn bands(&self, shape: &FieldShape) -> impl Iterator<Item = Rows> + use<> {
         let height = self.band_height(shape);
         let end = shape.rows.end;
         shape.rows.clone().step_by(height).map(move |first| first..end.min(first + height as isize))
@@ -75,9 +75,12 @@ impl Algebra for Cpu {
             with_row(&x.shape, |noise| {
                 vectorized!(arch, |simd| for j in r.rows.clone() {
                     apply(simd, Form::Residual, a, j, Operands::new(around(x, j), b.padded(j)), r.padded(j));
-                    apply(simd, Form::Rounding, a, j, Operands::new(around(x, j), b.padded(j)), noise);
                     let r = &r.padded(j)[PAD..][..columns.len];
                     part.sum.add(row_dot(r, r));
+                    if largest(r) <= part.max {
+                        continue;
+                    }
+                    apply(simd, Form::Rounding, a, j, Operands::new(around(x, j), b.padded(j)), noise);
                     for (&r, &noise) in r.iter().zip(&noise[PAD..]) {
                         part.max = part.max.max(if r.abs() <= noise { 0 } else { size_bits(r) });
                     }

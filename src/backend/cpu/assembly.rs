@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::field::Field;
 use super::program::{BATCH, Program, Register, SegmentValues};
-use super::vectors::vectorized;
+use super::vectors::{Vectors, vectorized};
 use super::{Cpu, GRAIN, with_scratch};
 use crate::backend::Assembly;
 use crate::backend::packing::{Packing, SEGMENT};
@@ -58,17 +58,17 @@ struct PlaneFiller<'a> {
 impl PlaneFiller<'_> {
     /// Says whether it raises the alarm.
     #[inline(always)]
-    fn fill(&self, mut portion: PlaneBands, registers: &mut [Register]) -> bool {
-        self.program.prepare(registers);
+    fn fill<S: Vectors>(&self, simd: S, mut portion: PlaneBands, registers: &mut [Register]) -> bool {
+        self.program.prepare(simd, self.evaluation, registers);
         let mut alarm = false;
         let mut wanted = Vec::new();
         for band in &self.packing.outline.bands[portion.bands.clone()] {
             let j = band.rows.start;
             let row = self.packing.row(j);
             wanted.clear();
-            wanted.extend(row.stored_among(&self.segments));
+            row.stored_among(&self.segments).for_each(|segment| wanted.push(segment));
             for segments in wanted.chunks(BATCH) {
-                self.program.run(self.evaluation, j, segments, registers);
+                self.program.run(simd, self.evaluation, j, segments, registers);
                 for (k, &segment) in segments.iter().enumerate() {
                     let len = SEGMENT.min(self.packing.outline.columns.len - segment * SEGMENT);
                     for (plane, &output) in portion.planes.iter_mut().zip(&self.program.outputs) {
@@ -142,7 +142,7 @@ impl Assembly for Cpu {
                 return false;
             }
             with_scratch(work.program.registers * BATCH * SEGMENT, |scratch| {
-                vectorized!(arch, |_| work.fill(portion, bytemuck::cast_slice_mut(scratch)))
+                vectorized!(arch, |simd| work.fill(simd, portion, bytemuck::cast_slice_mut(scratch)))
             })
         });
         self.alarm.set(self.alarm.get() || alarms.contains(&true));

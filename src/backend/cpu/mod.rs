@@ -9,13 +9,18 @@ mod fold;
 mod layers;
 mod pass;
 mod plan;
+mod polynomial;
 mod program;
+mod reductions;
 mod relax;
 mod rows;
 mod sparse;
+mod spline;
+mod stage;
 mod stretches;
 mod sweeping;
 mod tiling;
+mod unpacked;
 pub mod vectors;
 
 use std::cell::{Cell, RefCell};
@@ -78,7 +83,8 @@ impl Cpu {
         let rows = shape.rows.len();
         let threads = self.team.threads();
         let bands = if threads == 1 { 1 } else { threads * (rows / (256 * threads)).clamp(1, 4) };
-        rows.div_ceil(bands).max(GRAIN.div_ceil(shape.columns.len))
+        let worth_waking = rows * shape.columns.len / GRAIN;
+        rows.div_ceil(bands.min(worth_waking).max(1)).max(1)
     }
 
     /// Changes each owned row of `y`, given that row's number.
@@ -156,6 +162,18 @@ impl Storage for Cpu {
 
     fn download(&self, array: &Doubles, start: usize, values: &mut [f64]) {
         values.copy_from_slice(&array[start..][..values.len()]);
+    }
+
+    fn gather_array(&self, array: &Doubles, positions: &[usize]) -> Vec<f64> {
+        let array = &array[..];
+        positions.iter().map(|&position| array[position]).collect()
+    }
+
+    fn scatter_array(&self, array: &mut Doubles, positions: &[usize], values: &[f64]) {
+        let array = &mut array[..];
+        for (&position, &value) in positions.iter().zip(values) {
+            array[position] = value;
+        }
     }
 
     fn index(&self, _: &Packing) {}

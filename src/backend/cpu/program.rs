@@ -1,6 +1,9 @@
 //! Running a formula on the CPU: each step in turn, on a few segments of a row at once.
 
 use super::Cpu;
+use super::field::PAD;
+use super::spline::Cursor;
+use super::vectors::{Vectors, apart, vectors, vectors_mut};
 use crate::backend::packing::SEGMENT;
 use crate::backend::planes::{Evaluation, Input};
 use crate::formula::{BinaryPrimitive, Code, Id, Offset, Step, UnaryPrimitive};
@@ -29,6 +32,8 @@ const COUNTING: SegmentValues = {
 pub struct Program {
     /// The registers that hold one number throughout.
     numbers: Vec<(Id, f64)>,
+    /// The steps that depend on those alone, and so are taken once.
+    preamble: Vec<(Id, Step)>,
     steps: Vec<(Id, Step)>,
     pub outputs: Vec<Id>,
     pub guard: Option<Id>,
@@ -57,90 +62,133 @@ impl Program {
         let mut last_use = last_uses(code);
 
         let mut numbers = Vec::new();
+        let mut preamble = Vec::new();
         let mut steps = Vec::new();
         let mut registers = 0;
         let mut register_of = Vec::new();
+        let mut is_uniform: Vec<bool> = Vec::new();
         let mut free = Vec::new();
         for (id, &step) in code.steps.iter().enumerate() {
-            let number = match step {
-                Step::Constant(bits) => Some(f64::from_bits(bits)),
-                Step::Parameter(index) => Some(parameters[index]),
-                _ => None,
-            };
+            is_uniform.push(match step {
+                Step::Column | Step::Row | Step::Read { .. } | Step::Field => false,
+                _ => step.operands().all(|operand| is_uniform[operand]),
+            });
             for operand in step.operands() {
                 if last_use[operand] == id {
                     free.push(register_of[operand]);
                     last_use[operand] = NEVER;
                 }
             }
-            let reused = if number.is_none() { free.pop() } else { None };
+            let reused = if is_uniform[id] { None } else { free.pop() };
             let register = reused.unwrap_or(registers);
             registers = registers.max(register + 1);
-            match number {
-                Some(number) => {
-                    numbers.push((register, number));
-                    last_use[id] = NEVER;
-                }
-                None => steps.push((register, step.renamed(|operand| register_of[operand]))),
+            let renamed = step.renamed(|operand| register_of[operand]);
+            match step {
+                Step::Constant(bits) => numbers.push((register, f64::from_bits(bits))),
+                Step::Parameter(index) => numbers.push((register, parameters[index])),
+                _ if is_uniform[id] => preamble.push((register, renamed)),
+                _ => steps.push((register, renamed)),
+            }
+            if is_uniform[id] {
+                last_use[id] = NEVER;
             }
             register_of.push(register);
         }
         let outputs = code.outputs.iter().map(|&id| register_of[id]).collect();
-        Self { numbers, steps, outputs, guard: code.guard.map(|id| register_of[id]), registers }
+        Self { numbers, preamble, steps, outputs, guard: code.guard.map(|id| register_of[id]), registers }
     }
 
     /// Comes before the first `run` on some registers.
-    pub fn prepare(&self, registers: &mut [Register]) {
+    #[inline(always)]
+    pub fn prepare<S: Vectors>(&self, simd: S, evaluation: &Evaluation<Cpu>, registers: &mut [Register]) {
         for &(register, number) in &self.numbers {
             registers[register] = [[number; SEGMENT]; BATCH];
         }
+        take_steps(simd, &self.preamble, evaluation, 0, &[0; BATCH], registers);
     }
 
     /// Computes the outputs for up to `BATCH` segments of row `j`.
     #[inline(always)]
-    pub fn run(
+    pub fn run<S: Vectors>(
         &self,
+        simd: S,
         evaluation: &Evaluation<Cpu>,
         j: isize,
         segments: &[usize],
         registers: &mut [Register],
     ) {
-        let mut pairs = [[0.0; 2]; BATCH * SEGMENT];
-        for &(to, step) in &self.steps {
-            let mut work = Operation { registers, to, len: segments.len() };
-            match step {
-                Step::Constant(_) | Step::Parameter(_) => {}
-                Step::Column => {
-                    for (values, segment) in registers[to].iter_mut().zip(segments) {
-                        let first = (segment * SEGMENT) as f64;
-                        for k in 0..SEGMENT {
-                            values[k] = first + COUNTING[k];
-                        }
-                    }
+        take_steps(simd, &self.steps, evaluation, j, segments, registers);
+    }
+}
+
+#[inline(always)]
+fn take_steps<S: Vectors>(
+    simd: S,
+    steps: &[(Id, Step)],
+    evaluation: &Evaluation<Cpu>,
+    j: isize,
+    segments: &[usize],
+    registers: &mut [Register],
+) {
+    apart!(
+        simd,
+        for &(to, step) in steps {
+            take_step(simd, (to, step), evaluation, j, segments, registers);
+        }
+    );
+}
+
+#[inline(always)]
+fn take_step<S: Vectors>(
+    simd: S,
+    (to, step): (Id, Step),
+    evaluation: &Evaluation<Cpu>,
+    j: isize,
+    segments: &[usize],
+    registers: &mut [Register],
+) {
+    let mut work = Operation { registers, to, len: segments.len() };
+    match step {
+        Step::Constant(_) | Step::Parameter(_) => {}
+        Step::Column => {
+            for (values, segment) in registers[to].iter_mut().zip(segments) {
+                let first = (segment * SEGMENT) as f64;
+                for k in 0..SEGMENT {
+                    values[k] = first + COUNTING[k];
                 }
-                Step::Row => registers[to] = [[j as f64; SEGMENT]; BATCH],
-                Step::Read { input, plane, offset } => {
-                    read(
-                        &evaluation.inputs[input],
-                        plane,
-                        offset,
-                        j,
-                        segments,
-                        &mut registers[to],
-                        &mut pairs,
-                    );
-                }
-                Step::Lookup { table, index } => {
-                    for (k, _) in segments.iter().enumerate() {
-                        registers[to][k] = look_up(evaluation.tables[table], &registers[index][k]);
-                    }
-                }
-                Step::Unary(operator, a) => work.unary(operator, a),
-                Step::Binary(operator, a, b) => work.binary(operator, [a, b]),
-                Step::MulAdd(a, b, c) => work.each([a, b, c], |a, b, c| a.mul_add(b, c)),
-                Step::Select(a, b, c) => work.each([a, b, c], |a, b, c| if a != 0.0 { b } else { c }),
             }
         }
+        Step::Row => registers[to] = [[j as f64; SEGMENT]; BATCH],
+        Step::Read { input, plane, offset } => {
+            read(&evaluation.inputs[input], plane, offset, j, segments, &mut registers[to]);
+        }
+        Step::Field => {
+            let row = evaluation.field.expect("the formula is given its field").padded(j);
+            for (values, segment) in registers[to].iter_mut().zip(segments) {
+                values.copy_from_slice(&row[PAD + segment * SEGMENT..][..SEGMENT]);
+            }
+        }
+        Step::Spline { spline, law, reading, at } => {
+            let count = segments.len() * SEGMENT / S::F64_LANES;
+            let given = registers[at];
+            let found = vectors_mut::<S>(registers[to].as_flattened_mut(), count);
+            Cursor::new(spline, evaluation.tables[0]).read(
+                simd,
+                law,
+                reading,
+                vectors::<S>(given.as_flattened(), count),
+                found,
+            );
+        }
+        Step::Lookup { table, index } => {
+            for (k, _) in segments.iter().enumerate() {
+                registers[to][k] = look_up(evaluation.tables[table], &registers[index][k]);
+            }
+        }
+        Step::Unary(operator, a) => work.unary(operator, a),
+        Step::Binary(operator, a, b) => work.binary(operator, [a, b]),
+        Step::MulAdd(a, b, c) => work.each([a, b, c], |a, b, c| a.mul_add(b, c)),
+        Step::Select(a, b, c) => work.each([a, b, c], |a, b, c| if a != 0.0 { b } else { c }),
     }
 }
 
@@ -205,25 +253,28 @@ impl Operation<'_> {
 }
 
 #[inline(always)]
-fn read(
-    input: &Input<Cpu>,
-    plane: usize,
-    (di, dj): Offset,
-    j: isize,
-    segments: &[usize],
-    to: &mut Register,
-    pairs: &mut Pairs,
-) {
+fn read(input: &Input<Cpu>, plane: usize, (di, dj): Offset, j: isize, segments: &[usize], to: &mut Register) {
     let packing = &input.planes.packing;
     let values = &input.planes.values[plane * packing.len..];
     let row = dj + input.coarsening.map_or(j, |by| by.y.child(j));
+    // Within a stored row, a node's west and east neighbours lie beside it.
+    let is_beside = di == 0 || (di.abs() == 1 && !packing.outline.columns.periodic);
+    if is_beside && input.coarsening.is_none() && segments.last().is_some_and(|&last| last < packing.segments)
+    {
+        let row = packing.row(row);
+        for (out, &segment) in to.iter_mut().zip(segments) {
+            out.copy_from_slice(&values[row.segment(segment).wrapping_add_signed(di)..][..SEGMENT]);
+        }
+        return;
+    }
     let mut rest = &mut to[..];
     for run in segments.chunk_by(|a, b| a + 1 == *b) {
         let out = rest.split_off_mut(..run.len()).unwrap_or_default().as_flattened_mut();
         let first = (run[0] * SEGMENT) as isize;
         if input.coarsening.is_some_and(|by| by.x.halved) {
+            let mut pairs: Pairs = [[0.0; 2]; BATCH * SEGMENT];
             packing.unpack(values, 0, (2 * first + di, row), pairs[..out.len()].as_flattened_mut());
-            for (value, pair) in out.iter_mut().zip(&*pairs) {
+            for (value, pair) in out.iter_mut().zip(&pairs) {
                 *value = pair[0];
             }
         } else {

@@ -7,8 +7,19 @@ use crate::error::{Error, Result};
 /// The most doubles in any vector.
 pub const WIDEST: usize = 8;
 
-/// An instruction set, with the one operation that `pulp` lacks.
+/// An instruction set, with the operations that `pulp` lacks or has only in a slow form.
 pub trait Vectors: Simd {
+    /// The first lane of a mask that is set, or else at least `F64_LANES`.
+    #[inline(always)]
+    fn first_lane(self, mask: Self::m64s) -> usize {
+        self.first_true_m64s(mask)
+    }
+
+    #[inline(always)]
+    fn any_lane(self, mask: Self::m64s) -> bool {
+        self.first_lane(mask) < Self::F64_LANES
+    }
+
     /// Transposes the square that the first `F64_LANES` vectors make.
     #[inline(always)]
     fn transpose(self, square: &mut [Self::f64s; WIDEST]) {
@@ -29,6 +40,11 @@ impl Vectors for pulp::aarch64::Neon {}
 #[cfg(target_arch = "x86_64")]
 impl Vectors for pulp::x86::V3 {
     #[inline(always)]
+    fn first_lane(self, mask: Self::m64s) -> usize {
+        self.avx._mm256_movemask_pd(pulp::cast(mask)).trailing_zeros() as usize
+    }
+
+    #[inline(always)]
     fn transpose(self, square: &mut [Self::f64s; WIDEST]) {
         let [a, b, c, d, ..]: [std::arch::x86_64::__m256d; WIDEST] = pulp::cast(*square);
         let avx = self.avx;
@@ -45,6 +61,11 @@ impl Vectors for pulp::x86::V3 {
 
 #[cfg(target_arch = "x86_64")]
 impl Vectors for pulp::x86::V4 {
+    #[inline(always)]
+    fn first_lane(self, mask: Self::m64s) -> usize {
+        mask.0.trailing_zeros() as usize
+    }
+
     #[inline(always)]
     fn transpose(self, square: &mut [Self::f64s; WIDEST]) {
         let avx = self.avx512f;
@@ -156,6 +177,17 @@ pub fn store<S: Simd>(values: &mut [f64], i: usize, vector: S::f64s) {
     values[i..i + S::F64_LANES].copy_from_slice(bytemuck::cast_slice(&[vector]));
 }
 
+/// So many vectors from the start of some `values`, aligned or not.
+#[inline(always)]
+pub fn vectors<S: Simd>(values: &[f64], count: usize) -> &[S::f64s] {
+    &S::as_simd_f64s(values).0[..count]
+}
+
+#[inline(always)]
+pub fn vectors_mut<S: Simd>(values: &mut [f64], count: usize) -> &mut [S::f64s] {
+    &mut S::as_mut_simd_f64s(values).0[..count]
+}
+
 /// Asks for the cache line that holds `address`, which need not be valid.
 #[inline(always)]
 pub fn prefetch(address: *const f64) {
@@ -164,6 +196,19 @@ pub fn prefetch(address: *const f64) {
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T1>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// The same, into the nearest cache.
+#[inline(always)]
+pub fn prefetch_near(address: *const f64) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as above.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;

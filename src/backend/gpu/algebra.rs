@@ -15,7 +15,7 @@ impl Gpu {
     ///
     /// # Safety
     /// The parameter's memory must cover all that the kernel touches for the nodes of `layout`.
-    unsafe fn reduce(&self, layout: &Layout, launch: impl Launch) -> Reduction {
+    pub(super) unsafe fn reduction(&self, layout: &Layout, launch: impl Launch) -> Reduction {
         let blocks = Blocks::covering(layout.rows().len() * LANES, THREADS);
         // SAFETY: these blocks visit the layout's nodes.
         unsafe { self.card.launch(Queue::Main, &Module::Algebra, blocks, launch) };
@@ -38,7 +38,7 @@ impl Algebra for Gpu {
         let layout = x.layout(&x.shape.rows);
         let dot = Dot { layout, totals: self.totals.pointer(), x: x.origin(&layout), y: y.origin(&layout) };
         // SAFETY: it touches each field only at the nodes.
-        unsafe { self.reduce(&layout, dot) }
+        unsafe { self.reduction(&layout, dot) }
     }
 
     fn residual(&self, a: &Matrix<Self>, b: &GpuField, x: &GpuField, r: &mut GpuField) -> Reduction {
@@ -52,7 +52,7 @@ impl Algebra for Gpu {
             r: r.origin(&layout),
         };
         // SAFETY: it touches only x beyond the nodes.
-        unsafe { self.reduce(&layout, residual) }
+        unsafe { self.reduction(&layout, residual) }
     }
 
     fn energy(&self, a: &Matrix<Self>, p: &GpuField) -> Reduction {
@@ -64,7 +64,7 @@ impl Algebra for Gpu {
             p: p.origin_with_neighbours(&layout),
         };
         // SAFETY: it touches p at the nodes and their neighbours.
-        unsafe { self.reduce(&layout, energy) }
+        unsafe { self.reduction(&layout, energy) }
     }
 
     fn advance(
@@ -86,7 +86,7 @@ impl Algebra for Gpu {
             r: r.origin(&layout),
         };
         // SAFETY: it touches only p beyond the nodes.
-        unsafe { self.reduce(&layout, advance) }.sum
+        unsafe { self.reduction(&layout, advance) }.sum
     }
 
     fn descend(&self, rung: &Rung<Self>, b: &GpuField, work: &mut Workspace<Self>, coarse: &mut GpuField) {

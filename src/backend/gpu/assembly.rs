@@ -54,6 +54,8 @@ fn source(input: &Input<Gpu>) -> FormulaInput {
 fn can_be_read(evaluation: &Evaluation<Gpu>) -> bool {
     evaluation.formula.code.steps.iter().all(|step| match *step {
         Step::Read { input, plane, .. } => plane < evaluation.inputs[input].planes.count,
+        Step::Field => evaluation.field.is_some(),
+        Step::Spline { spline, law, .. } => law < spline.laws && spline.end() <= evaluation.tables[0].len,
         Step::Lookup { table, .. } => evaluation.tables[table].len > 0,
         _ => true,
     })
@@ -77,13 +79,18 @@ impl Assembly for Gpu {
     }
 
     fn evaluate(&self, evaluation: &Evaluation<Self>, to: Destination<Self>) {
-        let Evaluation { formula, inputs, tables, is_watched } = evaluation;
+        let Evaluation { formula, inputs, tables, field, is_watched } = evaluation;
         assert!(inputs.len() <= MAX_INPUTS && tables.len() <= MAX_INPUTS);
         assert!(can_be_read(evaluation) && to.first + formula.code.outputs.len() <= to.planes.count);
         let mut parameters = [0.0; MAX_PARAMETERS];
         parameters[..formula.parameters.len()].copy_from_slice(&formula.parameters);
+        let outline = to.planes.outline();
+        assert!(field.is_none_or(|field| field.shape.columns.len == outline.columns.len));
+        let origin = field.map_or(Pointer::NULL, |field| field.origin(&field.layout(&outline.rows)));
         let evaluate = |canvas| Evaluate {
             canvas,
+            field: origin,
+            pitch: field.map_or(0, |field| field.pitch as i64),
             inputs: std::array::from_fn(|k| source(inputs.get(k).unwrap_or(&inputs[0]))),
             tables: std::array::from_fn(|k| {
                 tables.get(k).map_or(Pointer::NULL, |table| table.memory.pointer())
@@ -93,7 +100,7 @@ impl Assembly for Gpu {
             is_watched: (*is_watched).into(),
             alarm: self.alarm.pointer(),
         };
-        // SAFETY: the planes and tables that it names exist, and it keeps each column, row and index within theirs.
+        // SAFETY: the planes, tables and field that it names exist, and it keeps each column, row and index within theirs.
         unsafe { self.paint(&Module::Formula(Rc::new(formula.code.clone())), &to, evaluate) };
     }
 

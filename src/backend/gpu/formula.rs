@@ -2,11 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use crate::formula::spline::{Reading, Spline};
 use crate::formula::{BinaryPrimitive, Code, Offset, Step, UnaryPrimitive};
 
 /// The name of the address at which an input is read.
 fn address(input: usize, (di, dj): Offset) -> String {
     format!("at_{input}_{di}_{dj}").replace('-', "m")
+}
+
+/// A spline, as a constant in C.
+pub fn spline_constant(Spline { start, pieces, laws, terms }: Spline) -> String {
+    format!("spline_of({start}, {pieces}, {laws}, {terms})")
 }
 
 fn expression(step: Step) -> String {
@@ -17,6 +23,11 @@ fn expression(step: Step) -> String {
         Step::Row => "node.j".into(),
         Step::Read { input, plane, offset } => {
             format!("READ({} + {plane} * a->inputs[{input}].planes.len)", address(input, offset))
+        }
+        Step::Field => "READ(a->field + node.j * a->pitch + node.i)".into(),
+        Step::Spline { spline, law, reading, at } => {
+            let function = if reading == Reading::Value { "spline_value" } else { "spline_integral" };
+            format!("{function}(a->tables[0], {}, {law}, v{at})", spline_constant(spline))
         }
         Step::Lookup { table, index } => {
             format!("look_up(a->tables[{table}], a->table_lens[{table}], v{index})")
@@ -52,6 +63,7 @@ fn expression(step: Step) -> String {
 
 pub fn source(code: &Code) -> String {
     let mut lines = vec![
+        include_str!("kernels/spline.c").to_owned(),
         include_str!("kernels/formula.c").to_owned(),
         "KERNEL(Evaluate) {".into(),
         "const StoredNode node = stored_node(&a->canvas);".into(),

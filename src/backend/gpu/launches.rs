@@ -5,6 +5,7 @@ use super::shared::{
     Selection, Totals,
 };
 use crate::backend::mirror::{Mirrored, mirrored};
+use crate::backend::stage::{MOST_EARLIER, MOST_LOADS};
 use crate::backend::sweep::Site;
 use crate::formula::MAX_PARAMETERS;
 
@@ -112,6 +113,8 @@ launches! {
     }
     Evaluate {
         canvas: Canvas,
+        field: Pointer<f64>,
+        pitch: i64,
         inputs: [FormulaInput; MAX_INPUTS],
         tables: [Pointer<f64>; MAX_INPUTS],
         table_lens: [i64; MAX_INPUTS],
@@ -162,6 +165,40 @@ launches! {
         site_stride: i64,
         offset: f64,
         moving: Packed,
+    }
+
+    /// A `Stage`. The fields that its flags and counts leave out are null.
+    ExplicitStage {
+        layout: Layout,
+        weights: Packed,
+        splines: Pointer<f64>,
+        conducts: i64,
+        temperatures: Pointer<f64>,
+        load_count: i64,
+        load_factors: [f64; MOST_LOADS],
+        loads: [Packed; MOST_LOADS],
+        length: f64,
+        earlier_count: i64,
+        earlier_factors: [f64; MOST_EARLIER],
+        earlier: [Pointer<f64>; MOST_EARLIER],
+        own: f64,
+        origin: Pointer<f64>,
+        writes_heat: i64,
+        heat: Pointer<f64>,
+        writes_temperatures: i64,
+        reached: Pointer<f64>,
+    }
+    ReducePlane {
+        layout: Layout,
+        totals: Pointer<Totals>,
+        planes: Packed,
+        plane: i64,
+    }
+    Extreme {
+        layout: Layout,
+        totals: Pointer<Totals>,
+        x: Pointer<f64>,
+        sign: f64,
     }
 
     Combine {

@@ -19,6 +19,7 @@ mod plan;
 mod scatter;
 mod shared;
 mod sparse;
+mod stage;
 mod sweeping;
 mod tiles;
 mod unevenness;
@@ -177,6 +178,14 @@ impl Storage for Gpu {
 
     fn download(&self, array: &GpuArray, start: usize, values: &mut [f64]) {
         self.card.read(&array.memory, array.byte_rows(start, values), values);
+    }
+
+    fn gather_array(&self, array: &GpuArray, positions: &[usize]) -> Vec<f64> {
+        self.gather_at(&array.memory, bytemuck::cast_slice(positions))
+    }
+
+    fn scatter_array(&self, array: &mut GpuArray, positions: &[usize], values: &[f64]) {
+        self.scatter_at(&array.memory, bytemuck::cast_slice(positions), values);
     }
 
     fn index(&self, packing: &Packing) -> PackingTables {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::shared::define;
 use super::{formula, launches, shared};
+use crate::backend::stage::Laws;
 use crate::backend::sweep::Rule;
 use crate::formula::Code;
 
@@ -27,6 +28,7 @@ pub enum Module {
         is_moving: bool,
     },
     Formula(Rc<Code>),
+    Stage(Rc<Laws>),
     Basic,
     Algebra,
     Sparse,
@@ -50,6 +52,22 @@ fn pass(rule: Rule, settings: [(&str, usize); 2], files: &[&str]) -> String {
     source + include_str!("kernels/sweep.c") + &files.concat()
 }
 
+/// The source of an explicit stage, after the laws that it is compiled for.
+fn stage(laws: &Laws) -> String {
+    let mut source = define("HAS_CONSTANT_LINKS", usize::from(laws.has_constant_links));
+    source += "#define EACH_CONDUCTIVITY(visit)";
+    for (law, &spline) in laws.conductivities.iter().enumerate() {
+        source += &format!(" visit({}, {})", laws.links_plane(law), formula::spline_constant(spline));
+    }
+    source += "\n";
+    source += &define("HAS_CAPACITY_LAWS", usize::from(laws.capacities.is_some()));
+    source += &define("FIRST_CAPACITY_PLANE", laws.capacity_plane(0));
+    if let Some(spline) = laws.capacities {
+        source += &format!("#define CAPACITY_LAWS {}\n", formula::spline_constant(spline));
+    }
+    source + include_str!("kernels/spline.c") + include_str!("kernels/stage.c")
+}
+
 impl Module {
     fn own_source(&self, dialect: &Dialect) -> String {
         match *self {
@@ -69,6 +87,7 @@ impl Module {
                 pass(rule, [("LIVE", has_live_nodes.into()), ("MOVING", is_moving.into())], &files)
             }
             Self::Formula(ref code) => formula::source(code),
+            Self::Stage(ref laws) => stage(laws),
             Self::Basic => [include_str!("kernels/basic.c"), include_str!("kernels/unevenness.c")].concat(),
             Self::Algebra => [
                 include_str!("kernels/operator.c"),

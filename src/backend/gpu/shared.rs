@@ -8,7 +8,15 @@ use crate::backend::matrix::{INVERSE, LEAK, ROUNDING};
 use crate::backend::mirror::{Mirrored, mirrored};
 use crate::backend::network::{ABSENT, DROPPED, KEPT, MOST_STRAY, OPEN, RESCUED, STRONG};
 use crate::backend::packing::{Entry, GAP, SEGMENT};
+use crate::backend::stage::{
+    CONSTANT_CAPACITY, CONSTANT_LINKS, ENTHALPY_ROUNDING, INVERSE_CAPACITY, INVERSIONS, INVERTED,
+    MOST_EARLIER, MOST_LOADS,
+};
 use crate::backend::sweep::{FROZEN, NOT_FINITE, STABLE, Site, Tally, UNSTABLE};
+use crate::formula::spline::{
+    LAW_COEFFICIENTS, LAW_DEFECT, LAW_INTEGRAL, MOST_TERMS, PIECE_HIGH, PIECE_LOW, PIECE_ORIGIN, PIECE_TERMS,
+    RECORD,
+};
 use crate::grid::Rows;
 use crate::grid::sum::DIGITS;
 
@@ -17,6 +25,9 @@ pub const LANES: usize = crate::grid::sum::LANES;
 pub const THREADS: usize = 128;
 /// The rows that a block of `EACH_NODE` takes.
 pub const BAND: usize = 4;
+/// The rows that a block of an explicit stage takes.
+pub const STAGE_ROWS: usize = 8;
+const NAN_BITS: u64 = f64::NAN.to_bits();
 /// The most sweeps in a pass: as many time levels as a thread's registers hold.
 pub const MAX_DEPTH: usize = 12;
 /// The rows that each warp of the general pass holds.
@@ -194,6 +205,9 @@ pub fn constants() -> String {
         defined!(LANES, BAND, MAX_DEPTH, WARP_ROWS, JUDGED_ROWS, SEGMENT, GAP, DIGITS, LEAK, INVERSE),
         defined!(UNEVEN_CONDUCTION, UNEVEN_LOAD, UNEVEN_LEAK, HAS_LIVE_NODES, UNSTABLE, NOT_FINITE),
         defined!(ROUNDING, STABLE, FROZEN, RUN_LENGTH, TOO_WIDE, NO_ROOM),
+        defined!(RECORD, MOST_TERMS, PIECE_LOW, PIECE_HIGH, PIECE_ORIGIN, PIECE_TERMS, NAN_BITS),
+        defined!(LAW_INTEGRAL, LAW_DEFECT, LAW_COEFFICIENTS, INVERSIONS, INVERTED, ENTHALPY_ROUNDING),
+        defined!(CONSTANT_LINKS, CONSTANT_CAPACITY, INVERSE_CAPACITY, MOST_LOADS, MOST_EARLIER, STAGE_ROWS),
         defined!(STRONG, MOST_STRAY, OPEN, DROPPED, KEPT, RESCUED, ABSENT),
     ]
     .concat()

@@ -17,7 +17,8 @@ pub struct Polynomial {
 
 impl Polynomial {
     pub fn value(&self, temperature: f64) -> f64 {
-        self.coefficients.iter().rfold(0.0, |sum: f64, &next| sum.mul_add(temperature - self.origin, next))
+        let used = self.coefficients.iter().rev().skip_while(|&&coefficient| coefficient == 0.0);
+        used.copied().reduce(|sum, next| sum.mul_add(temperature - self.origin, next)).unwrap_or(0.0)
     }
 
     /// Those of its integral from the origin, ÷ the distance from there.
@@ -73,12 +74,6 @@ impl Curve {
         let mean = (self.integral(a) - self.integral(b)) / (a - b);
         let are_close = (a - b).abs() < CLOSE * (a.abs() + b.abs() + 1.0);
         if are_close { mean.max(at_a.min(at_b)).min(at_a.max(at_b)) } else { mean }
-    }
-
-    /// The coefficients up to the last that some piece has.
-    pub fn degrees(&self) -> usize {
-        let is_used = |power: usize| self.pieces.iter().any(|piece| piece.coefficients[power].abs() > 0.0);
-        (1..DEGREES).rfind(|&power| is_used(power)).map_or(1, |power| power + 1)
     }
 
     /// The same curve on more `knots`, which hold its own.

@@ -25,6 +25,14 @@ fn error(curve: &Curve, function: &Expr, [low, high]: [f64; 2]) -> f64 {
     (0..997).map(at).max_by(f64::total_cmp).unwrap()
 }
 
+/// Up to the last that some piece has.
+fn coefficients_used(curve: &Curve) -> usize {
+    let used = |piece: &super::curve::Polynomial| {
+        piece.coefficients.iter().rposition(|coefficient| coefficient.abs() > 0.0)
+    };
+    curve.pieces.iter().filter_map(used).max().map_or(1, |power| power + 1)
+}
+
 #[test]
 fn a_curve_has_the_values_and_the_integral_of_its_function() {
     let root_pi = PI.sqrt();
@@ -55,7 +63,11 @@ fn linear_pieces_are_exactly_linear_and_whole() {
     for (text, pieces, degrees) in
         [("54.7 - 0.034 * T", 2, 2), ("if(T < 7, 2, 4)", 3, 1), ("max(1, min(3 * T, 900))", 4, 2)]
     {
-        assert_eq!((capacity(text).pieces.len(), capacity(text).degrees()), (pieces, degrees), "{text}");
+        assert_eq!(
+            (capacity(text).pieces.len(), coefficients_used(&capacity(text))),
+            (pieces, degrees),
+            "{text}"
+        );
     }
     let mixed = capacity("if(T < 100, 1 + T, 1e4 / T)");
     assert_eq!(mixed.knots[1..3], [0.0, 100.0]);
@@ -81,7 +93,7 @@ fn a_long_table_takes_a_piece_for_each_row() {
     );
     let function = Expr::parse_in("2300 * c(T)", &scope).unwrap();
     let curve = fitted(&function, 0.0, true);
-    assert!(curve.degrees() == 2 && curve.pieces.len() <= rows as usize + 1);
+    assert!(coefficients_used(&curve) == 2 && curve.pieces.len() <= rows as usize + 1);
     assert!(error(&curve, &function, [-10.0, 2100.0]) < 1e-9);
 }
 

@@ -20,6 +20,7 @@ const SCHEMES: [(&str, Scheme); 4] = [
 ];
 
 const DEFAULT_RELATIVE_TOLERANCE: f64 = 1e-10;
+const DEFAULT_SHARE: f64 = 1e-3;
 const DEFAULT_MULTIGRID_ITERATIONS: u64 = 500;
 const DEFAULT_JACOBI_ITERATIONS: u64 = 10_000_000;
 const DEFAULT_CHECKPOINT: Duration = Duration::from_secs(600);
@@ -61,9 +62,18 @@ pub fn time(table: &Section) -> Result<Time> {
         Scheme::Auto if step.is_some() => Scheme::Implicit,
         scheme => scheme,
     };
-    let tolerance = table.optional("tolerance", Keyed::positive)?;
+    let (tolerance, share) = table.optional("tolerance", step_tolerance)?.unwrap_or((None, DEFAULT_SHARE));
     let step_origin = table.get("step").map_or(table.origin, |field| field.origin()).clone();
-    Ok(Time { start, end, tolerance, end_origin: end_field.origin().clone(), step, step_origin, scheme })
+    Ok(Time {
+        start,
+        end,
+        tolerance,
+        share,
+        end_origin: end_field.origin().clone(),
+        step,
+        step_origin,
+        scheme,
+    })
 }
 
 pub fn output(table: &Section, transient: bool) -> Result<Output> {
@@ -73,6 +83,17 @@ pub fn output(table: &Section, transient: bool) -> Result<Output> {
         checkpoint: table.optional("checkpoint", duration)?.unwrap_or(DEFAULT_CHECKPOINT),
         fields: table.optional("fields", extras)?.unwrap_or_default(),
     })
+}
+
+/// Degrees, or a share of the range of the temperatures such as "0.1%".
+fn step_tolerance(field: &Keyed) -> Result<(Option<f64>, f64)> {
+    let Some(percent) = field.node.as_text().and_then(|text| text.trim().strip_suffix('%')) else {
+        return Ok((Some(field.positive()?), DEFAULT_SHARE));
+    };
+    match percent.trim().parse::<f64>() {
+        Ok(percent) if percent > 0.0 && percent <= 100.0 => Ok((None, percent / 100.0)),
+        _ => Err(field.must_be("a positive number of degrees, or a share such as \"0.1%\"")),
+    }
 }
 
 fn extras(field: &Keyed) -> Result<Vec<Extra>> {

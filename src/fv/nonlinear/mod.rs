@@ -5,26 +5,21 @@
 //!
 //! A formula that meets a property without a right value raises the back end's alarm.
 
-mod curves;
-mod enthalpy;
-mod gauge;
+mod scaling;
 mod updates;
-mod weights;
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use self::curves::{LawTerms, mean, weighted};
-pub use self::updates::Update;
-use self::weights::Weights;
 use super::conduction::Stencil;
-use super::{FIXED, surface_leaks};
+use super::weights::{LawTerms, Weights, weighted};
+use super::{FIXED, dense, surface_leaks};
 use crate::backend::Backend;
 use crate::backend::matrix::{Matrix, STORED};
 use crate::backend::planes::{Evaluation, Planes};
-use crate::case::Role;
+use crate::case::CLOSE;
 use crate::error::Result;
 use crate::formula::{Formula, Offset, Tape, Term};
-use crate::pattern::outline::Outline;
 use crate::problem::Problem;
 
 /// The input of every formula here that has the temperatures. The weights come before it.
@@ -43,24 +38,34 @@ struct Link<'t> {
 }
 
 impl<'t> Link<'t> {
-    /// NaN if it is negative anywhere. A law that only touches zero may fall a rounding error below it.
+    /// NaN if it is negative anywhere, or has no value at an end. A law that only touches zero may fall a rounding error below it.
     fn checked(&self) -> Term<'t> {
         let least = self.at_ends[0].at_most(self.at_ends[1]).at_most(self.mean);
-        least.is_below(self.mean.abs() * -1e-9).select(f64::NAN, self.mean)
+        let ends = self.at_ends[0] + self.at_ends[1];
+        least
+            .is_below(self.mean.abs() * -1e-9)
+            .select(f64::NAN, ends.equals(ends).select(self.mean, f64::NAN))
     }
+}
+
+/// A law's mean between two temperatures, as `Curve::mean` has it.
+fn mean<'t>([a, b]: [Term<'t>; 2], [at_a, at_b]: [LawTerms<'t>; 2]) -> Term<'t> {
+    let mean = (at_a.integral - at_b.integral) / (a - b);
+    let clamped = mean.at_least(at_a.value.at_most(at_b.value)).at_most(at_a.value.at_least(at_b.value));
+    let are_close = (a - b).abs().is_below((a.abs() + b.abs() + 1.0) * CLOSE);
+    a.equals(b).select(at_a.value, are_close.select(clamped, mean))
 }
 
 /// What every formula here reads.
 struct SharedInputs<B: Backend> {
-    weights: Weights<B>,
+    weights: Rc<Weights<B>>,
     temperatures: Planes<B>,
 }
 
 impl<B: Backend> SharedInputs<B> {
     /// With `more` inputs, which count from 2.
     fn evaluation<'a>(&'a self, formula: &'a Formula, more: &[&'a Planes<B>]) -> Evaluation<'a, B> {
-        let inputs = [&[&self.weights.planes, &self.temperatures], more].concat();
-        Evaluation { tables: self.weights.tables.iter().collect(), ..Evaluation::new(formula, &inputs) }
+        self.weights.evaluation(formula, &[&[&self.temperatures], more].concat())
     }
 
     fn watched<'a>(&'a self, formula: &'a Formula, more: &[&'a Planes<B>]) -> Evaluation<'a, B> {
@@ -85,20 +90,14 @@ pub struct Linearisation<B: Backend> {
     spares: Vec<Planes<B>>,
 }
 
-fn dense<B: Backend>(problem: &Problem<B>, count: usize) -> Result<Planes<B>> {
-    let level = &problem.level;
-    Planes::zeros(&*problem.backend, Outline::dense(level.shape.columns, level.rows_held()), count)
-}
-
 fn temperature(tape: &Tape) -> Term<'_> {
     tape.read(TEMPERATURES, 0, (0, 0))
 }
 
 impl<B: Backend> Linearisation<B> {
-    pub fn new(problem: &Problem<B>) -> Result<Self> {
-        let weights = Weights::new(problem)?;
+    pub fn new(problem: &Problem<B>, weights: Rc<Weights<B>>) -> Result<Self> {
         Ok(Self {
-            readings: dense(problem, (2 * weights.of_conduction().count()).max(1))?,
+            readings: dense(problem, (2 * weights.conductivities()).max(1))?,
             shared: SharedInputs { weights, temperatures: dense(problem, 1)? },
             balances: dense(problem, 2)?,
             stored: dense(problem, 1)?,
@@ -109,7 +108,7 @@ impl<B: Backend> Linearisation<B> {
     }
 
     pub fn has_varying_capacity(&self) -> bool {
-        self.shared.weights.laws.iter().any(|law| law.role != Role::Conduction)
+        self.shared.weights.has_varying_capacity()
     }
 
     /// Whether `balance` gives the same at any field.
@@ -125,7 +124,7 @@ impl<B: Backend> Linearisation<B> {
     /// H₀ ← H₀ + `gain` · (H(u) − H₀).
     pub fn store_heat(&mut self, problem: &Problem<B>, gain: f64) {
         let tape = Tape::default();
-        let heat = self.shared.weights.enthalpy(&tape).at(temperature(&tape)).integral;
+        let heat = self.shared.weights.enthalpy(&tape, temperature(&tape)).integral;
         let before = tape.read(2, 0, (0, 0));
         let formula = tape.finish(&[if gain == 1.0 { heat } else { (heat - before).mul_add(gain, before) }]);
         problem
@@ -153,8 +152,8 @@ impl<B: Backend> Linearisation<B> {
         let tape = Tape::default();
         let u = temperature(&tape);
         let mut outputs = Vec::new();
-        for law in self.shared.weights.of_conduction() {
-            let LawTerms { value, integral } = law.curve.piece(&tape, law.curve.find(&tape, u)).at(u);
+        for law in 0..self.shared.weights.conductivities() {
+            let LawTerms { value, integral } = self.shared.weights.conductivity(&tape, law, u);
             outputs.extend([value, integral]);
         }
         if !outputs.is_empty() {
@@ -167,13 +166,14 @@ impl<B: Backend> Linearisation<B> {
     fn link<'t>(&self, tape: &'t Tape, axis: usize) -> Link<'t> {
         let ends: [Offset; 2] = [(0, 0), STORED[axis]];
         let temperatures = ends.map(|end| tape.read(TEMPERATURES, 0, end));
-        let mut link = tape.read(0, axis, (0, 0));
+        let weights = &self.shared.weights;
+        let mut link = weights.link(tape, None, axis, (0, 0));
         let mut at_ends = [link; 2];
-        for (index, law) in self.shared.weights.of_conduction().enumerate() {
-            let weight = tape.read(0, law.plane + axis, (0, 0));
+        for law in 0..weights.conductivities() {
+            let weight = weights.link(tape, Some(law), axis, (0, 0));
             let reading = |end| LawTerms {
-                value: tape.read(2, 2 * index, end),
-                integral: tape.read(2, 2 * index + 1, end),
+                value: tape.read(2, 2 * law, end),
+                integral: tape.read(2, 2 * law + 1, end),
             };
             let readings = ends.map(reading);
             link = link + weighted(weight, mean(temperatures, readings));
@@ -203,16 +203,15 @@ impl<B: Backend> Linearisation<B> {
         let mut leak = tape.constant(0.0);
         if sigma > 0.0 {
             let sigma = tape.parameter(sigma);
-            let enthalpy = weights.enthalpy(&tape);
-            let now = enthalpy.at(u);
-            let sensible = enthalpy.sensible_capacity(u);
+            let now = weights.enthalpy(&tape, u);
+            let sensible = weights.sensible_capacity(&tape, u);
             gain = sigma * (tape.read(2, 0, (0, 0)) - now.integral);
             leak = sensible.equals(sensible).select(sigma * now.value, f64::NAN);
         }
         let [x, y] = Weights::position(problem, &tape);
         let nudge = (u.abs() + 1.0) * NUDGE;
-        for (plane, (_, reaction)) in (weights.first_reaction..).zip(problem.case.reactions()) {
-            let volume = tape.read(0, plane, (0, 0));
+        for (index, (_, reaction)) in problem.case.reactions().enumerate() {
+            let volume = weights.heated_volume(&tape, index);
             let sources = reaction.traced(&tape, &[[x, y, u], [x, y, u + nudge]], t);
             let fall = (sources[0] - sources[1]) / nudge;
             gain = gain + weighted(volume, sources[0]);

@@ -4,60 +4,68 @@ use super::{Linearisation, temperature};
 use crate::backend::Backend;
 use crate::backend::matrix::{INVERSE, LEAK, Matrix};
 use crate::backend::planes::Evaluation;
+use crate::backend::stage::{Stage, StageOutput};
 use crate::formula::Tape;
 use crate::fv::conduction::Stencil;
 use crate::problem::Problem;
 
-/// How a field changes the temperatures.
-#[derive(Clone, Copy)]
-pub enum Update<'a, B: Backend> {
-    /// It is a correction, of which this share is taken, for a balance that has the enthalpy's tangent.
-    /// A node goes no further than the heat that this gave it, so it never jumps a peak of its capacity.
-    CorrectionOfHeat(f64),
-    /// It is the heat that each node gains in a second, for this long.
-    Step(f64),
-    /// It is the residual of a matrix, for a Jacobi sweep.
-    Sweep(&'a Matrix<B>),
-}
-
 impl<B: Backend> Linearisation<B> {
-    /// Sets `updated` to the temperatures after an update `by` some field. Its halos are left wrong.
-    pub fn update(&mut self, problem: &Problem<B>, update: Update<B>, by: &B::Field, updated: &mut B::Field) {
+    /// Sets `updated` to the field `u` plus a `share` of a `correction`, for a balance that has the enthalpy's tangent.
+    /// A node goes no further than the heat that the tangent gave it, so it never jumps a peak of its capacity.
+    /// The halos are left wrong.
+    pub fn correct_heat(
+        &mut self,
+        problem: &Problem<B>,
+        u: &B::Field,
+        (share, correction): (f64, &B::Field),
+        updated: &mut B::Field,
+    ) {
         let backend = &problem.backend;
+        let weights = &self.shared.weights;
         let [given, result] = &mut self.scratch;
-        backend.pack(by, given);
+        backend.pack(correction, given);
         let tape = Tape::default();
-        let u = temperature(&tape);
-        let by = tape.read(2, 0, (0, 0));
-        let enthalpy = self.shared.weights.enthalpy(&tape);
-        let mut inputs = vec![&*given];
-        let new = match update {
-            Update::CorrectionOfHeat(share) => {
-                let correction = by * tape.parameter(share);
-                let by_heat = enthalpy.after(u, enthalpy.at(u).value * correction);
-                (by_heat - u).abs().is_below(correction.abs()).select(by_heat, u + correction)
-            }
-            Update::Step(length) => enthalpy.after(u, by * tape.parameter(length)),
-            Update::Sweep(matrix) => {
-                inputs.extend([&*matrix.links, &matrix.diagonal]);
-                let stencil = Stencil::read(&tape, 3, false, (0, 0), tape.read(4, LEAK, (0, 0)));
-                by.select(u + by / stencil.diagonal(), u)
-            }
+        let old = temperature(&tape);
+        let change = tape.read(2, 0, (0, 0)) * tape.parameter(share);
+
+        let heat = tape.finish(&[weights.enthalpy(&tape, old).value * change]);
+        backend.evaluate(&self.shared.evaluation(&heat, &[given]), result.whole(0));
+        let stage = Stage {
+            temperatures: None,
+            loads: &[(1.0, &*result)],
+            length: 1.0,
+            earlier: &[],
+            own: 0.0,
+            origin: u,
         };
-        backend.evaluate(&self.shared.evaluation(&tape.finish(&[new]), &inputs), result.whole(0));
+        backend.stage(&weights.medium, &stage, StageOutput { heat: None, temperatures: Some(updated) });
+
+        let by_heat = tape.field();
+        let nearer =
+            tape.finish(&[(by_heat - old).abs().is_below(change.abs()).select(by_heat, old + change)]);
+        let evaluation = Evaluation { field: Some(&*updated), ..self.shared.evaluation(&nearer, &[given]) };
+        backend.evaluate(&evaluation, result.whole(0));
         backend.unpack(result, updated);
     }
 
-    /// Sets a field to each free node's diagonal ÷ its capacity, which is 1 ÷ its longest explicit step.
-    pub fn rates(&mut self, problem: &Problem<B>, matrix: &Matrix<B>, rates: &mut B::Field) {
+    /// Sets `updated` to the temperatures after a Jacobi sweep, given the `residual` of a `matrix`. The halos are left wrong.
+    pub fn relax(
+        &mut self,
+        problem: &Problem<B>,
+        matrix: &Matrix<B>,
+        residual: &B::Field,
+        updated: &mut B::Field,
+    ) {
         let tape = Tape::default();
+        let u = temperature(&tape);
         let stencil = Stencil::read(&tape, 2, false, (0, 0), tape.read(3, LEAK, (0, 0)));
-        let is_free = tape.read(3, INVERSE, (0, 0));
-        let capacity = self.shared.weights.enthalpy(&tape).sensible_capacity(temperature(&tape));
-        let formula = tape.finish(&[is_free.select(stencil.diagonal() / capacity, 0.0)]);
-        let evaluation = self.shared.watched(&formula, &[&matrix.links, &matrix.diagonal]);
+        let formula = tape.finish(&[tape.field().select(u + tape.field() / stencil.diagonal(), u)]);
+        let evaluation = Evaluation {
+            field: Some(residual),
+            ..self.shared.evaluation(&formula, &[&matrix.links, &matrix.diagonal])
+        };
         problem.backend.evaluate(&evaluation, self.scratch[0].whole(0));
-        problem.backend.unpack(&self.scratch[0], rates);
+        problem.backend.unpack(&self.scratch[0], updated);
     }
 
     /// Whether some owned node's diagonal has changed twofold from one matrix to another, or its leak fourfold.

@@ -77,7 +77,7 @@ impl<B: Backend> Recorder<B> {
         let gap = self.timed(|recorder| recorder.take_up(saved_run, is_done))?;
         warnings.extend(gap);
         // A frame that was lost is made again if the run stands just there.
-        let lacks_frame = Schedule::of(&self.problem.case).is_frame(progress)
+        let lacks_frame = Schedule::of(&self.problem.case, progress).is_frame(progress)
             && !saved_run.holds(&frame_name(progress.iteration));
         if lacks_frame { Ok(None) } else { Ok(Some(progress.iteration)) }
     }
@@ -210,5 +210,5 @@ fn lacks_rows(history: &History, case: &Case, saved_run: &SavedRun) -> bool {
     // The state does not tell. The schedule may have a row after the history's last, and not after the state.
     let saved = &saved_run.states[0].progress;
     let last = history.last_iteration().unwrap_or(0).max(saved.origin);
-    saved.kind == Kind::of(case) && Schedule::of(case).next_row(last) <= saved.iteration
+    saved.kind == Kind::of(case) && Schedule::of(case, saved).next_row(last) <= saved.iteration
 }

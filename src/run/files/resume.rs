@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::verify::verify;
 use crate::backend::{Backend, FieldShape};
 use crate::case::dataset::Reader;
-use crate::case::{Breaks, Case, Changes};
+use crate::case::{Breaks, Case, Changes, Time};
 use crate::error::{Error, Result};
+use crate::fv::Dirichlet;
 use crate::grid::blocks;
 use crate::operator::Start;
 use crate::output::{Folder, Layer, State};
@@ -61,25 +62,18 @@ pub fn input_checksum<B: Backend>(problem: &Problem<B>) -> Result<u32> {
     Ok(of_fields.wrapping_add(case.checksum()))
 }
 
-/// Collective.
-fn first_temperatures<B: Backend>(problem: &Problem<B>) -> Result<B::Field> {
-    let Problem { case, comm, operator, .. } = problem;
-    inspect_start(operator, comm)?;
-    let mut u = problem.temperatures(&comm.agree(Start::initial(case))?)?;
-    if let Some(time) = &case.time
-        && case.starts_steady
-    {
-        if !settle(problem, &mut u)?.is_success() {
-            return Err(time.end_origin.error(format!(
-                "no steady state to start from was found under the loads of t = {} s; solve the case without [time] to see \
-                 why, or give another initial.temperature",
-                time.start
-            )));
-        }
-        problem.fixed(Breaks::of(case).just_after(time.start))?.impose(problem, &mut u);
+/// Takes `u` to the steady state that a run starts from. Collective.
+fn settle_before<B: Backend>(problem: &Problem<B>, time: &Time, u: &mut B::Field) -> Result<()> {
+    let Problem { case, comm, team, .. } = problem;
+    let status = settle(problem, u, Breaks::before_start(case), &mut || comm.agree(team.keep_going()))?;
+    if status.is_success() {
+        return Ok(());
     }
-    refuse_undecided_phases(operator, comm, problem.read_blocks(&u, 0).map(Ok))?;
-    Ok(u)
+    Err(time.end_origin.error(format!(
+        "no steady state to start from was found under the loads of t = {} s; solve the case without [time] to see why, \
+         or give another initial.temperature",
+        time.start
+    )))
 }
 
 /// Those of a saved layer on the nodes, without a periodic seam's second copy.
@@ -201,7 +195,7 @@ impl SavedRun {
 
 fn refuse_past_end(case: &Case, progress: &Progress) -> Result<()> {
     if let Some(time) = &case.time
-        && Clock::of_run(case, progress.step).is_past_end(progress.time)
+        && Clock::of_run(case, progress).is_past_end(progress.time)
     {
         return Err(time.end_origin.error(format!(
             "time.end = {} s is before the saved time, {} s; raise it, or use --overwrite",
@@ -213,10 +207,24 @@ fn refuse_past_end(case: &Case, progress: &Progress) -> Result<()> {
 
 /// That of a case which has yet to start. Collective.
 fn first_outset<B: Backend>(problem: &Problem<B>, warnings: &mut Vec<String>) -> Result<Outset<B>> {
-    let Problem { case, comm, team, .. } = problem;
-    let u = first_temperatures(problem)?;
+    let Problem { case, comm, operator, team, .. } = problem;
+    inspect_start(operator, comm)?;
+    let mut start = comm.agree(Start::initial(case))?;
+    if case.time.is_some() && !case.starts_steady {
+        start = start.before_the_walls_act();
+    }
+    let mut u = problem.temperatures(&start)?;
+    let mut ledger = None;
+    if let Some(time) = &case.time {
+        if case.starts_steady {
+            settle_before(problem, time, &mut u)?;
+        }
+        // The heat that takes the fixed nodes to their temperatures is the first that their boundaries bring in.
+        ledger = Some(Ledger::open(problem, &u)?);
+        Dirichlet::at(problem, Breaks::of(case).just_after(time.start))?.impose(problem, &mut u);
+    }
+    refuse_undecided_phases(operator, comm, problem.read_blocks(&u, 0).map(Ok))?;
     warnings.extend(comm.on_root(|| altered_inputs(case, team))?);
-    let ledger = if case.time.is_some() { Some(Ledger::open(problem, &u)?) } else { None };
     Ok(Outset { u, peak: None, progress: Progress { ledger, ..Progress::first(case) } })
 }
 
@@ -234,8 +242,10 @@ fn read_outset<B: Backend>(
     if wants_peak {
         peak = comm.agree(state.layer(Layer::Peak).map(|reader| owned_rows(problem, &reader)).transpose())?;
     }
-    let progress = saved.continued(case);
+    let mut progress = saved.continued(case);
     let u = problem.temperatures(&Start::saved(state.temperatures, progress.time > case.start()))?;
+    progress.ledger =
+        progress.ledger.map(|ledger| ledger.migrated(problem, &u, progress.time)).transpose()?;
     if wants_peak && peak.is_none() {
         warnings.push(format!("the saved state has no peak, so that counts from t = {} s", progress.time));
     }

@@ -95,7 +95,7 @@ fn hierarchy_bytes(case: &Case, finest: &Outline, team: &Team) -> f64 {
 fn nonlinear_bytes(case: &Case, nodes: &Outline, team: &Team) -> f64 {
     let of_laws: usize = case.laws.iter().map(|law| if law.role == Role::Conduction { 2 } else { 1 }).sum();
     let weights = (3 + of_laws + case.reactions().count()) as f64 * bytes(nodes);
-    if Kind::of(case).sweeps() && !case.starts_steady {
+    if Kind::of(case).sweeps() && !case.starts_steady && !case.verifies_jacobi() {
         return weights;
     }
     weights + coarse_bytes(case, &Outline::dense(nodes.columns, nodes.rows.clone()), team)
@@ -149,7 +149,7 @@ impl Footprint {
         let on_cpu = standing + (4.0 * plane).max(standing).max(3.0 * plane + moving);
         let densified =
             if gpu::reads_every_node(&nodes) { standing + 3.0 * whole + plane + moving } else { 0.0 };
-        let uses_multigrid = case.seeks_bound() || case.starts_steady;
+        let uses_multigrid = case.seeks_bound() || case.starts_steady || case.verifies_jacobi();
         let multigrid = if uses_multigrid { hierarchy_bytes(case, &nodes, team) } else { 0.0 };
         Self { cells, on_cpu: on_cpu.max(multigrid), on_gpu: on_cpu.max(densified).max(multigrid) }
     }

@@ -70,7 +70,7 @@ fn pass_depth(columns: usize, partition: &Partition, comm: &Comm, machine: &Mach
 fn halo_depth(case: &Case, depth: usize) -> usize {
     if !Kind::of(case).sweeps() || case.has_values_in_temperature() {
         MULTIGRID_HALO
-    } else if case.solve.error_bound || case.starts_steady {
+    } else if case.solve.error_bound || case.starts_steady || case.verifies_jacobi() {
         depth.max(MULTIGRID_HALO)
     } else {
         depth

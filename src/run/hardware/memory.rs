@@ -1,8 +1,8 @@
 //! The memory that a run needs, known before any of it is allocated.
 
-use crate::case::{Case, Extra, Role};
+use crate::case::{Case, Extra, Role, Scheme};
 use crate::grid::transfer::Coarsening;
-use crate::solve::{Kind, coarsenings};
+use crate::solve::{Kind, coarsenings, factor_bytes, follows_flows, is_factorised};
 
 /// What CUDA itself takes of a GPU's memory, as measured on an H100.
 pub const CUDA_BYTES: f64 = 5.5e8;
@@ -26,9 +26,11 @@ fn linear_fields(case: &Case, nodes: f64, gpu: bool) -> f64 {
     let is_small = nodes <= if gpu { SMALL_GPU_SLAB } else { SMALL_SLAB };
     match Kind::of(case) {
         Kind::Jacobi => 2.0 + f64::from(is_small),
-        Kind::Explicit => 2.0,
+        // Steps that estimate their error keep a trial field and that error too.
+        Kind::Explicit => 2.0 + 2.0 * f64::from(case.is_adaptive() || follows_flows(case)),
         Kind::Multigrid => 1.0 + f64::from(has_load) + multigrid_fields(case, gpu),
-        Kind::Implicit => 4.0 + f64::from(gpu || case.has_sources()) + multigrid_fields(case, gpu),
+        // The field, the trial and its error; b, a stage's change and its temperatures; and two planes of scratch.
+        Kind::Implicit => 8.0 + f64::from(gpu || case.has_sources()) + multigrid_fields(case, gpu),
     }
 }
 
@@ -40,10 +42,12 @@ fn nonlinear_fields(case: &Case, kind: Kind, gpu: bool) -> f64 {
     // Two corrections, the field before them, and the matrix that the hierarchy was built from.
     let nonlinear_solver = 7.0 + multigrid_fields(case, gpu);
     match kind {
-        Kind::Jacobi | Kind::Explicit => system + 2.0,
+        Kind::Jacobi => system + 2.0,
+        // The field twice, the trial and its error, a plane of scratch, and one of reactions.
+        Kind::Explicit => 5.0 + f64::from(case.has_loads_in_temperature()),
         Kind::Multigrid => system + nonlinear_solver,
         // The enthalpy, a stage's field and its change, and the trial step.
-        Kind::Implicit => system + nonlinear_solver + 4.0,
+        Kind::Implicit => system + nonlinear_solver + 5.0,
     }
 }
 
@@ -55,7 +59,14 @@ pub fn field_bytes(case: &Case, rows: f64, gpu: bool) -> f64 {
     } else {
         linear_fields(case, columns * rows, gpu)
     };
-    solving += f64::from(case.is_adaptive());
+    if case.is_adaptive() && !case.is_explicit() {
+        // A step's change to the field, and the direction in which its heat is conserved.
+        solving += 2.0;
+    }
+    if case.is_adaptive() && case.time.as_ref().is_some_and(|time| time.scheme == Scheme::Auto) {
+        // Three stages of a stabilised step, with their enthalpies if the capacity varies.
+        solving += if case.laws.iter().any(|law| law.role != Role::Conduction) { 6.0 } else { 3.0 };
+    }
 
     // The steady state at the start and the bound at the end are found while the solver holds nothing.
     let settling = if case.has_values_in_temperature() {
@@ -67,6 +78,9 @@ pub fn field_bytes(case: &Case, rows: f64, gpu: bool) -> f64 {
     if case.starts_steady {
         fields = fields.max(settling);
     }
+    if case.verifies_jacobi() {
+        fields += settling;
+    }
     if case.seeks_bound() {
         fields = fields.max(3.0 + multigrid_fields(case, gpu));
     }
@@ -74,10 +88,12 @@ pub fn field_bytes(case: &Case, rows: f64, gpu: bool) -> f64 {
 }
 
 /// The bytes that a rank needs on its host besides fields: the program, what it keeps for each surface node,
-/// the case's picture and the peak temperatures.
+/// the case's picture, Cholesky factors and the peak temperatures.
 pub fn overhead_bytes(case: &Case, rows: f64) -> f64 {
     let columns = case.grid.x.nodes as f64;
     let picture = case.image.as_ref().map_or(0, |image| image.bytes());
     let peak = if case.output.fields.contains(&Extra::Peak) { 8.0 * columns * rows } else { 0.0 };
-    5e7 + 800.0 * (columns + rows) + picture as f64 + peak
+    let factors =
+        if is_factorised(case) && Kind::of(case) == Kind::Implicit { factor_bytes(case) } else { 0.0 };
+    5e7 + factors + 800.0 * (columns + rows) + picture as f64 + peak
 }

@@ -6,3 +6,4 @@ pub mod footprint;
 mod gpus;
 pub mod layout;
 pub mod memory;
+pub mod offload;

@@ -16,6 +16,7 @@ use crate::problem::Problem;
 use crate::process::team::Team;
 use crate::run::hardware::devices::Machine;
 use crate::run::hardware::layout::Layout;
+use crate::run::hardware::offload::device_for;
 use crate::run::inspection::{UnseenRegions, absent_region, all_sightings, unseen_regions};
 use crate::run::job::Job;
 use crate::run::lookout::Lookout;
@@ -55,7 +56,7 @@ pub fn conductivity(job: &Job, case: &Case) -> Result<Conductivity> {
     let Job { options, comm, .. } = job;
     let case = &case.geometry_alone()?;
     comm.agree(options.check(comm.size))?;
-    let mut machine = Machine::new(comm, options.device, options.threads)?;
+    let mut machine = Machine::new(comm, device_for(case, options.device), options.threads)?;
     let mut layout = Layout::new(case, options, comm, &mut machine)?;
     let team = machine.team.clone();
     let _lookout = Lookout::post(&team, comm, &job.limits(), "finding the conductivity");

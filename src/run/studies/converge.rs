@@ -129,6 +129,9 @@ impl Limit {
     }
 }
 
+/// Steps that choose their length err irregularly, which would hide the grid's order. So their tolerance is divided by this.
+const STRICTER: f64 = 16.0;
+
 /// The overrides that make a case 2^`level` times as fine, with an error in time that falls as fast as that in space.
 fn refinement(case: &Case, level: u32) -> Vec<String> {
     let finer = f64::from(1_u32 << level);
@@ -144,8 +147,11 @@ fn refinement(case: &Case, level: u32) -> Vec<String> {
         return overrides;
     };
     let shorter = if matches!(time.scheme, Scheme::Auto | Scheme::Implicit) { finer } else { finer * finer };
-    // Steps of their own length go by the root of the tolerance.
-    overrides.push(format!("time.tolerance={:?}", time.tolerance.unwrap_or(0.01) / (shorter * shorter)));
+    let stricter = STRICTER * finer * finer;
+    overrides.push(match time.tolerance {
+        Some(degrees) => format!("time.tolerance={:?}", degrees / stricter),
+        None => format!("time.tolerance='{:?}%'", 100.0 * time.share / stricter),
+    });
     overrides.extend(time.step.map(|step| format!("time.step={:?}", step / shorter)));
     overrides
 }

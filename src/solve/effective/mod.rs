@@ -23,8 +23,8 @@ use crate::grid::{Place, Rows, blocks};
 use crate::pattern::outline::Outline;
 use crate::pattern::{Line, Pattern};
 use crate::problem::{Joints, Pieces, Problem};
-use crate::solve::linear::cg::ConjugateGradients;
-use crate::solve::root::FINEST;
+use crate::solve::linear::{ConjugateGradients, preconditioner};
+use crate::solve::nonlinear::FINEST;
 
 pub struct Conductance {
     /// For a unit of depth. NaN if the solve has not converged.
@@ -247,18 +247,19 @@ fn solve<B: Backend>(
     if first == 0.0 {
         return Ok(Solved { iterations: 0, has_converged: true });
     }
-    gradients.build(problem, matrix.clone())?;
-    for count in 1..=case.solve.max_iterations {
-        let iteration = gradients.iterate(problem, matrix, x)?;
-        if !iteration.norm.is_finite() {
-            return Ok(Solved { iterations: count, has_converged: false });
-        }
+    let mut preconditioner = preconditioner(problem)?;
+    preconditioner.build(problem, matrix.clone())?;
+    let mut solved = Solved { iterations: 0, has_converged: false };
+    gradients.solve(problem, matrix, &mut *preconditioner, x, &mut |iteration| {
+        solved.iterations += 1;
         // The temperatures differ by one degree.
-        if iteration.norm <= tolerance * first && iteration.correction <= 10.0 * tolerance {
-            return Ok(Solved { iterations: count, has_converged: true });
-        }
-    }
-    Ok(Solved { iterations: case.solve.max_iterations, has_converged: false })
+        solved.has_converged =
+            iteration.norm <= tolerance * first && iteration.correction <= 10.0 * tolerance;
+        Ok(iteration.norm.is_finite()
+            && !solved.has_converged
+            && solved.iterations < case.solve.max_iterations)
+    })?;
+    Ok(solved)
 }
 
 /// This rank's share of Σ link · difference², without the links that cross the seam along an `axis`.

@@ -1,14 +1,14 @@
 //! Opening a ledger, and drawing up the account from it.
 
-use super::{Flows, Ledger, account_of, heaters_by_account, scaled_sources};
+use super::Ledger;
 use crate::backend::Backend;
 use crate::case::{Case, Distribution};
 use crate::error::Result;
-use crate::grid::Rows;
+use crate::fv::{Constrained, TIGHT_FACE, heaters_by_account, scaled_sources};
 use crate::grid::sum::Exact;
-use crate::operator::Operator;
+use crate::grid::{Rows, blocks};
+use crate::operator::{Heaters, Operator};
 use crate::problem::Problem;
-use crate::solve::time::breaks::Breaks;
 
 /// Heat since the start.
 pub struct Statement {
@@ -17,9 +17,16 @@ pub struct Statement {
     pub gained: Vec<f64>,
 }
 
+impl Statement {
+    /// What the account fails to close by.
+    pub fn left_over(&self) -> f64 {
+        self.stored - self.gained.iter().sum::<f64>()
+    }
+}
+
 /// Its methods are collective.
 pub struct Accountant {
-    flows: Flows,
+    constrained: Constrained,
     /// What each account gains in a second from the constant sources, and from a unit of each scaled one's factor.
     constant: Vec<f64>,
     scaled: Vec<Vec<f64>>,
@@ -28,7 +35,7 @@ pub struct Accountant {
 /// What the plate holds, from a datum of its own.
 struct Heat {
     whole: f64,
-    /// In each account's keepers.
+    /// In each account's constrained nodes.
     kept: Vec<f64>,
 }
 
@@ -50,7 +57,7 @@ fn heat_of_row(operator: &Operator, j: isize, row: &[f64]) -> f64 {
     heat
 }
 
-fn heat<B: Backend>(problem: &Problem<B>, flows: &Flows, u: &B::Field) -> Heat {
+fn heat<B: Backend>(problem: &Problem<B>, constrained: &Constrained, u: &B::Field) -> Heat {
     let Problem { case, comm, backend, operator, .. } = problem;
     let width = operator.nodes.columns.len;
     let in_block = |rows: &Rows, values: &[f64]| {
@@ -65,16 +72,15 @@ fn heat<B: Backend>(problem: &Problem<B>, flows: &Flows, u: &B::Field) -> Heat {
     for sum in problem.map_blocks(u, &operator.rows, 0, in_block) {
         sums[whole].merge(&sum);
     }
-    let places: Vec<_> = flows.keepers(operator).map(|(at, _)| at.place).collect();
-    for ((at, boundary), temperature) in flows.keepers(operator).zip(backend.gather(u, &places)) {
-        sums[boundary].add(operator.heat_at(at.place, temperature));
+    for ((place, boundary), temperature) in constrained.iter().zip(backend.gather(u, &constrained.places)) {
+        sums[boundary].add(operator.heat_at(place, temperature));
     }
     if case.is_explicit() {
-        // Explicit steps store heat in ballast too. That of a keeper is its boundary's.
-        let is_keeper = |(i, j)| places.binary_search_by_key(&(j, i), |&(i, j)| (j, i)).is_ok();
+        // Explicit steps store heat in the mass scaling too. That of a constrained node is its boundary's.
         let irregular = operator.irregular_in(&operator.rows).iter();
-        let laden: Vec<_> =
-            irregular.filter(|node| node.volume.ballast > 0.0 && !is_keeper(node.place)).collect();
+        let laden: Vec<_> = irregular
+            .filter(|node| node.volume.ballast > 0.0 && constrained.boundary_at(node.place).is_none())
+            .collect();
         let temperatures = backend.gather(u, &laden.iter().map(|node| node.place).collect::<Vec<_>>());
         for (node, temperature) in laden.iter().zip(temperatures) {
             sums[whole].add(node.volume.ballast * temperature);
@@ -99,45 +105,63 @@ impl Ledger {
         so_far: &Statement,
     ) -> Result<Self> {
         let case = &*problem.case;
-        let Heat { whole, kept } = heat(problem, &Flows::new(problem)?, u);
+        let constrained = problem.comm.agree(Constrained::new(&problem.operator, TIGHT_FACE))?;
+        let Heat { whole, kept } = heat(problem, &constrained, u);
         let known = |gained: f64| if gained.is_nan() { 0.0 } else { gained };
         let mut ledger = Self {
             datum: whole - so_far.stored,
             totals: so_far.gained.iter().zip(&kept).map(|(&gained, kept)| known(gained) - kept).collect(),
-            doubts: vec![0.0; kept.len()],
             unknown: Vec::new(),
             amounts: vec![0.0; scaled_sources(case).count()],
             since: time,
-            sample: None,
+            sampled: None,
         };
         ledger.give_up((0..kept.len()).filter(|&account| so_far.gained[account].is_nan()));
-        ledger.give_up(case.reactions().map(|(part, _)| account_of(case, part)));
         Ok(ledger)
     }
+}
 
-    /// Enters the explicit steps since the last sample, which have led to the field `u` at a `time`. Collective.
-    pub fn settle<B: Backend>(&mut self, problem: &Problem<B>, flows: &Flows, u: &mut B::Field, time: f64) {
-        let Some(sample) = self.sample.as_ref() else { return };
-        let mut last = sample.flows.clone();
-        if sample.steps > 1 && sample.due < u64::MAX {
-            problem.level.exchange(u, 1);
-            let t = Breaks::of(&problem.case).just_before(time);
-            // The steps may never have needed the loads at their very end.
-            last = flows.at(problem, &problem.backend.gather(u, &flows.places), t).unwrap_or(last);
+/// Adds what some `heaters` give at time `t` to their `account`. What falls on a constrained node, its boundary takes away.
+/// Not collective.
+fn deposit<B: Backend>(
+    problem: &Problem<B>,
+    constrained: &Constrained,
+    (account, heaters): (usize, &Heaters),
+    t: f64,
+    sums: &mut [Exact],
+) -> Result<()> {
+    let Problem { operator, team, .. } = problem;
+    let width = operator.nodes.columns.len;
+    let before = |j: isize| constrained.places.partition_point(|place| place.1 < j);
+    let enter_block = |rows: Rows| {
+        let heat = operator.source_rows(heaters, &rows, t)?;
+        let mut entries: Vec<(usize, f64)> =
+            heat.chunks_exact(width).map(|row| (account, row.iter().sum())).collect();
+        for index in before(rows.start)..before(rows.end) {
+            let (i, j) = constrained.places[index];
+            entries.push((constrained.boundaries[index], -heat[(j - rows.start) as usize * width + i]));
         }
-        self.close_sample(&last, time);
-        self.sample = None;
+        Result::<_>::Ok(entries)
+    };
+    for entries in team.map(blocks(&operator.heated_rows(heaters, t), width), enter_block) {
+        for (account, heat) in entries? {
+            sums[account].add(heat);
+        }
     }
+    Ok(())
 }
 
 impl Accountant {
     pub fn new<B: Backend>(problem: &Problem<B>) -> Result<Self> {
+        Self::of(problem, problem.comm.agree(Constrained::new(&problem.operator, TIGHT_FACE))?)
+    }
+
+    pub(super) fn of<B: Backend>(problem: &Problem<B>, constrained: Constrained) -> Result<Self> {
         let Problem { case, comm, operator, .. } = problem;
-        let flows = Flows::new(problem)?;
         let gains = |sources: &[(usize, Distribution)]| {
             let mut sums = vec![Exact::default(); case.boundaries.len() + 1];
             for (account, heaters) in comm.agree(heaters_by_account(operator, sources))? {
-                comm.agree(flows.deposit(problem, &heaters, account, case.start(), &mut sums))?;
+                comm.agree(deposit(problem, &constrained, (account, &heaters), case.start(), &mut sums))?;
             }
             Result::<_>::Ok(comm.sums(&sums))
         };
@@ -145,7 +169,7 @@ impl Accountant {
         let scaled = scaled_sources(case)
             .map(|(part, factors)| gains(&[(part, Distribution::Value(factors.in_space))]));
         let scaled = scaled.collect::<Result<_>>()?;
-        Ok(Self { flows, constant, scaled })
+        Ok(Self { constrained, constant, scaled })
     }
 
     /// At a `time` when the field is `u`.
@@ -153,36 +177,19 @@ impl Accountant {
         &self,
         problem: &Problem<B>,
         ledger: &Ledger,
-        u: &mut B::Field,
+        u: &B::Field,
         time: f64,
     ) -> Statement {
-        let mut ledger = ledger.clone();
-        ledger.settle(problem, &self.flows, u, time);
-        let Heat { whole, kept } = heat(problem, &self.flows, u);
+        let Heat { whole, kept } = heat(problem, &self.constrained, u);
         let gain = |account: usize| {
+            if ledger.unknown.contains(&account) {
+                return f64::NAN;
+            }
             let scaled: f64 =
                 ledger.amounts.iter().zip(&self.scaled).map(|(amount, gains)| amount * gains[account]).sum();
             (ledger.totals[account] + kept[account]) + self.constant[account] * (time - ledger.since) + scaled
         };
-        let mut gained: Vec<f64> = (0..kept.len()).map(gain).collect();
-        let stored = whole - ledger.datum;
-        let left_over = stored - gained.iter().sum::<f64>();
-        let all_doubts: f64 = ledger.doubts.iter().sum();
-        match ledger.unknown[..] {
-            [] if all_doubts > 0.0 => {
-                for (gain, doubt) in gained.iter_mut().zip(&ledger.doubts) {
-                    *gain += left_over * (doubt / all_doubts);
-                }
-            }
-            [] => {}
-            [only] => gained[only] += left_over,
-            _ => {
-                for &account in &ledger.unknown {
-                    gained[account] = f64::NAN;
-                }
-            }
-        }
-        Statement { stored, gained }
+        Statement { stored: whole - ledger.datum, gained: (0..kept.len()).map(gain).collect() }
     }
 }
 

@@ -1,15 +1,15 @@
-//! Conjugate gradients on A x = b, with a V-cycle as the preconditioner.
+//! Preconditioned conjugate gradients on A x = b. From the residual r = b − A x, each iteration takes
+//!
+//! z = M⁻¹ r,  ρ = r · z,  p ← z + (ρ / ρ before) p,  α = ρ / (p · A p),  x ← x + α p,  r ← r − α A p.
 
-use std::sync::Arc;
-
+use super::preconditioner::Preconditioner;
 use crate::backend::Backend;
 use crate::backend::matrix::Matrix;
 use crate::error::Result;
 use crate::problem::Problem;
-use crate::solve::linear::multigrid::Multigrid;
 
 /// The sizes of a residual, over all ranks.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Residual {
     pub norm: f64,
     /// The largest entry that is above its node's rounding level.
@@ -17,61 +17,44 @@ pub struct Residual {
 }
 
 /// What one iteration did.
-pub struct Iteration {
-    /// The 2-norm of the residual, as the recurrence has it.
+pub struct Iteration<'a, B: Backend> {
+    pub x: &'a mut B::Field,
+    /// A field for any use.
+    pub scratch: &'a mut B::Field,
+    /// The 2-norm of the residual, as the recurrence has it. It is zero if nothing but rounding was left.
     pub norm: f64,
     /// The largest change to x.
     pub correction: f64,
+    /// The most that the next change is expected to be.
+    pub next_correction: f64,
 }
 
-#[derive(Default)]
-struct Pace {
-    /// The residual's, at a restart and after each iteration since.
-    norms: Vec<f64>,
+/// Is told of each iteration, and says whether there is to be another.
+pub type GoOn<'a, B> = &'a mut dyn FnMut(Iteration<B>) -> Result<bool>;
+
+/// Whether ten digits will take over thirty iterations, or the last four have gained under one of the first seven, given the
+/// residual's norm at the start and after each iteration.
+fn is_slow(norms: &[f64]) -> bool {
+    let [first, _, .., earlier, _, _, _, latest] = norms[..] else { return false };
+    let expected = (1..norms.len()).fold(first, |norm, _| norm * 0.46);
+    latest > expected || (latest > 0.1 * earlier && latest > 1e-7 * first)
 }
 
-impl Pace {
-    /// Whether ten digits will take over thirty iterations, or the last four have gained under one of the first seven.
-    fn is_slow(&self) -> bool {
-        let [first, _, .., earlier, _, _, _, latest] = self.norms[..] else { return false };
-        let iterations = self.norms.len() - 1;
-        let expected = (0..iterations).fold(first, |norm, _| norm * 0.46);
-        latest > expected || (latest > 0.1 * earlier && latest > 1e-7 * first)
-    }
-}
-
+/// Its methods are collective.
 pub struct ConjugateGradients<B: Backend> {
-    multigrid: Multigrid<B>,
     r: B::Field,
     p: B::Field,
-    /// The last r · z, or zero before the first iteration.
-    rho: f64,
-    pace: Pace,
+    /// That of r at the last restart.
+    norm: f64,
 }
 
 impl<B: Backend> ConjugateGradients<B> {
     /// `r` is any field, which will hold the residual.
     pub fn new(problem: &Problem<B>, r: B::Field) -> Result<Self> {
-        Ok(Self {
-            multigrid: Multigrid::new(problem)?,
-            r,
-            p: problem.level.field()?,
-            rho: 0.0,
-            pace: Pace::default(),
-        })
+        Ok(Self { r, p: problem.level.field()?, norm: 0.0 })
     }
 
-    /// Lets go of the preconditioner's matrices.
-    pub fn forget(&mut self) {
-        self.multigrid.forget();
-    }
-
-    /// Builds the preconditioner, from a matrix that is much like A.
-    pub fn build(&mut self, problem: &Problem<B>, matrix: Arc<Matrix<B>>) -> Result<()> {
-        self.multigrid.build(problem, matrix)
-    }
-
-    /// Starts afresh from `x`.
+    /// Takes the residual of `x`, from which `solve` will start.
     pub fn restart(
         &mut self,
         problem: &Problem<B>,
@@ -82,65 +65,75 @@ impl<B: Backend> ConjugateGradients<B> {
         let Problem { backend, comm, level, .. } = problem;
         level.exchange(x, 1);
         let residual = backend.residual(a, b, x, &mut self.r);
-        self.rho = 0.0;
-        let norm = comm.sum(residual.sum).sqrt();
-        self.pace = Pace { norms: vec![norm] };
-        // A time step must not depend on the steps before it, which a resumed run has not seen.
-        if problem.case.time.is_some() {
-            self.multigrid.keep_to_grids();
-        }
-        Residual { norm, above_rounding: comm.max(f64::from_bits(residual.max)) }
+        self.norm = comm.sum(residual.sum).sqrt();
+        Residual { norm: self.norm, above_rounding: comm.max(f64::from_bits(residual.max)) }
     }
 
-    /// Whether no iteration has followed the last restart.
-    pub fn is_fresh(&self) -> bool {
-        self.rho == 0.0
-    }
-
-    /// Whether every node's true residual is at rounding level. The iteration is not disturbed.
-    pub fn is_at_rounding(
+    /// Adds corrections to `x` for as long as `go_on` asks for them.
+    pub fn solve(
         &mut self,
         problem: &Problem<B>,
         a: &Matrix<B>,
-        b: &B::Field,
+        preconditioner: &mut dyn Preconditioner<B>,
         x: &mut B::Field,
-    ) -> bool {
-        let Problem { backend, comm, level, .. } = problem;
-        level.exchange(x, 1);
-        !comm.any(backend.residual(a, b, x, self.multigrid.scratch()).max > 0)
+        go_on: GoOn<B>,
+    ) -> Result<()> {
+        let Problem { case, backend, comm, level, .. } = problem;
+        // A time step must not depend on the steps before it, which a resumed run has not seen.
+        if case.time.is_some() {
+            preconditioner.weaken();
+        }
+        let mut norms = vec![self.norm];
+        let mut rho_before = 0.0;
+        loop {
+            if is_slow(&norms) && preconditioner.strengthen(problem)? {
+                // The old directions are not conjugate under the new preconditioner.
+                rho_before = 0.0;
+            }
+            let (z, rho) = preconditioner.apply(problem, &mut self.r);
+            let rho = comm.sum(rho);
+            if rho_before == 0.0 {
+                std::mem::swap(&mut self.p, z);
+            } else {
+                backend.combine(&mut self.p, z, rho / rho_before);
+            }
+            rho_before = rho;
+
+            level.exchange(&mut self.p, 1);
+            let energy = backend.energy(a, &self.p);
+            let curvature = comm.sum(energy.sum);
+            let mut norm = 0.0;
+            let mut correction = 0.0;
+            if !(rho <= 0.0 || curvature <= 0.0) {
+                let alpha = rho / curvature;
+                norm = comm.sum(backend.advance(a, alpha, &self.p, x, &mut self.r)).sqrt();
+                correction = alpha * comm.max(f64::from_bits(energy.max));
+            }
+
+            // A factorisation reduces all parts of the error alike, so the residual tells what is left of it.
+            let reduction = if preconditioner.is_direct() { norm / norms[norms.len() - 1] } else { 1.0 };
+            let next_correction = correction * reduction.min(1.0);
+            norms.push(norm);
+            if !go_on(Iteration { x, scratch: preconditioner.scratch(), norm, correction, next_correction })?
+            {
+                return Ok(());
+            }
+        }
     }
 
-    /// Adds one iteration's change to `x`. Following the connections is dear, so it waits until halving has proved slow.
-    pub fn iterate(&mut self, problem: &Problem<B>, a: &Matrix<B>, x: &mut B::Field) -> Result<Iteration> {
-        if self.pace.is_slow() && self.multigrid.follow_connections(problem)? {
-            // The old directions are not conjugate under the new preconditioner.
-            self.rho = 0.0;
+    /// Adds to `x` the multiple of a `direction` that leaves the residual orthogonal to it. The direction's halo must be
+    /// up to date.
+    pub fn correct_along(
+        &mut self,
+        problem: &Problem<B>,
+        a: &Matrix<B>,
+        direction: &B::Field,
+        x: &mut B::Field,
+    ) {
+        let Problem { backend, comm, .. } = problem;
+        let sums = comm.sums(&[backend.dot(&self.r, direction).sum, backend.energy(a, direction).sum]);
+        if sums[1] > 0.0 {
+            backend.advance(a, sums[0] / sums[1], direction, x, &mut self.r);
         }
-        let iteration = self.descend(problem, a, x);
-        self.pace.norms.push(iteration.norm);
-        Ok(iteration)
-    }
-
-    fn descend(&mut self, problem: &Problem<B>, a: &Matrix<B>, x: &mut B::Field) -> Iteration {
-        let Problem { backend, comm, level, .. } = problem;
-        let (z, rho) = self.multigrid.precondition(level, &mut self.r);
-        let rho = comm.sum(rho);
-        if self.rho == 0.0 {
-            std::mem::swap(&mut self.p, z);
-        } else {
-            backend.combine(&mut self.p, z, rho / self.rho);
-        }
-        self.rho = rho;
-        level.exchange(&mut self.p, 1);
-        let energy = backend.energy(a, &self.p);
-        let curvature = comm.sum(energy.sum);
-        let largest = comm.max(f64::from_bits(energy.max));
-        if rho <= 0.0 || curvature <= 0.0 {
-            // Nothing but rounding is left.
-            return Iteration { norm: 0.0, correction: 0.0 };
-        }
-        let alpha = rho / curvature;
-        let norm = comm.sum(backend.advance(a, alpha, &self.p, x, &mut self.r)).sqrt();
-        Iteration { norm, correction: alpha * largest }
     }
 }

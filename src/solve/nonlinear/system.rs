@@ -1,14 +1,12 @@
 //! The heat balance as A u = b, at one field after another.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use super::faults::check_values;
-use super::surface::{Chord, Gain, gain};
 use crate::backend::Backend;
 use crate::backend::matrix::Matrix;
 use crate::error::{Error, Result};
-use crate::fv::{Linearisation, SourceField};
-use crate::grid::Place;
+use crate::fv::{Chord, Facets, LinearGain, Linearisation, SourceField, Surface, Weights, check_values};
 use crate::problem::Problem;
 
 /// No solid has a temperature of this size. Loads that lead to one have run away.
@@ -21,15 +19,13 @@ pub struct Setting {
     pub sigma: f64,
     pub t: f64,
     pub chord: Chord,
-    /// Whether the links stay as they were.
-    pub keeps_links: bool,
     /// Whether only the field differs from the last time, when every value was right.
     pub follows_on: bool,
 }
 
 impl Setting {
     pub const fn first(sigma: f64, t: f64, chord: Chord) -> Self {
-        Self { sigma, t, chord, keeps_links: false, follows_on: false }
+        Self { sigma, t, chord, follows_on: false }
     }
 }
 
@@ -42,27 +38,24 @@ pub struct System<B: Backend> {
     /// Those that do not depend on the temperature.
     sources: B::Field,
     source_field: SourceField<B>,
-    surface: Vec<Place>,
+    surface: Surface,
     /// What the surface gave at the last field.
-    gains: Vec<Gain>,
-    /// Whether the last field changed the matrix.
-    pub is_matrix_new: bool,
+    gains: Vec<LinearGain>,
     /// What the surface had against the last field.
     fault: Option<Error>,
 }
 
 impl<B: Backend> System<B> {
-    pub fn new(problem: &Problem<B>) -> Result<Self> {
+    pub fn new(problem: &Problem<B>, weights: Rc<Weights<B>>) -> Result<Self> {
         Ok(Self {
-            linearisation: problem.comm.agree(Linearisation::new(problem))?,
+            linearisation: problem.comm.agree(Linearisation::new(problem, weights))?,
             matrix: None,
             b: problem.level.field()?,
             is_frozen: false,
             sources: problem.level.field()?,
-            source_field: SourceField::new(),
-            surface: problem.operator.surface.iter().map(|at| at.place).collect(),
+            source_field: SourceField::new(&problem.case),
+            surface: problem.comm.agree(Surface::new(&problem.operator, Facets::All))?,
             gains: Vec::new(),
-            is_matrix_new: true,
             fault: None,
         })
     }
@@ -77,13 +70,13 @@ impl<B: Backend> System<B> {
         self.linearisation.set_temperatures(problem, u);
     }
 
-    fn gains(&self, problem: &Problem<B>, u: &B::Field, setting: Setting) -> Result<Vec<Gain>> {
-        let Problem { case, backend, operator, team, .. } = problem;
+    fn gains(&mut self, problem: &Problem<B>, u: &B::Field, setting: Setting) -> Result<Vec<LinearGain>> {
+        let Problem { backend, operator, .. } = problem;
         if operator.surface.iter().all(|at| at.fixed.is_some()) {
-            return Ok(vec![Gain::default(); operator.surface.len()]);
+            return Ok(vec![LinearGain::default(); operator.surface.len()]);
         }
-        let nodes = operator.surface.iter().zip(backend.gather(u, &self.surface));
-        team.map_many(nodes, |(at, u)| gain(case, at, u, setting.t, setting.chord)).into_iter().collect()
+        let temperatures = backend.gather(u, &self.surface.places);
+        self.surface.linear_gains(operator, setting.chord, setting.t, &temperatures)
     }
 
     /// Makes A and b at `u`. Returns whether every value is right there.
@@ -104,13 +97,10 @@ impl<B: Backend> System<B> {
         let may_keep_balance = setting.follows_on && self.linearisation.has_linear_balance(problem);
         let keeps_balance = may_keep_balance && !comm.any(gains != self.gains);
         self.gains = gains;
-        self.is_matrix_new = !(keeps_balance && setting.keeps_links);
         if !keeps_balance {
             self.make_loads(problem, setting);
         }
-        if self.is_matrix_new {
-            self.make_matrix(problem, setting)?;
-        }
+        self.make_matrix(problem)?;
         Ok(!comm.any(backend.take_alarm()))
     }
 
@@ -121,26 +111,18 @@ impl<B: Backend> System<B> {
             backend.combine(&mut self.b, &self.sources, 1.0);
         }
         if self.gains.iter().any(|gain| gain.load != 0.0) {
-            let loads = backend.gather(&self.b, &self.surface).into_iter().zip(&self.gains);
+            let loads = backend.gather(&self.b, &self.surface.places).into_iter().zip(&self.gains);
             let loads: Vec<f64> = loads.map(|(load, gain)| load + gain.load).collect();
-            backend.scatter(&mut self.b, &self.surface, &loads);
+            backend.scatter(&mut self.b, &self.surface.places, &loads);
         }
     }
 
-    fn make_matrix(&mut self, problem: &Problem<B>, setting: Setting) -> Result<()> {
+    fn make_matrix(&mut self, problem: &Problem<B>) -> Result<()> {
         let comm = &problem.comm;
-        let mut kept = None;
         if let Some(old) = self.matrix.take() {
-            if setting.keeps_links {
-                kept = Some(old.links.clone());
-            }
             self.linearisation.give_back(old);
         }
-        let links = match kept {
-            Some(links) => Ok(links),
-            None => self.linearisation.links(problem),
-        };
-        let links = comm.agree(links)?;
+        let links = comm.agree(self.linearisation.links(problem))?;
         let leaks = self.gains.iter().map(|gain| gain.leak).collect();
         self.matrix = Some(comm.agree(self.linearisation.matrix(problem, links, leaks))?);
         Ok(())

@@ -1,4 +1,4 @@
-//! Jacobi iteration, until one sweep leaves every free node settled.
+//! Jacobi iteration with constant materials, until one sweep leaves every free node settled.
 //!
 //! The largest change never grows from one sweep to the next, but for rounding, and for a radiating node that
 //! changes by over a third of its kelvin. So only the last sweep of a stride is counted. When its change comes near
@@ -9,13 +9,13 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
+use super::Sweeper;
+use super::sweeps::Sweeps;
 use crate::backend::Backend;
 use crate::backend::sweep::Rule;
-use crate::case::Solve;
 use crate::error::Result;
 use crate::problem::Problem;
-use crate::solve::relaxation::sweeps::Sweeps;
-use crate::solve::{Progress, Solver};
+use crate::solve::Progress;
 use crate::summary::Status;
 
 /// A generous bound on what one sweep's rounding adds to the change, as a share of the largest value.
@@ -32,7 +32,6 @@ pub struct Jacobi<B: Backend> {
     last_change: f64,
     /// The field's fingerprint then, if that change was a repeat.
     last_fingerprint: Option<u64>,
-    ending: Option<Status>,
 }
 
 /// A hash of this rank's rows.
@@ -48,8 +47,7 @@ fn fingerprint<B: Backend>(problem: &Problem<B>, u: &B::Field) -> u64 {
 impl<B: Backend> Jacobi<B> {
     pub fn new(problem: &Problem<B>, spare: B::Field) -> Result<Self> {
         let sweeps = Sweeps::new(problem, Rule::Jacobi, spare, 0.0)?;
-        let may_undo_passes =
-            sweeps.stride > sweeps.depth && problem.case.solve.tolerance.unwrap_or(1e-6) > 0.0;
+        let may_undo_passes = sweeps.stride > sweeps.depth && problem.case.solve.tolerance != Some(0.0);
         let saved = if may_undo_passes { Some(problem.level.field()?) } else { None };
         Ok(Self {
             stride: sweeps.stride as u64,
@@ -57,12 +55,11 @@ impl<B: Backend> Jacobi<B> {
             saved,
             last_change: f64::NAN,
             last_fingerprint: None,
-            ending: None,
         })
     }
 
     /// Sweeps `count` times, and tallies the last.
-    fn take_stride(&mut self, problem: &Problem<B>, u: &mut B::Field, count: u64) {
+    fn take_stride(&mut self, problem: &Problem<B>, u: &mut B::Field, count: u64, tolerance: f64) {
         let depth = self.sweeps.depth as u64;
         let mut left = count;
         if count > depth
@@ -73,7 +70,7 @@ impl<B: Backend> Jacobi<B> {
             std::mem::swap(saved, &mut self.sweeps.spare);
             left -= depth;
         }
-        self.sweeps.sweep(problem, u, left, 0.0, Some(problem.case.solve.tolerance.unwrap_or(1e-6)));
+        self.sweeps.sweep(problem, u, left, 0.0, Some(tolerance));
     }
 
     /// Puts back the field from before the last stride, of `count` sweeps, and makes later ones shorter.
@@ -100,20 +97,19 @@ impl<B: Backend> Jacobi<B> {
     }
 }
 
-impl<B: Backend> Solver<B> for Jacobi<B> {
-    fn advance(
+impl<B: Backend> Sweeper<B> for Jacobi<B> {
+    fn sweep(
         &mut self,
         problem: &Problem<B>,
         u: &mut B::Field,
         progress: &mut Progress,
+        tolerance: f64,
         until: u64,
-    ) -> Result<()> {
-        let Problem { case, backend, comm, free, .. } = problem;
-        let tolerance = case.solve.tolerance.unwrap_or(1e-6);
+    ) -> Result<Option<Status>> {
+        let Problem { backend, comm, free, .. } = problem;
         let until = until.min((progress.iteration + 1).next_multiple_of(PATIENCE));
-        let allowed = case.solve.max_iterations - progress.count();
-        let count = self.stride.min(until - progress.iteration).min(allowed);
-        self.take_stride(problem, u, count);
+        let count = self.stride.min(until - progress.iteration);
+        self.take_stride(problem, u, count, tolerance);
         let tally = backend.take_tally();
         let settled = comm.count(free.here.saturating_sub(tally.unsettled));
         let [change, magnitude] = comm.maxima([tally.change, tally.magnitude].map(f64::from_bits));
@@ -122,37 +118,22 @@ impl<B: Backend> Solver<B> for Jacobi<B> {
         let may_have_settled = tolerance > 0.0 && change.is_finite() && change < tolerance + margin;
         if may_have_settled && count > 1 {
             self.undo_stride(u, count);
-            return Ok(());
+            return Ok(None);
         }
         progress.iteration += count;
         progress.change = Some(change);
         if !change.is_finite() {
-            self.ending = Some(Status::Diverged);
-        } else if tolerance > 0.0 && settled == free.everywhere {
-            self.ending = Some(Status::Converged);
+            return Ok(Some(Status::Diverged));
+        }
+        if tolerance > 0.0 && settled == free.everywhere {
+            // The run may yet go on to a tighter tolerance.
+            self.stride = self.sweeps.stride as u64;
         } else if tolerance > 0.0
             && progress.iteration.is_multiple_of(PATIENCE)
             && self.is_cycling(problem, u, change)
         {
-            self.ending = Some(Status::NotConverged);
+            return Ok(Some(Status::NotConverged));
         }
-        Ok(())
-    }
-
-    fn status(&self, problem: &Problem<B>, progress: &Progress) -> Option<Status> {
-        self.ending.or_else(|| status(&problem.case.solve, progress))
-    }
-}
-
-/// How a run of sweeps ends by its last change and its count alone. A resumed run may have settled already.
-pub fn status(solve: &Solve, progress: &Progress) -> Option<Status> {
-    if progress.change.is_some_and(|change| change < solve.tolerance.unwrap_or(1e-6)) {
-        Some(Status::Converged)
-    } else if progress.count() < solve.max_iterations {
-        None
-    } else if solve.tolerance.unwrap_or(1e-6) == 0.0 {
-        Some(Status::Finished)
-    } else {
-        Some(Status::NotConverged)
+        Ok(None)
     }
 }

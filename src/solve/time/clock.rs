@@ -3,9 +3,12 @@
 //!
 //! A step depends only on the time at which it starts, so a restart changes nothing.
 
-use crate::case::Case;
-use crate::solve::time::breaks::Breaks;
+use crate::case::{Breaks, Case};
+use crate::solve::progress::Progress;
 use crate::summary::Status;
+
+/// A step that chooses its length may be this much longer, to reach an event.
+pub const STRETCH: f64 = 1.1;
 
 #[derive(Clone)]
 pub struct Clock {
@@ -34,18 +37,25 @@ pub struct Steps {
 }
 
 impl Steps {
-    /// The time for the loads after some parts, each step having 2^`halvings`. It does not depend on how
-    /// many steps are taken together.
-    pub fn time_after(&self, parts: u64, halvings: u32) -> f64 {
-        let whole = parts >> halvings;
-        let start = if whole == 0 {
+    /// One step, whatever lies between its ends.
+    pub fn between(start: f64, end: f64) -> Self {
+        Self { count: 1, length: end - start, start, end, reached: end, origin: start }
+    }
+
+    /// The time for the loads after so many of them. It does not depend on how many are taken together.
+    pub fn time_after(&self, count: u64) -> f64 {
+        if count == 0 {
             self.start
-        } else if whole == self.count {
+        } else if count == self.count {
             self.end
         } else {
-            self.origin + (((self.start - self.origin) / self.length).round() + whole as f64) * self.length
-        };
-        start + (parts - (whole << halvings)) as f64 * (self.length / (1_u64 << halvings) as f64)
+            self.origin + (((self.start - self.origin) / self.length).round() + count as f64) * self.length
+        }
+    }
+
+    /// The same step, with its first loads taken just after the clock's first value. A source may be infinite there.
+    pub fn past_the_start(&self) -> Self {
+        Self { start: self.start.max(self.origin + 1e-9 * self.length), ..*self }
     }
 }
 
@@ -62,10 +72,9 @@ impl Clock {
         }
     }
 
-    /// That of a run whose latest step is known.
-    pub fn of_run(case: &Case, latest: Option<f64>) -> Self {
-        let given = case.time.as_ref().and_then(|time| time.step);
-        Self::new(case, if case.is_adaptive() { None } else { latest.or(given) })
+    /// That of a run which has come so far.
+    pub fn of_run(case: &Case, progress: &Progress) -> Self {
+        Self::new(case, progress.given_step(case))
     }
 
     pub fn stop_at(&mut self, end: f64) {
@@ -108,28 +117,23 @@ impl Clock {
     }
 
     /// Whether the start, or a sudden change of a load, lies less than its own length before a step.
-    pub fn follows_shock(&self, step: &Steps) -> bool {
+    pub fn follows_discontinuity(&self, step: &Steps) -> bool {
         let since = step.start - 0.999 * step.length;
         since < self.start || self.breaks.is_sudden(since, step.start)
     }
 
-    /// Whether a step begins with the run, or with a jump.
-    pub fn starts_with_shock(&self, step: &Steps) -> bool {
-        step.start == self.start || self.breaks.jumps_at(step.start)
-    }
-
     /// The first frame after `t`, or else the end.
-    fn next_event(&self, t: f64) -> f64 {
+    pub fn next_event(&self, t: f64) -> f64 {
         let frame =
             self.every.map_or(f64::INFINITY, |every| self.start + (self.passed(t, every) + 1.0) * every);
         if self.is_over(frame) { self.end } else { frame }
     }
 
-    /// One step from `t`, of this `length` at most. The last two before an event share the time that is left.
+    /// One step from `t`, of about this `length` at most. The last two before an event share the time that is left.
     pub fn up_to(&self, t: f64, length: f64) -> Steps {
         let event = self.next_event(t);
         let event = self.breaks.first_between(t, event.min(t + 3.0 * length)).unwrap_or(event);
-        let reached = if event - t <= length { event } else { t + length.min(0.5 * (event - t)) };
+        let reached = if event - t <= STRETCH * length { event } else { t + length.min(0.5 * (event - t)) };
         let start = self.breaks.just_after(t);
         Steps {
             count: 1,
@@ -197,8 +201,8 @@ mod tests {
         let clock = Clock::new(&Case::parse(text).unwrap(), Some(1.0));
         assert_eq!(ends(&clock, 9), [(1, 1e-12), (1, 1.0), (1, 1.5), (1, 2.0), (2, 4.0), (2, 6.0)]);
         assert!(clock.after(1.5, 1).start > 1.5 && clock.after(3.0, 1).end < 4.0);
-        let is_shocked = |t: f64| clock.follows_shock(&clock.after(t, 1));
-        assert_eq!([1.5, 2.0, 3.0, 4.0, 5.0].map(is_shocked), [true, true, false, true, false]);
+        let is_sudden = |t: f64| clock.follows_discontinuity(&clock.after(t, 1));
+        assert_eq!([1.5, 2.0, 3.0, 4.0, 5.0].map(is_sudden), [true, true, false, true, false]);
     }
 
     #[test]

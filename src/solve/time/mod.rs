@@ -1,8 +1,29 @@
-//! Integration in time.
+//! Integration in time of dH/dt = F(T, t).
+//!
+//! There are three methods: forward `euler` steps, stabilised explicit steps in `rkl`, and `implicit` ones. Each takes one
+//! step from a field into a `Trial`, and leaves the field as it was. `adaptive` drives steps that choose their length and
+//! their method, and `fixed` those of a given length.
+//!
+//! A step depends only on the field and the progress at its start, so a restart changes nothing.
 
-pub mod breaks;
-pub mod clock;
-pub mod explicit;
-pub mod implicit;
-pub mod pulses;
-pub mod stability;
+mod adaptive;
+mod choice;
+mod clock;
+mod control;
+mod error;
+mod euler;
+mod fixed;
+mod implicit;
+mod methods;
+mod pulses;
+mod rkl;
+mod stability;
+mod trial;
+
+pub use self::adaptive::Adaptive;
+pub use self::clock::Clock;
+pub use self::error::span_of;
+pub use self::euler::follows_flows;
+pub use self::fixed::{FixedExplicit, FixedImplicit};
+pub use self::pulses::unresolved_loads;
+pub use self::stability::{nonlinear_stability_limit, stability_limit};

@@ -3,8 +3,7 @@
 //! Steps land on jumps and corners by themselves. A bell or a wave has neither, so a step that chooses its length must be
 //! shortened, and of any other the user must be told.
 
-use crate::case::{Case, Domain, Interval, Value};
-use crate::solve::time::breaks::Breaks;
+use crate::case::{Breaks, Case, Domain, Interval, Value};
 
 /// A step cannot follow a load that strays from a straight line by this share of its whole range.
 const STRAY: f64 = 0.25;

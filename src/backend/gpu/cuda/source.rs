@@ -64,7 +64,9 @@ mod tests {
 
     use super::super::nvrtc::Platform;
     use super::*;
+    use crate::backend::stage::Laws;
     use crate::backend::sweep::Rule;
+    use crate::formula::spline::{Reading, Spline};
     use crate::formula::{Tape, math};
 
     #[test]
@@ -72,9 +74,19 @@ mod tests {
     fn nvrtc_compiles_every_kernel() {
         let tape = Tape::default();
         let x = tape.read(1, 2, (-1, 1)) * tape.parameter(2.0) + tape.lookup(0, tape.column() - tape.row());
+        let spline = Spline { start: 0, pieces: 5, laws: 2, terms: 6 };
+        let x = x + tape.spline(spline, 1, Reading::Value, tape.field());
         let formula = tape.finish_where(x.is_below(1.0), math::power(math::sin(x), x));
         let mut modules =
             vec![Module::Basic, Module::Algebra, Module::Sparse, Module::Formula(Rc::new(formula.code))];
+        for capacities in [None, Some(spline)] {
+            let conductivities = vec![Spline { laws: 1, ..spline }];
+            modules.push(Module::Stage(Rc::new(Laws {
+                has_constant_links: true,
+                conductivities,
+                capacities,
+            })));
+        }
         for rule in [Rule::Jacobi, Rule::Euler] {
             let is_euler = rule == Rule::Euler;
             modules.extend([true, false].map(|is_bare| Module::Stream { rule, depth: 12, is_bare }));

@@ -50,3 +50,20 @@ INLINE void advance_at(const Advance *a, Node node, Share *share) {
 }
 
 SHARING_KERNEL(Advance, Scratch) { REDUCE(advance_at); }
+
+INLINE void reduce_plane_at(const ReducePlane *a, Node node, Share *share) {
+    const double value = value_at(&a->planes, a->plane, node.i, node.j);
+    share->sum += value;
+    watch(share, value);
+}
+
+SHARING_KERNEL(ReducePlane, Scratch) { REDUCE(reduce_plane_at); }
+
+// The largest of sign · x, as an integer that orders in the same way. Zeros and NaNs are passed over.
+INLINE void extreme_at(const Extreme *a, Node node, Share *share) {
+    const double value = a->sign * READ(a->x + node.at);
+    const u64 key = value < 0 ? ~bits_of(value) : bits_of(value) | (u64)1 << 63;
+    if (value < 0 || value > 0) share->largest = max(share->largest, key);
+}
+
+SHARING_KERNEL(Extreme, Scratch) { REDUCE(extreme_at); }

@@ -85,6 +85,7 @@ impl Cholesky {
     }
 
     /// The memory that it holds on each rank, with its analysis.
+    #[cfg(test)]
     pub fn bytes(&self) -> usize {
         let by_node = size_of_val(&*self.pattern.is_free) + size_of_val(&*self.values);
         self.factors.bytes() + self.scratch.bytes() + by_node

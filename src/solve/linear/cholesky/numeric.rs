@@ -47,6 +47,7 @@ impl Factors {
         Self::new(Arch::new(), Arc::new(symbolic), links, leaks)
     }
 
+    #[cfg(test)]
     pub fn bytes(&self) -> usize {
         self.symbolic.bytes()
             + size_of_val(&*self.stars)

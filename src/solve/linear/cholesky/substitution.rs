@@ -27,6 +27,7 @@ pub struct Scratch {
 }
 
 impl Scratch {
+    #[cfg(test)]
     pub fn bytes(&self) -> usize {
         size_of_val(&*self.unknowns) + size_of_val(&*self.boundary)
     }

@@ -135,6 +135,7 @@ impl Symbolic {
         self.supernodes.iter().map(|supernode| supernode.tiles()).sum()
     }
 
+    #[cfg(test)]
     pub fn bytes(&self) -> usize {
         size_of_val(&*self.held)
             + size_of_val(&*self.grounds)

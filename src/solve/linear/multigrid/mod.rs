@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use self::sparse::Sparse;
 use super::cholesky::Cholesky;
+use super::preconditioner::Preconditioner;
 use crate::backend::Backend;
 use crate::backend::matrix::{Matrix, Rung, Smoother, Workspace};
 use crate::case::Case;
@@ -151,26 +152,12 @@ impl<B: Backend> Multigrid<B> {
         })
     }
 
-    /// Lets go of the coarse operators.
-    pub fn forget(&mut self) {
-        self.rungs.clear();
-        self.direct = None;
-        self.is_examined = false;
-        self.detour = None;
-        self.takes_detour = false;
-    }
-
-    /// Builds every coarse operator from the finest.
-    pub fn build(&mut self, problem: &Problem<B>, finest: Arc<Matrix<B>>) -> Result<()> {
-        unless_stopped(problem, || self.build_rungs(problem, finest))
-    }
-
     fn build_rungs(&mut self, problem: &Problem<B>, finest: Arc<Matrix<B>>) -> Result<()> {
         let Problem { backend, comm, team, .. } = problem;
         let mut matrix = finest;
         let mut finer = &problem.level;
         let earlier = self.direct.take();
-        self.forget();
+        self.release();
         for &Coarse { coarsening, ref level, .. } in &self.coarse {
             let reach = widen(&finer.shape.rows, self.smoother.weights.len().max(2));
             let rows = coarsening.y.parents(&reach);
@@ -184,23 +171,6 @@ impl<B: Backend> Multigrid<B> {
         Ok(())
     }
 
-    /// Has later cycles follow the connections from where halving tears them. Returns whether that is a change.
-    /// Collective.
-    pub fn follow_connections(&mut self, problem: &Problem<B>) -> Result<bool> {
-        if !self.is_examined {
-            self.detour = unless_stopped(problem, || self.find_detour(&problem.level))?;
-            self.is_examined = true;
-        }
-        let is_change = self.detour.is_some() && !self.takes_detour;
-        self.takes_detour = self.detour.is_some();
-        Ok(is_change)
-    }
-
-    /// Has later cycles halve all the way down again. A detour is kept for its next use.
-    pub fn keep_to_grids(&mut self) {
-        self.takes_detour = false;
-    }
-
     fn find_detour(&mut self, finest: &Level<B>) -> Result<Option<Detour<B>>> {
         let mut finer = finest;
         for (depth, (rung, coarse)) in self.rungs.iter().zip(&mut self.coarse).enumerate() {
@@ -211,14 +181,43 @@ impl<B: Backend> Multigrid<B> {
         }
         Ok(None)
     }
+}
 
-    /// A field that is free between cycles.
-    pub fn scratch(&mut self) -> &mut B::Field {
+impl<B: Backend> Preconditioner<B> for Multigrid<B> {
+    fn release(&mut self) {
+        self.rungs.clear();
+        self.is_examined = false;
+        self.detour = None;
+        self.takes_detour = false;
+    }
+
+    /// Builds every coarse operator from the finest.
+    fn build(&mut self, problem: &Problem<B>, finest: Arc<Matrix<B>>) -> Result<()> {
+        unless_stopped(problem, || self.build_rungs(problem, finest))
+    }
+
+    /// Has later cycles follow the connections from where halving tears them.
+    fn strengthen(&mut self, problem: &Problem<B>) -> Result<bool> {
+        if !self.is_examined {
+            self.detour = unless_stopped(problem, || self.find_detour(&problem.level))?;
+            self.is_examined = true;
+        }
+        let is_change = self.detour.is_some() && !self.takes_detour;
+        self.takes_detour = self.detour.is_some();
+        Ok(is_change)
+    }
+
+    /// Has later cycles halve all the way down again. A detour is kept for its next use.
+    fn weaken(&mut self) {
+        self.takes_detour = false;
+    }
+
+    fn scratch(&mut self) -> &mut B::Field {
         &mut self.work.x
     }
 
-    /// z, and this rank's share of r · z.
-    pub fn precondition(&mut self, finest: &Level<B>, r: &mut B::Field) -> (&mut B::Field, Exact) {
+    fn apply(&mut self, problem: &Problem<B>, r: &mut B::Field) -> (&mut B::Field, Exact) {
+        let finest = &problem.level;
         let direct = self.direct.as_mut().expect("it is built before it is used");
         let mut detour = if self.takes_detour { self.detour.as_mut() } else { None };
         let depth = detour.as_ref().map_or(self.rungs.len(), |detour| detour.depth);

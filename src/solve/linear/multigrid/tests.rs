@@ -34,7 +34,7 @@ fn cycled(problem: &Problem<Cpu>, multigrid: &mut Multigrid<Cpu>, seed: u64) -> 
     let mut r = level.field().unwrap();
     backend.write(&mut r, operator.rows.clone(), &residual);
     let mut correction = vec![0.0; residual.len()];
-    backend.read(multigrid.precondition(level, &mut r).0, operator.rows.clone(), &mut correction);
+    backend.read(multigrid.apply(problem, &mut r).0, operator.rows.clone(), &mut correction);
     [residual, correction]
 }
 
@@ -107,10 +107,10 @@ fn a_stop_cuts_short_the_building_of_levels_and_nothing_else() {
     multigrid.build(&problem, matrix.clone()).unwrap();
 
     problem.team.put_on_standby(Some(Arc::new(Overdue)));
-    assert!(matches!(multigrid.follow_connections(&problem), Err(Error::Interrupted)));
+    assert!(matches!(multigrid.strengthen(&problem), Err(Error::Interrupted)));
     assert!(problem.team.keep_going().is_ok());
     problem.team.put_on_standby(None);
-    assert!(multigrid.follow_connections(&problem).unwrap());
+    assert!(multigrid.strengthen(&problem).unwrap());
 
     problem.team.put_on_standby(Some(Arc::new(Overdue)));
     assert!(matches!(multigrid.build(&problem, matrix), Err(Error::Interrupted)));

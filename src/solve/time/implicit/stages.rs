@@ -1,197 +1,212 @@
-//! Solving one stage, σ (H(base + δ) − H(base)) + K (base + δ) = b, for materials that are constant and for those that are not.
+//! The equations of one stage, for materials that are constant and for those that are not.
+
+use std::rc::Rc;
 
 use crate::backend::Backend;
 use crate::backend::matrix::Matrix;
-use crate::error::Result;
-use crate::fv::SourceField;
+use crate::error::{Error, Result};
+use crate::fv::{Dirichlet, SourceField, Weights};
 use crate::grid::Place;
 use crate::operator::SurfaceNode;
-use crate::problem::{FixedNodes, Problem};
-use crate::solve::nonlinear::NonlinearSolver;
-use crate::solve::root::RootFinder;
-use crate::solve::tangent::TangentSolver;
-use crate::summary::Status;
+use crate::problem::Problem;
+use crate::solve::linear::Residual;
+use crate::solve::nonlinear::newton::Equations;
+use crate::solve::nonlinear::{Quasilinear, Semilinear};
 
 /// What a stage is solved with.
-pub struct Loads {
-    pub sigma: f64,
+pub struct StageLoads<'a> {
+    /// Its own σ, and that of its preconditioner.
+    pub sigmas: [f64; 2],
     pub t: f64,
     /// At the stage's end.
-    pub fixed: FixedNodes,
+    pub dirichlet: &'a Dirichlet,
+    /// If given, the stage starts from so many times the change that the stage before it made from the step's start.
+    pub extrapolation: Option<f64>,
 }
 
+/// `u` is the field at the step's start, and `base` that of H₀. After the last stage it is the step's result.
 pub trait StageSolver<B: Backend> {
-    /// Fails if some load has no right value at time `t`, or some property at the field `u`.
-    fn try_loads(&mut self, problem: &Problem<B>, u: &B::Field, t: f64) -> Result<()>;
-    /// Comes before the first stage of a step from `u`.
-    fn begin_step(&mut self, problem: &Problem<B>, u: &B::Field);
-    fn begin(&mut self, problem: &Problem<B>, base: &mut B::Field, loads: &Loads) -> Result<()>;
-    fn iterate(&mut self, problem: &Problem<B>) -> Result<()>;
-    fn ending(&self) -> Option<Status>;
-    fn residual(&self) -> f64;
-    /// δ.
-    fn change(&mut self, problem: &Problem<B>, base: &B::Field) -> &B::Field;
-    /// base + δ at some places, which may lie a row beyond those owned.
-    fn temperatures(&mut self, problem: &Problem<B>, base: &B::Field, places: &[Place]) -> Vec<f64>;
-    /// Moves the `base` on by `gain` · δ. Returns whether the next stage can start from there, in a step from `u`.
-    fn end(&mut self, problem: &Problem<B>, base: &mut B::Field, gain: f64, u: &B::Field) -> bool;
+    fn begin_step(&mut self, problem: &Problem<B>, u: &B::Field, base: &mut B::Field);
+
+    /// Makes a stage's equations linear at its first guess. Gives the residual, or `None` if the field has run away.
+    fn begin(
+        &mut self,
+        problem: &Problem<B>,
+        u: &B::Field,
+        base: &mut B::Field,
+        loads: &StageLoads,
+    ) -> Result<Option<Residual>>;
+
+    /// The equations, and their unknown.
+    fn equations(&mut self) -> (&mut dyn Equations<B>, &mut B::Field);
+
+    /// The temperatures that the solved stage has.
+    fn temperatures(&mut self, problem: &Problem<B>, base: &B::Field) -> &mut B::Field;
+
+    /// Moves H₀ on by `gain` times the stage's change, after `temperatures`. Returns whether the next stage can start there.
+    fn end(&mut self, problem: &Problem<B>, u: &B::Field, base: &mut B::Field, gain: f64) -> bool;
 }
 
-/// It solves for δ itself, which keeps a small step accurate on a warm plate.
-pub struct LinearStages<B: Backend> {
-    solver: TangentSolver<B>,
+/// It solves (σC + K) δ = b − K base + gain(base + δ) for the change δ itself, which keeps a small step accurate on a warm plate.
+pub struct SemilinearStages<B: Backend> {
+    equations: Semilinear<B>,
     /// K.
     conduction: Matrix<B>,
     sources: B::Field,
     source_field: SourceField<B>,
     change: B::Field,
+    /// base + δ.
+    temperatures: B::Field,
+    /// The owned nodes that radiate.
+    radiating: Vec<Place>,
 }
 
-impl<B: Backend> LinearStages<B> {
-    pub fn new(problem: &Problem<B>, spare: B::Field) -> Result<Self> {
-        let solver = TangentSolver::new(problem, spare)?;
-        let no_leaks = vec![0.0; problem.operator.surface.len()];
+impl<B: Backend> SemilinearStages<B> {
+    pub fn new(problem: &Problem<B>) -> Result<Self> {
+        let Problem { case, level, operator, .. } = problem;
+        let equations = Semilinear::new(problem, level.field()?)?;
+        let no_leaks = vec![0.0; operator.surface.len()];
+        let radiates = |at: &&SurfaceNode| {
+            at.facets.iter().any(|facet| case.boundaries[facet.boundary].condition.radiates())
+        };
         Ok(Self {
-            conduction: solver.conduction().matrix(problem, 0.0, &no_leaks)?,
-            solver,
-            sources: problem.level.field()?,
-            source_field: SourceField::new(),
-            change: problem.level.field()?,
+            conduction: equations.conduction().matrix(problem, 0.0, &no_leaks)?,
+            equations,
+            sources: level.field()?,
+            source_field: SourceField::new(case),
+            change: level.field()?,
+            temperatures: level.field()?,
+            radiating: operator.owned_surface().iter().filter(radiates).map(|at| at.place).collect(),
         })
     }
+
+    /// Whether extrapolating has cost some radiating node half its kelvin, from which T⁴ cannot bring it back.
+    fn has_plunged(&self, problem: &Problem<B>, before: &B::Field, after: &B::Field) -> bool {
+        let Problem { case, backend, comm, .. } = problem;
+        let mut pairs =
+            backend.gather(before, &self.radiating).into_iter().zip(backend.gather(after, &self.radiating));
+        comm.any(pairs.any(|(old, new)| new + case.unit.offset() < 0.5 * (old + case.unit.offset())))
+    }
 }
 
-/// Whether extrapolating has cost some radiating node half its kelvin, from which T⁴ cannot bring it back.
-fn has_plunged<B: Backend>(problem: &Problem<B>, before: &B::Field, after: &B::Field) -> bool {
-    let Problem { case, backend, comm, operator, .. } = problem;
-    let radiates = |at: &&SurfaceNode| {
-        at.facets.iter().any(|facet| case.boundaries[facet.boundary].condition.radiates())
-    };
-    let places: Vec<_> = operator.owned_surface().iter().filter(radiates).map(|at| at.place).collect();
-    let mut pairs = backend.gather(before, &places).into_iter().zip(backend.gather(after, &places));
-    comm.any(pairs.any(|(old, new)| new + case.unit.offset() < 0.5 * (old + case.unit.offset())))
-}
-
-impl<B: Backend> StageSolver<B> for LinearStages<B> {
-    fn try_loads(&mut self, problem: &Problem<B>, _: &B::Field, t: f64) -> Result<()> {
-        self.source_field.fill(problem, &mut self.sources, t)?;
-        problem.comm.agree(problem.operator.terms(t)).map(drop)
+impl<B: Backend> StageSolver<B> for SemilinearStages<B> {
+    fn begin_step(&mut self, problem: &Problem<B>, u: &B::Field, base: &mut B::Field) {
+        problem.backend.copy(base, u);
     }
 
-    fn begin_step(&mut self, _: &Problem<B>, _: &B::Field) {}
-
-    fn begin(&mut self, problem: &Problem<B>, base: &mut B::Field, loads: &Loads) -> Result<()> {
+    fn begin(
+        &mut self,
+        problem: &Problem<B>,
+        _: &B::Field,
+        base: &mut B::Field,
+        loads: &StageLoads,
+    ) -> Result<Option<Residual>> {
         let Problem { level, backend, .. } = problem;
+        let Dirichlet { places, temperatures, .. } = loads.dirichlet;
         self.source_field.fill(problem, &mut self.sources, loads.t)?;
         level.exchange(base, level.shape.halo);
-        backend.residual(&self.conduction, &self.sources, base, &mut self.solver.b);
-        let before = backend.gather(base, &loads.fixed.places);
+        backend.residual(&self.conduction, &self.sources, base, &mut self.equations.b);
+        // The base has moved on already, so going on as before means making the same change again.
+        if loads.extrapolation.is_none() {
+            backend.clear(&mut self.change);
+        }
         let moves: Vec<f64> =
-            loads.fixed.temperatures.iter().zip(before).map(|(new, old)| new - old).collect();
-        backend.clear(&mut self.change);
-        backend.scatter(&mut self.change, &loads.fixed.places, &moves);
-        self.solver.begin(problem, &mut self.change, Some(base), loads.sigma, loads.t, None)
+            temperatures.iter().zip(backend.gather(base, places)).map(|(new, old)| new - old).collect();
+        backend.scatter(&mut self.change, places, &moves);
+        self.equations.begin(problem, &mut self.change, Some(base), loads.sigmas, loads.t).map(Some)
     }
 
-    fn iterate(&mut self, problem: &Problem<B>) -> Result<()> {
-        self.solver.iterate(problem, &mut self.change)
+    fn equations(&mut self) -> (&mut dyn Equations<B>, &mut B::Field) {
+        (&mut self.equations, &mut self.change)
     }
 
-    fn ending(&self) -> Option<Status> {
-        self.solver.ending()
+    fn temperatures(&mut self, problem: &Problem<B>, base: &B::Field) -> &mut B::Field {
+        problem.backend.copy(&mut self.temperatures, &self.change);
+        problem.backend.combine(&mut self.temperatures, base, 1.0);
+        &mut self.temperatures
     }
 
-    fn residual(&self) -> f64 {
-        self.solver.residual()
-    }
-
-    fn change(&mut self, _: &Problem<B>, _: &B::Field) -> &B::Field {
-        &self.change
-    }
-
-    fn temperatures(&mut self, problem: &Problem<B>, base: &B::Field, places: &[Place]) -> Vec<f64> {
-        let Problem { backend, level, .. } = problem;
-        level.exchange(&mut self.change, 1);
-        let changes = backend.gather(&self.change, places);
-        backend.gather(base, places).into_iter().zip(changes).map(|(base, change)| base + change).collect()
-    }
-
-    fn end(&mut self, problem: &Problem<B>, base: &mut B::Field, gain: f64, u: &B::Field) -> bool {
-        problem.backend.combine(&mut self.change, base, gain);
-        std::mem::swap(&mut self.change, base);
-        gain <= 1.0 || !has_plunged(problem, u, base)
+    fn end(&mut self, problem: &Problem<B>, u: &B::Field, base: &mut B::Field, gain: f64) -> bool {
+        if gain != 1.0 {
+            problem.backend.copy(&mut self.temperatures, &self.change);
+            problem.backend.combine(&mut self.temperatures, base, gain);
+        }
+        std::mem::swap(&mut self.temperatures, base);
+        gain == 1.0 || !problem.case.radiates() || !self.has_plunged(problem, u, base)
     }
 }
 
-/// It keeps the base's enthalpy, which is what a stage extrapolates, so that heat is conserved.
-pub struct NonlinearStages<B: Backend> {
-    solver: NonlinearSolver<B>,
-    /// The stage's temperatures. They start as those of the stage before.
-    field: B::Field,
-    change: B::Field,
+/// It keeps H₀ itself, since no temperature need have that enthalpy, and solves for the temperatures.
+pub struct QuasilinearStages<B: Backend> {
+    equations: Quasilinear<B>,
+    temperatures: B::Field,
 }
 
-impl<B: Backend> NonlinearStages<B> {
-    pub fn new(problem: &Problem<B>, spare: B::Field) -> Result<Self> {
+impl<B: Backend> QuasilinearStages<B> {
+    pub fn new(problem: &Problem<B>, weights: Rc<Weights<B>>) -> Result<Self> {
         let level = &problem.level;
         Ok(Self {
-            solver: NonlinearSolver::new(problem, spare)?,
-            field: level.field()?,
-            change: level.field()?,
+            equations: Quasilinear::new(problem, weights, level.field()?)?,
+            temperatures: level.field()?,
         })
+    }
+
+    fn begin_from_temperatures(
+        &mut self,
+        problem: &Problem<B>,
+        loads: &StageLoads,
+    ) -> Result<Option<Residual>> {
+        loads.dirichlet.impose(problem, &mut self.temperatures);
+        self.equations.begin(problem, &mut self.temperatures, loads.sigmas[0], loads.t)
     }
 }
 
-impl<B: Backend> StageSolver<B> for NonlinearStages<B> {
-    fn try_loads(&mut self, problem: &Problem<B>, u: &B::Field, t: f64) -> Result<()> {
-        self.begin_step(problem, u);
-        self.solver.begin(problem, &mut self.field, 1.0, t, None)
+/// Its `base` is the temperatures of the latest stage.
+impl<B: Backend> StageSolver<B> for QuasilinearStages<B> {
+    fn begin_step(&mut self, problem: &Problem<B>, u: &B::Field, base: &mut B::Field) {
+        problem.backend.copy(base, u);
+        self.equations.release_preconditioner();
+        self.equations.system.look_at(problem, base);
+        self.equations.system.linearisation.store_heat(problem, 1.0);
     }
 
-    fn begin_step(&mut self, problem: &Problem<B>, u: &B::Field) {
-        problem.backend.copy(&mut self.field, u);
-        self.solver.forget_hierarchy();
-        self.solver.system.look_at(problem, &mut self.field);
-        self.solver.system.linearisation.store_heat(problem, 1.0);
-    }
-
-    fn begin(&mut self, problem: &Problem<B>, _: &mut B::Field, loads: &Loads) -> Result<()> {
-        loads.fixed.impose(problem, &mut self.field);
-        self.solver.begin(problem, &mut self.field, loads.sigma, loads.t, None)
-    }
-
-    fn iterate(&mut self, problem: &Problem<B>) -> Result<()> {
-        self.solver.iterate(problem, &mut self.field)
-    }
-
-    fn ending(&self) -> Option<Status> {
-        self.solver.ending()
-    }
-
-    fn residual(&self) -> f64 {
-        self.solver.residual()
-    }
-
-    fn change(&mut self, problem: &Problem<B>, base: &B::Field) -> &B::Field {
-        problem.backend.copy(&mut self.change, base);
-        problem.backend.combine(&mut self.change, &self.field, -1.0);
-        &self.change
-    }
-
-    fn temperatures(&mut self, problem: &Problem<B>, _: &B::Field, places: &[Place]) -> Vec<f64> {
-        problem.level.exchange(&mut self.field, 1);
-        problem.backend.gather(&self.field, places)
-    }
-
-    fn end(&mut self, problem: &Problem<B>, base: &mut B::Field, gain: f64, _: &B::Field) -> bool {
-        self.solver.system.linearisation.store_heat(problem, gain);
-        if gain == 1.0 {
-            problem.backend.copy(base, &self.field);
-        } else {
-            self.change(problem, base);
-            problem.backend.combine(&mut self.change, base, gain);
-            std::mem::swap(&mut self.change, base);
+    fn begin(
+        &mut self,
+        problem: &Problem<B>,
+        u: &B::Field,
+        base: &mut B::Field,
+        loads: &StageLoads,
+    ) -> Result<Option<Residual>> {
+        let backend = &problem.backend;
+        // Extrapolated temperatures would carry nodes through their melting points.
+        let melts = problem.case.melts();
+        if let Some(factor) = loads.extrapolation
+            && !melts
+        {
+            backend.copy(&mut self.temperatures, u);
+            backend.combine(&mut self.temperatures, base, -1.0);
+            backend.combine(&mut self.temperatures, u, factor);
+            match self.begin_from_temperatures(problem, loads) {
+                // Some value is wrong at the guess, which need not be so at the answer.
+                Ok(None) | Err(Error::Input(_)) => {}
+                begun => return begun,
+            }
         }
+        backend.copy(&mut self.temperatures, base);
+        self.begin_from_temperatures(problem, loads)
+    }
+
+    fn equations(&mut self) -> (&mut dyn Equations<B>, &mut B::Field) {
+        (&mut self.equations, &mut self.temperatures)
+    }
+
+    fn temperatures(&mut self, _: &Problem<B>, _: &B::Field) -> &mut B::Field {
+        &mut self.temperatures
+    }
+
+    fn end(&mut self, problem: &Problem<B>, _: &B::Field, base: &mut B::Field, gain: f64) -> bool {
+        self.equations.system.linearisation.store_heat(problem, gain);
+        std::mem::swap(&mut self.temperatures, base);
         true
     }
 }

@@ -1,0 +1,308 @@
+//! The right-hand side of the semi-discrete heat equation, dH/dt = F(T, t), and the heat flows that it implies.
+//!
+//! F is conduction, sources, reactions and what the walls give. The device sums them in one pass, as `backend/stage.rs`
+//! describes. The host evaluates the walls, which are few, and enters every flow in its account.
+
+use std::rc::Rc;
+
+use super::accounts::{Inflow, by_account, moving_sources, scaled_sources};
+use super::chord::Chord;
+use super::constrained::{Constrained, ConstrainedLinks, TIGHT_FACE};
+use super::faults::check_values;
+use super::reactions::{Reactions, gains};
+use super::source_field::SourceSamples;
+use super::surface::{Dirichlet, Facets, Surface};
+use super::weights::Weights;
+use super::{dense, free_plane};
+use crate::backend::Backend;
+use crate::backend::planes::{Evaluation, Planes};
+use crate::backend::stage::{INVERSE_CAPACITY, Stage, StageOutput};
+use crate::case::Value;
+use crate::error::Result;
+use crate::formula::{Tape, Term};
+use crate::grid::sum::Exact;
+use crate::grid::{Place, Rows};
+use crate::pattern::outline::Outline;
+use crate::problem::Problem;
+
+/// The planes that the device has of the walls.
+const WALL_GAIN: usize = 0;
+const WALL_LEAK: usize = 1;
+/// A reaction's slope is taken over this share of the temperature, or of one degree.
+const SLOPE_INTERVAL: f64 = 1e-4;
+
+/// Some times, each with a factor on the sources of that time. There are at most three.
+pub type SourceTimes<'a> = &'a [(f64, f64)];
+
+/// Its methods are collective.
+pub struct HeatBalance<B: Backend> {
+    pub weights: Rc<Weights<B>>,
+    pub dirichlet: Dirichlet,
+    walls: Surface,
+    /// For each node of the walls: the boundary that dictates its temperature, if one does; its latest gain;
+    /// and its position in the `wall_planes`.
+    dictated_by: Vec<Option<usize>>,
+    wall_gains: Vec<f64>,
+    wall_positions: Vec<usize>,
+    wall_planes: Planes<B>,
+    constrained: Constrained,
+    links: ConstrainedLinks,
+    /// The places of the walls, and then those of the links.
+    gathered: Vec<Place>,
+    reactions: Option<Reactions<B>>,
+    sources: SourceSamples<B>,
+    /// Each account that has moving sources, with those alone, unless they are all the `sources`.
+    moving: Vec<(usize, Option<SourceSamples<B>>)>,
+    /// The factors of the scaled sources.
+    factors: Vec<Value>,
+    /// A plane for any use, once one is needed.
+    scratch: Option<Planes<B>>,
+}
+
+/// Adds so many `seconds` of some rows of a plane of heat to an account. What falls on a constrained node, the node's
+/// boundary takes away.
+fn enter_plane<B: Backend>(
+    problem: &Problem<B>,
+    constrained: &Constrained,
+    (planes, plane, rows): (&Planes<B>, usize, &Rows),
+    (account, seconds): (usize, f64),
+    heat: &mut [Exact],
+) {
+    let Problem { backend, comm, .. } = problem;
+    let total = comm.sum(backend.reduce(planes, plane, rows).sum);
+    if comm.is_root() {
+        heat[account].add(seconds * total);
+    }
+    if !constrained.places.is_empty() {
+        let gains = backend.gather_array(&planes.values, &planes.positions(plane, &constrained.places));
+        for (&boundary, gain) in constrained.boundaries.iter().zip(gains) {
+            heat[boundary].add(-seconds * gain);
+        }
+    }
+}
+
+impl<B: Backend> HeatBalance<B> {
+    pub fn new(problem: &Problem<B>) -> Result<Self> {
+        problem.comm.agree(Self::assemble(problem))
+    }
+
+    fn assemble(problem: &Problem<B>) -> Result<Self> {
+        let Problem { case, backend, operator, team, .. } = problem;
+        let weights = Weights::new(problem)?;
+        let walls = Surface::new(operator, Facets::OwnedWalls)?;
+        let constrained = Constrained::new(operator, TIGHT_FACE)?;
+        let links = ConstrainedLinks::new(operator, &constrained);
+        let marks = operator.scattered(walls.places.iter().map(|&place| (place, true)));
+        let wall_planes = Planes::zeros(&**backend, Outline::marked(&marks, team), 2)?;
+
+        let all_sources: Vec<_> = case.cloned_sources().collect();
+        let mut moving = Vec::new();
+        for (account, parts) in by_account(case, &moving_sources(case).collect::<Vec<_>>()) {
+            let apart =
+                if parts.len() == all_sources.len() { None } else { Some(SourceSamples::new(case, parts)) };
+            moving.push((account, apart));
+        }
+        Ok(Self {
+            reactions: Reactions::new(problem, &weights)?,
+            weights: Rc::new(weights),
+            dirichlet: Dirichlet::new(operator)?,
+            dictated_by: walls.places.iter().map(|&place| constrained.boundary_at(place)).collect(),
+            wall_gains: vec![0.0; walls.places.len()],
+            wall_positions: wall_planes.positions(WALL_GAIN, &walls.places),
+            wall_planes,
+            gathered: [&walls.places[..], &links.places].concat(),
+            walls,
+            constrained,
+            links,
+            sources: SourceSamples::new(case, all_sources),
+            moving,
+            factors: scaled_sources(case).map(|(_, factors)| factors.in_time).collect(),
+            scratch: None,
+        })
+    }
+
+    /// Evaluates the walls and the reactions at the field `u` and the time `t`, for the next `stage`, and brings the field's
+    /// halo up to date. Enters so many `seconds` of their flows.
+    pub fn evaluate(
+        &mut self,
+        problem: &Problem<B>,
+        u: &mut B::Field,
+        t: f64,
+        seconds: f64,
+        inflow: &mut Inflow,
+    ) -> Result<()> {
+        let Problem { case, backend, comm, level, .. } = problem;
+        level.exchange(u, 1);
+        let temperatures =
+            if self.gathered.is_empty() { Vec::new() } else { backend.gather(u, &self.gathered) };
+        let (at_walls, at_links) = temperatures.split_at(self.walls.places.len());
+        comm.agree(self.walls.update(case, t, at_walls))?;
+
+        self.wall_gains.fill(0.0);
+        let offset = case.unit.offset();
+        for (node, boundary, terms) in self.walls.facets() {
+            let gain = terms.gain(at_walls[node], offset);
+            self.wall_gains[node] += gain;
+            match self.dictated_by[node] {
+                None => inflow.heat[boundary].add(seconds * gain),
+                Some(dictating) if dictating == boundary => {}
+                Some(dictating) => {
+                    inflow.heat[boundary].add(seconds * gain);
+                    inflow.heat[dictating].add(-seconds * gain);
+                }
+            }
+        }
+        self.links.enter(case, at_links, seconds, &mut inflow.heat);
+
+        let Some(reactions) = &mut self.reactions else { return Ok(()) };
+        reactions.evaluate(problem, &self.weights, u, t)?;
+        for &(account, plane) in &reactions.accounts {
+            let heat = (&reactions.heat, plane, &reactions.rows);
+            enter_plane(problem, &self.constrained, heat, (account, seconds), &mut inflow.heat);
+        }
+        Ok(())
+    }
+
+    /// Fails if some load has no right value at the field `u` and the time `t`.
+    pub fn try_loads(&mut self, problem: &Problem<B>, u: &mut B::Field, t: f64) -> Result<()> {
+        self.dirichlet.update(problem, t)?;
+        self.evaluate(problem, u, t, 0.0, &mut Inflow::new(&problem.case))?;
+        self.sources.combination(problem, &[(t, 1.0)]).map(drop)
+    }
+
+    /// Enters the sources of some times, each for so many seconds.
+    pub fn enter_sources(
+        &mut self,
+        problem: &Problem<B>,
+        times: SourceTimes,
+        inflow: &mut Inflow,
+    ) -> Result<()> {
+        for (amount, factor) in inflow.amounts.iter_mut().zip(&self.factors) {
+            for &(t, seconds) in times {
+                *amount += seconds * factor.unchecked([0.0; 2], t);
+            }
+        }
+        for (account, apart) in &mut self.moving {
+            for (seconds, planes) in
+                apart.as_mut().unwrap_or(&mut self.sources).combination(problem, times)?
+            {
+                let heat = (planes, 0, &problem.level.shape.rows);
+                enter_plane(problem, &self.constrained, heat, (*account, seconds), &mut inflow.heat);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes a `stage`, whose `temperatures` were the last to be evaluated. Its loads are the walls, the reactions and the
+    /// `sources`.
+    pub fn stage(
+        &mut self,
+        problem: &Problem<B>,
+        sources: SourceTimes,
+        stage: Stage<B>,
+        output: StageOutput<B>,
+    ) -> Result<()> {
+        let backend = &problem.backend;
+        let mut loads = self.sources.combination(problem, sources)?;
+        if !self.wall_gains.is_empty() {
+            backend.scatter_array(&mut self.wall_planes.values, &self.wall_positions, &self.wall_gains);
+            loads.push((1.0, &self.wall_planes));
+        }
+        loads.extend(self.reactions.iter().map(|reactions| (1.0, &reactions.heat)));
+        backend.stage(&self.weights.medium, &Stage { loads: &loads, ..stage }, output);
+        Ok(())
+    }
+
+    /// The longest forward Euler step from the field `u` at time `t` that keeps every node between its neighbours and its
+    /// surroundings: the least capacity ÷ (conductances + leak). No eigenvalue of the Jacobian exceeds 2 ÷ that.
+    ///
+    /// It fails if a value is wrong at that field, and is NaN if the field has only overflowed.
+    pub fn stable_step(&mut self, problem: &Problem<B>, u: &B::Field, t: f64) -> Result<f64> {
+        let Problem { backend, comm, level, operator, .. } = problem;
+        let temperatures = backend.gather(u, &self.walls.places);
+        let gains = comm.agree(self.walls.linear_gains(operator, Chord::ToSurroundings, t, &temperatures))?;
+        let leaks: Vec<f64> = gains.iter().map(|gain| gain.leak).collect();
+        let positions = self.wall_planes.positions(WALL_LEAK, &self.walls.places);
+        backend.scatter_array(&mut self.wall_planes.values, &positions, &leaks);
+
+        let tape = Tape::default();
+        let temperature = tape.field();
+        let conduction = self.weights.conduction(&tape, temperature).value;
+        let diagonal =
+            conduction + tape.read(1, WALL_LEAK, (0, 0)) + self.reaction_slope(problem, &tape, t)?;
+        let capacity = self.weights.sensible_capacity(&tape, temperature);
+        let rate = tape.read(0, INVERSE_CAPACITY, (0, 0)).select(diagonal / capacity, 0.0);
+        let is_right = conduction.at_least(0.0).equals(conduction) * capacity.equals(capacity);
+        let formula = tape.finish(&[is_right.select(rate, f64::NAN)]);
+
+        let mut rates = self.take_scratch(problem)?;
+        let evaluation =
+            Evaluation { field: Some(u), ..self.weights.evaluation(&formula, &[&self.wall_planes]) };
+        backend.evaluate(&evaluation, rates.whole(0));
+        let fastest = comm.max(f64::from_bits(backend.reduce(&rates, 0, &level.shape.rows).max));
+        self.scratch = Some(rates);
+        if fastest.is_nan() {
+            check_values(problem, u, t)?;
+        }
+        Ok(fastest.recip())
+    }
+
+    /// By how much the reactions' gain falls for each degree more. It is the lesser of the slopes on the two sides of the
+    /// temperature, so that a jump, such as a thermostat's, does not count.
+    fn reaction_slope<'t>(&self, problem: &Problem<B>, tape: &'t Tape, t: f64) -> Result<Term<'t>> {
+        if self.reactions.is_none() {
+            return Ok(tape.constant(0.0));
+        }
+        let temperature = tape.field();
+        let interval = (temperature.abs() + 1.0) * SLOPE_INTERVAL;
+        let gain_at = |at: Term<'t>| {
+            gains(problem, &self.weights, tape, at, t).map(|gains| gains.into_iter().sum::<Term>())
+        };
+        let own = gain_at(temperature)?;
+        let below = (gain_at(temperature - interval)? - own) / interval;
+        let above = (own - gain_at(temperature + interval)?) / interval;
+        let slope = above.is_below(below).select(above, below);
+        Ok(own.equals(own).select(slope.is_above(0.0).select(slope, 0.0), f64::NAN))
+    }
+
+    /// x ← `factor` · dH/dT · x, with the heat capacities of the field `u`.
+    pub fn times_capacity(
+        &mut self,
+        problem: &Problem<B>,
+        u: &B::Field,
+        factor: f64,
+        x: &mut B::Field,
+    ) -> Result<()> {
+        let backend = &problem.backend;
+        let mut given = self.take_scratch(problem)?;
+        let mut product = problem.comm.agree(dense(problem, 1))?;
+        backend.pack(x, &mut given);
+        let tape = Tape::default();
+        let capacity = self.weights.enthalpy(&tape, tape.field()).value;
+        let formula = tape.finish(&[tape.parameter(factor) * capacity * tape.read(1, 0, (0, 0))]);
+        backend.evaluate(
+            &Evaluation { field: Some(u), ..self.weights.evaluation(&formula, &[&given]) },
+            product.whole(0),
+        );
+        backend.unpack(&product, x);
+        self.scratch = Some(given);
+        Ok(())
+    }
+
+    /// A field that is 1 at the nodes whose temperature no boundary dictates, and 0 at the others. It has its halo.
+    pub fn unconstrained_nodes(&self, problem: &Problem<B>) -> Result<B::Field> {
+        let Problem { backend, comm, level, .. } = problem;
+        let mut field = level.field()?;
+        backend.unpack(&comm.agree(free_plane(problem))?, &mut field);
+        backend.scatter(&mut field, &self.constrained.places, &vec![0.0; self.constrained.places.len()]);
+        level.exchange(&mut field, 1);
+        Ok(field)
+    }
+
+    fn take_scratch(&mut self, problem: &Problem<B>) -> Result<Planes<B>> {
+        match self.scratch.take() {
+            Some(scratch) => Ok(scratch),
+            None => problem.comm.agree(dense(problem, 1)),
+        }
+    }
+}

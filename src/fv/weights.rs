@@ -1,0 +1,275 @@
+//! All that stays as it is while the temperatures change: each node's weights of the laws, the reactions and a
+//! sheet's faces.
+//!
+//! A property is Σ weight(x, y) · law(T). The weights are assembled once, as a constant property would be.
+
+use super::materials::Materials;
+use super::metric::Metric;
+use super::splines::Splines;
+use super::surface::is_on_face;
+use super::{at_nodes, at_nodes_with, free_plane, spread};
+use crate::backend::Backend;
+use crate::backend::planes::{Evaluation, Planes};
+use crate::backend::stage::{CONSTANT_CAPACITY, Laws, Medium};
+use crate::case::{Case, Component, Role};
+use crate::error::Result;
+use crate::formula::spline::Reading;
+use crate::formula::{Formula, Offset, Tape, Term};
+use crate::operator::{CELLS, IrregularNode, SurfaceNode};
+use crate::pattern::outline::{Dependence, Outline};
+use crate::problem::Problem;
+
+/// The input of a formula that has the weights, and its table of the nodes' positions. Its first table has the splines.
+const WEIGHTS: usize = 0;
+const POSITIONS: usize = 1;
+
+/// A law, or a weighted sum of laws, at one temperature.
+#[derive(Clone, Copy)]
+pub struct LawTerms<'t> {
+    pub value: Term<'t>,
+    pub integral: Term<'t>,
+}
+
+/// Nothing here is collective.
+pub struct Weights<B: Backend> {
+    /// After the planes of the laws, its weights have the volume that each reaction heats, and then the area that each
+    /// of the `faces` has.
+    pub medium: Medium<B>,
+    /// The boundaries that convect or radiate on a sheet's faces.
+    pub faces: Vec<usize>,
+    /// Those of the nodes along x, followed by those of the rows held.
+    positions: B::Array,
+    /// For each law of heat capacity, whether it is a latent heat.
+    is_latent: Vec<bool>,
+    reactions: usize,
+}
+
+/// A `weight` times something that need have no value where the weight is zero.
+pub fn weighted<'t>(weight: Term<'t>, value: Term<'t>) -> Term<'t> {
+    weight.select(weight * value, 0.0)
+}
+
+fn heated_volumes<B: Backend>(problem: &Problem<B>, part: usize) -> Result<Planes<B>> {
+    let operator = &problem.operator;
+    let cells = spread(problem, &operator.cells, |&cell| operator.times_heated(part, cell))?;
+    let of_cut_cells = |node: &IrregularNode| {
+        node.shares.iter().map(|share| share.volume * operator.times_heated(part, share.cell)).sum::<f64>()
+    };
+    let cut = operator.scattered(operator.irregular.iter().map(|node| (node.place, of_cut_cells(node))));
+    let cut = spread(problem, &cut, |&volume| volume)?;
+    let metric = Metric::new(problem)?;
+    let tape = Tape::default();
+    let whole = Metric::geometry(problem, &tape, 0).share(CELLS.map(|cell| tape.read(0, 0, cell)));
+    let formula = tape.finish(&[whole + tape.read(1, 0, (0, 0))]);
+    let evaluation = Evaluation { tables: vec![&metric.table], ..Evaluation::new(&formula, &[&cells, &cut]) };
+    at_nodes_with(problem, &evaluation, &metric)
+}
+
+fn face_areas<B: Backend>(problem: &Problem<B>, boundary: usize) -> Result<Planes<B>> {
+    let Problem { case, operator, .. } = problem;
+    let area = |at: &SurfaceNode| {
+        let own = at.facets.iter().filter(|facet| facet.boundary == boundary && is_on_face(case, facet));
+        own.fold(0.0, |sum, facet| sum + facet.area)
+    };
+    spread(problem, &operator.on_surface(operator.surface.iter().map(area)), |&area| area)
+}
+
+/// The plane `INVERSE_CAPACITY`, given that of the constant capacities.
+fn inverse_capacities<B: Backend>(
+    problem: &Problem<B>,
+    capacities: &Planes<B>,
+    has_laws: bool,
+) -> Result<Planes<B>> {
+    let is_free = free_plane(problem)?;
+    if has_laws {
+        return Ok(is_free);
+    }
+    let tape = Tape::default();
+    let inverse = tape.constant(1.0) / tape.read(1, 0, (0, 0));
+    let formula = tape.finish(&[tape.read(0, 0, (0, 0)).select(inverse, 0.0)]);
+    at_nodes(problem, &Evaluation::new(&formula, &[&is_free, capacities]))
+}
+
+/// The planes of some `parts`, one after another.
+fn stacked<B: Backend>(problem: &Problem<B>, parts: Vec<Planes<B>>) -> Result<Planes<B>> {
+    let Problem { backend, level, team, .. } = problem;
+    let dependences: Vec<Dependence> = parts.iter().map(|part| Dependence::local(part.outline())).collect();
+    let outline = Outline::derived(level.shape.columns, level.rows_held(), &dependences, team);
+    let mut stack = Planes::zeros(&**backend, outline, parts.iter().map(|part| part.count).sum())?;
+    let mut first = 0;
+    for part in parts {
+        let tape = Tape::default();
+        let copies: Vec<Term> = (0..part.count).map(|plane| tape.read(0, plane, (0, 0))).collect();
+        backend.evaluate(&Evaluation::new(&tape.finish(&copies), &[&part]), stack.whole(first));
+        first += part.count;
+    }
+    Ok(stack)
+}
+
+/// Whether a conductivity has a part that does not depend on the temperature, or a contact lies in some link.
+fn has_constant_links<B: Backend>(problem: &Problem<B>) -> bool {
+    let is_constant = |component: &Component| component.law.is_none();
+    let of_materials = problem.case.materials_in_use().any(|material| match &material.variation {
+        Some(variation) => variation.components[..2].iter().flatten().any(is_constant),
+        None => true,
+    });
+    let mut portions = problem.operator.irregular.iter().flat_map(|node| &node.portions);
+    of_materials || portions.any(|portion| portion.material.is_none())
+}
+
+fn face_boundaries(case: &Case) -> Vec<usize> {
+    let exchanges = |&boundary: &usize| {
+        let boundary = &case.boundaries[boundary];
+        let mut surroundings =
+            boundary.condition.exchange().into_iter().flat_map(|parts| parts.surroundings());
+        boundary.is_on_a_face() && surroundings.next().is_some()
+    };
+    (0..case.boundaries.len()).filter(exchanges).collect()
+}
+
+impl<B: Backend> Weights<B> {
+    pub fn new(problem: &Problem<B>) -> Result<Self> {
+        let Problem { case, backend, level, .. } = problem;
+        let Splines { table, conductivities, capacities } = Splines::of(case);
+        let laws = Laws { has_constant_links: has_constant_links(problem), conductivities, capacities };
+
+        let constant = Materials::new(problem, None)?;
+        let mut parts =
+            vec![constant.links(problem, 1.0)?, constant.capacities(problem, case.is_explicit())?];
+        drop(constant);
+        parts.push(inverse_capacities(problem, &parts[1], capacities.is_some())?);
+        let indexed = || case.laws.iter().enumerate();
+        for (index, _) in indexed().filter(|(_, law)| law.role == Role::Conduction) {
+            parts.push(Materials::new(problem, Some(index))?.links(problem, 1.0)?);
+        }
+        let mut is_latent = Vec::new();
+        for (index, law) in indexed().filter(|(_, law)| law.role != Role::Conduction) {
+            parts.push(Materials::new(problem, Some(index))?.capacities(problem, false)?);
+            is_latent.push(law.role == Role::Melting);
+        }
+        for (part, _) in case.reactions() {
+            parts.push(heated_volumes(problem, part)?);
+        }
+        // Only time steps take a sheet's faces from the device.
+        let faces = if case.time.is_some() { face_boundaries(case) } else { Vec::new() };
+        for &boundary in &faces {
+            parts.push(face_areas(problem, boundary)?);
+        }
+
+        let mut positions: Vec<f64> = (0..level.shape.columns.len).map(|i| case.grid.x.node(i)).collect();
+        positions.extend(level.rows_held().map(|j| case.grid.position((0, j))[1]));
+        let splines = backend.array_of(table.as_flattened())?;
+        Ok(Self {
+            medium: Medium { laws, weights: stacked(problem, parts)?, splines },
+            faces,
+            positions: backend.array_of(&positions)?,
+            is_latent,
+            reactions: case.reactions().count(),
+        })
+    }
+
+    /// An evaluation of a formula that uses the terms below. Its `more` inputs count from 1.
+    pub fn evaluation<'a>(&'a self, formula: &'a Formula, more: &[&'a Planes<B>]) -> Evaluation<'a, B> {
+        let inputs = [&[&self.medium.weights], more].concat();
+        Evaluation {
+            tables: vec![&self.medium.splines, &self.positions],
+            ..Evaluation::new(formula, &inputs)
+        }
+    }
+
+    pub fn has_varying_capacity(&self) -> bool {
+        self.medium.laws.capacities.is_some()
+    }
+
+    /// The number of laws of conductivity.
+    pub fn conductivities(&self) -> usize {
+        self.medium.laws.conductivities.len()
+    }
+
+    /// One law of conductivity, and Kirchhoff's potential of it.
+    pub fn conductivity<'t>(&self, tape: &'t Tape, law: usize, temperature: Term<'t>) -> LawTerms<'t> {
+        let read = |reading| tape.spline(self.medium.laws.conductivities[law], 0, reading, temperature);
+        LawTerms { value: read(Reading::Value), integral: read(Reading::Integral) }
+    }
+
+    /// The weight of a law, or with `None` the constant conductance, in the link along an `axis` from the node at an `offset`.
+    pub fn link<'t>(&self, tape: &'t Tape, law: Option<usize>, axis: usize, offset: Offset) -> Term<'t> {
+        match law {
+            Some(law) => tape.read(WEIGHTS, self.medium.laws.links_plane(law) + axis, offset),
+            None if self.medium.laws.has_constant_links => tape.read(WEIGHTS, axis, offset),
+            None => tape.constant(0.0),
+        }
+    }
+
+    /// Σ over a node's links of its conductance at the node's own `temperature`, and the integral of that.
+    pub fn conduction<'t>(&self, tape: &'t Tape, temperature: Term<'t>) -> LawTerms<'t> {
+        let of_links = |law: Option<usize>| {
+            let sides = [(0, (-1, 0)), (0, (0, 0)), (1, (0, -1)), (1, (0, 0))];
+            sides.into_iter().map(|(axis, offset)| self.link(tape, law, axis, offset)).sum::<Term>()
+        };
+        let mut total = LawTerms { value: of_links(None), integral: of_links(None) * temperature };
+        for law in 0..self.conductivities() {
+            let LawTerms { value, integral } = self.conductivity(tape, law, temperature);
+            total.value = total.value + weighted(of_links(Some(law)), value);
+            total.integral = total.integral + weighted(of_links(Some(law)), integral);
+        }
+        total
+    }
+
+    /// Each law of heat capacity at a `temperature`, with its weight.
+    fn capacities<'t>(&self, tape: &'t Tape, temperature: Term<'t>) -> Vec<(Term<'t>, LawTerms<'t>)> {
+        let laws = &self.medium.laws;
+        let Some(spline) = laws.capacities else { return Vec::new() };
+        let of_law = |law: usize| {
+            let read = |reading| tape.spline(spline, law, reading, temperature);
+            let terms = LawTerms { value: read(Reading::Value), integral: read(Reading::Integral) };
+            (tape.read(WEIGHTS, laws.capacity_plane(law), (0, 0)), terms)
+        };
+        (0..spline.laws).map(of_law).collect()
+    }
+
+    /// A node's heat capacity dH/dT, and its enthalpy H.
+    pub fn enthalpy<'t>(&self, tape: &'t Tape, temperature: Term<'t>) -> LawTerms<'t> {
+        let constant = tape.read(WEIGHTS, CONSTANT_CAPACITY, (0, 0));
+        let mut total = LawTerms { value: constant, integral: constant * temperature };
+        for (weight, LawTerms { value, integral }) in self.capacities(tape, temperature) {
+            total.value = total.value + weighted(weight, value);
+            total.integral = total.integral + weight * integral;
+        }
+        total
+    }
+
+    /// The capacity without any latent heat. It is NaN if the node has matter and that is not positive.
+    pub fn sensible_capacity<'t>(&self, tape: &'t Tape, temperature: Term<'t>) -> Term<'t> {
+        let mut capacity = tape.read(WEIGHTS, CONSTANT_CAPACITY, (0, 0));
+        let mut matter = capacity.abs();
+        for ((weight, law), is_latent) in self.capacities(tape, temperature).into_iter().zip(&self.is_latent)
+        {
+            if !is_latent {
+                capacity = capacity + weighted(weight, law.value);
+                matter = matter + weight.abs();
+            }
+        }
+        matter.select(capacity.is_above(0.0).select(capacity, f64::NAN), 0.0)
+    }
+
+    /// The volume of a node that one of the case's reactions heats.
+    pub fn heated_volume<'t>(&self, tape: &'t Tape, reaction: usize) -> Term<'t> {
+        tape.read(WEIGHTS, self.medium.laws.planes() + reaction, (0, 0))
+    }
+
+    /// The area that a node has of one of the `faces`.
+    pub fn face_area<'t>(&self, tape: &'t Tape, face: usize) -> Term<'t> {
+        self.heated_volume(tape, self.reactions + face)
+    }
+
+    /// A node's x and y.
+    pub fn position<'t>(problem: &Problem<B>, tape: &'t Tape) -> [Term<'t>; 2] {
+        let level = &problem.level;
+        let row_zero = level.shape.columns.len as isize - level.rows_held().start;
+        [
+            tape.lookup(POSITIONS, tape.column()),
+            tape.lookup(POSITIONS, tape.row() + tape.parameter(row_zero as f64)),
+        ]
+    }
+}
