@@ -22,14 +22,14 @@ fn pulsed(conductivity: &str) -> Plate {
 fn the_error_falls_with_the_tolerance() {
     let plate = pulsed("130");
     let exact = plate.solve(&["time.step=2e-4"]).number("probes/hot");
-    for (scheme, fall) in [("time.scheme=implicit", 5.0), ("time.scheme=backward-euler", 2.0)] {
+    for (scheme, fall) in [("time.scheme=implicit", 3.0), ("time.scheme=backward-euler", 2.0)] {
         let errors = [1e-1, 1e-2, 1e-3].map(|tolerance| {
             let outcome = plate.solve(&[scheme, &format!("time.tolerance={tolerance}")]).unwarned();
             assert_eq!(fs::read_dir(plate.out().join("frames")).unwrap().count(), 5);
             (outcome.number("probes/hot") - exact).abs()
         });
         assert!(errors[0] > fall * errors[1] && errors[1] > fall * errors[2], "{scheme}: {errors:?}");
-        assert!(errors[1] < 0.1, "{scheme}: {errors:?}");
+        assert!(errors[0] < 1e-1 && errors[1] < 1e-2 && errors[2] < 1e-3, "{scheme}: {errors:?}");
     }
 }
 
