@@ -4,6 +4,8 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}" 2>/dev/null || echo "${CARGO_TARGET_DIR:-$PWD/target}")
 PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin:/usr/sbin:/sbin
+# With only as many jobs as cores, rustc 1.95 leaves one core idle while it optimises across codegen units.
+export CARGO_BUILD_JOBS=${CARGO_BUILD_JOBS:-$(($(getconf _NPROCESSORS_ONLN) + 1))}
 
 have() { command -v "$1" >/dev/null; }
 
