@@ -41,12 +41,17 @@ pub fn wall_temperatures<'a>(
     })
 }
 
+/// Whether the temperature that a facet gives its wall may be reported as an extreme.
+pub fn is_reliable(discretisation: &Discretisation, facet: &Facet) -> bool {
+    !facet.is_grazing && is_on_the_solid(discretisation, facet)
+}
+
 /// Whether the temperature that a facet gives its wall is one that the solid has.
 ///
 /// It is taken at the foot of the node on the wall's line. Beyond a corner that may lie off the solid, as it may on a
 /// curved wall of an anisotropic solid. From a node behind a coat, it is extrapolated over many times the coat's
 /// thickness. And the error of a node far behind a convecting wall is magnified by 1 / (1 + h R).
-pub fn is_reliable(discretisation: &Discretisation, facet: &Facet) -> bool {
+fn is_on_the_solid(discretisation: &Discretisation, facet: &Facet) -> bool {
     if facet.resistance == 0.0 {
         return true;
     }
@@ -103,7 +108,8 @@ pub fn shown_behind_wall(
     }
     let Some(at) = discretisation.surface_at(node.place) else { return value(node.place) };
     let star = discretisation.star(node.place);
-    let counts = |group: &[Facet]| group[0].flux != Flux::Nowhere && is_reliable(discretisation, &group[0]);
+    let counts =
+        |group: &[Facet]| group[0].flux != Flux::Nowhere && is_on_the_solid(discretisation, &group[0]);
     let Some(pin) = &at.fixed else {
         let walls = wall_temperatures(case, at, star.map(value), now).filter(|(group, _)| counts(group));
         return mean_by_area(walls.map(|(group, wall)| (group[0].area, wall.bounded)));

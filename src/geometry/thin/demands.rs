@@ -23,6 +23,8 @@ const AT_ALIGNED_ENDS: f64 = 8.0;
 /// It gives more to an insulator with a source too, for the parabola across a layer and the peak within a wire.
 const PARABOLA: f64 = 8.0;
 const PEAK: f64 = 12.0;
+/// All the heat of a conductor may pass through a break in it, or through the gap between its end and a fixed side.
+const ACROSS_A_BREAK: f64 = 12.0;
 /// A lone layer that conducts shorts up to a cell and a half of the solid beside it. That is slight where the solid is this many cells deep,
 /// on a plate of that many.
 const DEEP: f64 = 16.0;
@@ -75,6 +77,8 @@ struct Form {
     /// It is little longer than it is thick, as a wire is.
     is_compact: bool,
     has_ends: bool,
+    /// It is compact, and is no island but the gap between the ends of two other parts.
+    is_a_break: bool,
     /// The thickness that its sections are taken to have at least. Nothing can resolve a tip to its end.
     least_thickness: f64,
 }
@@ -151,15 +155,18 @@ impl ResolutionRules<'_> {
     }
 
     /// That of a section whose faces lie on grid lines, so that whole cells already lie across it.
-    fn need_on_lines(&self, section: &Section) -> Option<Need> {
+    fn need_on_lines(&self, section: &Section, form: Form) -> Option<Need> {
         let Some(spacing) = self.spacing else {
             let is_lost = self.has_no_nodes(section) && (section.is_heated() || self.lags(section));
             return is_lost.then_some(Need { cells: OWN_NODES, graded: OWN_NODES, is_isotropic: false });
         };
         let is_finer_than_asked = section.thickness < (1.0 - SLACK) * spacing;
+        let is_narrow = section.thickness < (1.0 - SLACK) * RESOLVED * spacing;
         let mut need = Need { cells: 0.0, graded: 0.0, is_isotropic: false };
         if is_finer_than_asked && self.survey.is_at_an_end(section) {
             need = Need { cells: AT_ALIGNED_ENDS, graded: AT_ALIGNED_ENDS, is_isotropic: true };
+        } else if form.is_a_break && section.layer.cell.is_solid() && is_narrow {
+            need = Need { cells: AT_ALIGNED_ENDS, graded: ACROSS_A_BREAK, is_isotropic: true };
         } else if self.has_no_nodes(section) {
             need = Need { cells: OWN_NODES, graded: OWN_NODES, ..need };
         }
@@ -188,6 +195,9 @@ impl ResolutionRules<'_> {
         }
         if self.is_heated_insulator(section) {
             return need(RESOLVED, if form.is_compact { PEAK } else { PARABOLA });
+        }
+        if section.ends_in_a_corner || (form.is_a_break && layer.cell.is_solid()) {
+            return need(RESOLVED, ACROSS_A_BREAK);
         }
         let graded = if form.has_ends { AT_ENDS } else { RESOLVED };
         if section.is_heated() || (form.is_compact && self.is_loaded(layer)) {
@@ -239,6 +249,7 @@ impl ResolutionRules<'_> {
         self.walls == Walls::Cut
             && section.layer.cell.is_solid()
             && !section.is_heated()
+            && !section.ends_in_a_corner
             && (is_in_series || !self.has_contact(section).contains(&true))
             && self.survey.is_lone(section)
     }
@@ -247,9 +258,10 @@ impl ResolutionRules<'_> {
         let survey = self.survey;
         let thickness = |share: f64| survey.quantile(part, share).thickness;
         let is_compact = part.extent() < 3.0 * thickness(1.0);
+        let plain = Form { is_compact, has_ends: false, is_a_break: false, least_thickness: 0.0 };
         // A sample may have only the thin end of a wedge.
         if survey.interfaces.is_a_sample && survey.ends_in_a_tip(part) {
-            return Form { is_compact, has_ends: false, least_thickness: f64::INFINITY };
+            return Form { least_thickness: f64::INFINITY, ..plain };
         }
         if survey.is_a_tip(part) {
             let is_slender = part.extent() > SLENDER * thickness(1.0);
@@ -258,14 +270,16 @@ impl ResolutionRules<'_> {
             if survey.quantile(part, 0.0).end.is_none() {
                 least_thickness = f64::INFINITY;
             }
-            return Form { is_compact, has_ends: false, least_thickness };
+            return Form { least_thickness, ..plain };
         }
         let is_bevelled = thickness(0.0) < 0.9 * thickness(0.25) && survey.ends_in_a_tip(part);
         let mut sections = part.sections.iter().map(|&index| &survey.sections.all[index]);
+        let has_ends =
+            sections.any(|section| survey.has_parallel_faces(section) && survey.is_at_an_end(section));
         Form {
             is_compact,
-            has_ends: sections
-                .any(|section| survey.has_parallel_faces(section) && survey.is_at_an_end(section)),
+            has_ends,
+            is_a_break: is_compact && has_ends && !survey.is_enclosed(part),
             least_thickness: if is_bevelled { thickness(0.25) } else { 0.0 },
         }
     }
@@ -277,9 +291,13 @@ impl ResolutionRules<'_> {
         let mut zones = [Vec::new(), Vec::new()];
         for section in part.sections.iter().map(|&index| &sections.all[index]) {
             let is_aligned = section.is_aligned(&geometry.case.grid);
-            let need =
-                if is_aligned { self.need_on_lines(section) } else { self.need_off_lines(section, form) };
-            let thickness = section.thickness.max(form.least_thickness);
+            let need = if is_aligned {
+                self.need_on_lines(section, form)
+            } else {
+                self.need_off_lines(section, form)
+            };
+            let least_thickness = if section.ends_in_a_corner { 0.0 } else { form.least_thickness };
+            let thickness = section.thickness.max(least_thickness);
             let cells = thickness / section.cell;
             let Some(need) = need.filter(|need| cells < (1.0 - SLACK) * need.cells) else { continue };
 

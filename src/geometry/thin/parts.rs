@@ -2,7 +2,7 @@
 
 use super::interfaces::Interfaces;
 use super::medium::{Difference, Medium};
-use super::sections::{Section, Sections, bounding_box, cell_along};
+use super::sections::{Section, Sections, TOUCHING, bounding_box, cell_along};
 use super::tips::comes_to_a_tip;
 use crate::base::error::Result;
 use crate::base::grid::Point;
@@ -20,8 +20,9 @@ const ACROSS: f64 = 0.7;
 const EVEN: f64 = 1.5;
 /// A part tapers if the upper quartile of its thickness is this many times the lower. For a wedge that is 3.
 const TAPERING: f64 = 1.8;
-/// Two faces touch if they come nearer than both this share of the plate, and that share of the gap where it is widest.
-const TOUCHING: [f64; 2] = [1e-4, 0.02];
+/// Two faces touch if they come nearer than both the `TOUCHING` share of the plate, and this share of the gap where it is
+/// widest.
+const CLOSED: f64 = 0.02;
 
 /// All that has been measured of the geometry.
 pub struct Survey<'a> {
@@ -190,8 +191,7 @@ impl<'a> Survey<'a> {
 
     pub fn ends_in_a_tip(&self, part: &ThinPart) -> bool {
         let [x, y] = self.geometry.case.grid.axes();
-        let touching =
-            (TOUCHING[0] * x.size.min(y.size)).min(TOUCHING[1] * self.quantile(part, 1.0).thickness);
+        let touching = (TOUCHING * x.size.min(y.size)).min(CLOSED * self.quantile(part, 1.0).thickness);
         comes_to_a_tip(self.geometry, self.quantile(part, 0.0), touching)
     }
 

@@ -5,6 +5,8 @@ use super::medium::{Difference, Medium};
 use crate::base::error::Result;
 use crate::base::grid::{Grid, Point, SAME_PLACE};
 use crate::base::process::thread_pool::ThreadPool;
+use crate::case::Wall;
+use crate::geometry::cell_pieces::oriented;
 use crate::geometry::convex::{along, cross, dot, length, minus};
 use crate::geometry::plate::Geometry;
 
@@ -13,6 +15,10 @@ const FACING: f64 = 0.5;
 const FACING_A_SIDE: f64 = 0.96;
 /// A segment shorter than this share of a cell has no reliable normal, and casts no ray.
 const SHORTEST: f64 = 1e-3;
+/// A solid that conducts this many times better than the medium around it carries its heat as far as a corner.
+const CONDUCTOR_CONTRAST: f64 = 10.0;
+/// Two faces that are nearer than this share of the plate may be meant to touch.
+pub const TOUCHING: f64 = 1e-4;
 
 /// A ray's way through one medium, from an interface to one that faces it.
 #[derive(Clone, Copy)]
@@ -29,6 +35,8 @@ pub struct Section {
     pub layer: Medium,
     /// What lies behind its start, and beyond its end.
     pub sides: [Medium; 2],
+    /// It runs along one side of the plate, to a corner with a fixed side. See `Caster::section_to_corner`.
+    pub ends_in_a_corner: bool,
 }
 
 /// Those that are no more than `REACH` cells long.
@@ -81,6 +89,7 @@ struct Hit {
 }
 
 struct Caster<'a> {
+    geometry: &'a Geometry,
     grid: &'a Grid,
     interfaces: &'a Interfaces,
 }
@@ -166,6 +175,53 @@ impl Caster<'_> {
             cell: cell_across(self.grid, ends, normal),
             layer: segment.media[side],
             sides: [segment.media[1 - side], beyond],
+            ends_in_a_corner: false,
+        })
+    }
+
+    /// The section through the narrow end of a truncated wedge, which lies between a conductor and a fixed side of the
+    /// plate. The conductor leaves the plate through the next side, just short of the corner, and much of its heat
+    /// crosses there.
+    fn section_to_corner(&self, index: usize, side: usize) -> Option<Section> {
+        let segment = &self.interfaces.segments[index];
+        let layer = segment.media[side];
+        let conductor = segment.media[1 - side];
+        if !layer.insulates(&conductor, self.geometry)
+            || layer.contrast(&conductor, self.geometry) < CONDUCTOR_CONTRAST
+            || segment.normal.iter().any(|part| part.abs() < 1e-8)
+            || self.grid.axes().iter().any(|line| line.periodic)
+        {
+            return None;
+        }
+        let lies_on_a_side_along = |end: Point, axis: usize| {
+            let line = self.grid.axes()[1 - axis];
+            let position = line.in_cells(end[1 - axis]);
+            position.min(line.cells() as f64 - position) < SAME_PLACE
+        };
+        let mut ends_and_axes = segment.ends.into_iter().flat_map(|end| [(end, 0), (end, 1)]);
+        let (origin, axis) = ends_and_axes.find(|&(end, axis)| lies_on_a_side_along(end, axis))?;
+
+        let is_forwards = (segment.normal[axis] > 0.0) == (side == 1);
+        let wall = [[Wall::Left, Wall::Right], [Wall::Bottom, Wall::Top]][axis][usize::from(is_forwards)];
+        let mut boundaries = self.geometry.case.boundaries.iter();
+        let is_fixed = boundaries.any(|boundary| boundary.is_fixed() && boundary.on.contains(&wall));
+        let line = self.grid.axes()[axis];
+        let corner = oriented(axis, if is_forwards { line.end() } else { line.origin }, origin[1 - axis]);
+        let normal = oriented(axis, if is_forwards { 1.0 } else { -1.0 }, 0.0);
+        let thickness = (corner[axis] - origin[axis]).abs();
+        let cell = cell_across(self.grid, [origin, corner], normal);
+        let is_thin = TOUCHING * line.size < thickness && thickness <= REACH * cell;
+        let is_open = || self.first_hit(origin, normal, [SAME_PLACE * cell, thickness], |_| true).is_none();
+        (is_fixed && is_thin && is_open()).then_some(Section {
+            start: (index, side),
+            end: None,
+            ends: [origin, corner],
+            normal,
+            thickness,
+            cell,
+            layer,
+            sides: [conductor, Medium::default()],
+            ends_in_a_corner: true,
         })
     }
 }
@@ -173,12 +229,14 @@ impl Caster<'_> {
 impl Sections {
     pub fn find(geometry: &Geometry, interfaces: &Interfaces, pool: &ThreadPool) -> Result<Self> {
         const BATCH: usize = 1024;
-        let caster = Caster { grid: &geometry.case.grid, interfaces };
+        let caster = Caster { geometry, grid: &geometry.case.grid, interfaces };
         let count = interfaces.segments.len();
         let found = pool.map((0..count).step_by(BATCH), |first| -> Result<Vec<Section>> {
             pool.keep_going()?;
             let rays = (first..count.min(first + BATCH)).flat_map(|index| [(index, 0), (index, 1)]);
-            Ok(rays.filter_map(|(index, side)| caster.section(index, side)).collect())
+            let section =
+                |(index, side)| caster.section_to_corner(index, side).or_else(|| caster.section(index, side));
+            Ok(rays.filter_map(section).collect())
         });
         let mut sections = Self { all: Vec::new(), from_segments: vec![[None; 2]; count] };
         for batch in found {
@@ -214,8 +272,9 @@ impl Section {
 
     /// Whether both its interfaces lie on grid lines.
     pub fn is_aligned(&self, grid: &Grid) -> bool {
-        self.axis()
-            .is_some_and(|axis| !self.ends.iter().any(|end| grid.axes()[axis].is_between_lines(end[axis])))
+        let ends_on_lines =
+            |axis: usize| !self.ends.iter().any(|end| grid.axes()[axis].is_between_lines(end[axis]));
+        !self.ends_in_a_corner && self.axis().is_some_and(ends_on_lines)
     }
 
     /// Whether it has a source that neither of its sides has.

@@ -91,3 +91,20 @@ fn one_speck_is_negligible_and_many_are_not() {
     assert!(demands_of(&(speck(9) + &speck(10)), "").is_empty());
     assert!(demands_of(&(1..20).map(speck).collect::<String>(), "").len() >= 19);
 }
+
+#[test]
+fn the_gap_between_a_conductor_and_a_corner_matters_beside_a_fixed_side_alone() {
+    let gaps = |fixed: &str| {
+        let case = Case::parse(&format!(
+            "grid = {{ nodes = [51, 51], size = [1, 1] }}
+            material = [{{ name = 'a', conductivity = 1 }}, {{ name = 'b', conductivity = 500 }}]
+            region = [{{ material = 'b', where = 'y > x + 0.01' }}]
+            boundary = [{{ on = '{fixed}', temperature = 0 }}]"
+        ))
+        .unwrap();
+        demands(&case, &case.grid, None, &ThreadPool::new(1).unwrap()).unwrap()
+    };
+    let [gap] = &gaps("right")[..] else { panic!("there is one gap") };
+    assert!((gap.thickness / 0.01 - 1.0).abs() < 1e-3, "{}", gap.thickness);
+    assert!(gaps("top").is_empty());
+}

@@ -7,8 +7,9 @@ use fastrand::Rng;
 use crate::support::{Outcome, Plate};
 
 const CELL: f64 = 1e-3;
-/// The cells across the part on the grid that is taken as right, as far as a grid of so many nodes a side has them.
+/// The cells across the part on the grid that is taken as right, within these limits on that grid's size.
 const RESOLVED: f64 = 6.0;
+const LEAST_NODES_A_SIDE: f64 = 512.0;
 const MOST_NODES_A_SIDE: f64 = 4000.0;
 const TOLERANCE: f64 = 0.02;
 
@@ -255,11 +256,10 @@ impl Part {
     }
 
     fn right_values(&self) -> Vec<f64> {
-        let refine = (RESOLVED / self.cells)
-            .max(4.0)
-            .min(MOST_NODES_A_SIDE / self.plate_cells)
-            .max(3.05 / self.cells)
-            .ceil();
+        let resolving =
+            (self.plate_cells * RESOLVED / self.cells).clamp(LEAST_NODES_A_SIDE, MOST_NODES_A_SIDE);
+        // A grid with under three cells across the part may be refused.
+        let refine = (resolving / self.plate_cells).max(3.05 / self.cells).ceil();
         match &self.reference {
             Reference::Values(values) => values.clone(),
             Reference::EvenGrid => self.values(self.solve(&format!("{}, refine = {refine}", self.nodes()))),
@@ -280,7 +280,7 @@ impl Part {
 }
 
 /// Tries the parts of some seeds that are no thinner than `least_cells`, and prints what became of each.
-fn try_parts(seeds: std::ops::Range<u64>, least_cells: f64) {
+fn try_parts(seeds: impl Iterator<Item = u64>, least_cells: f64) {
     let mut misses = Vec::new();
     let mut tried = 0;
     let mut refused = 0;
@@ -305,6 +305,12 @@ fn try_parts(seeds: std::ops::Range<u64>, least_cells: f64) {
 #[test]
 fn random_parts_are_right_or_refused() {
     try_parts(0..48, 0.4);
+}
+
+/// Insulating coats under a convecting wall, foils with a break, and a conductor that ends just short of a fixed side.
+#[test]
+fn the_hardest_random_parts_are_right_or_refused() {
+    try_parts([99, 227, 387, 635, 931, 687, 847, 895, 693].into_iter(), 0.0);
 }
 
 /// `HEATWRIGHT_SEEDS=500..1000` chooses others, so that several processes can share the work.

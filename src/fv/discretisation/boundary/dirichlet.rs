@@ -14,6 +14,8 @@
 //! neighbour to the wall. For a fixed temperature, 1 / h = 0. The term changes only the diagonal and the right-hand
 //! side, so the matrix stays symmetric, and the wall is at its true position rather than at a node.
 
+use std::f64::consts::FRAC_1_SQRT_2;
+
 use rustc_hash::FxHashMap;
 
 use super::facet::{Facet, Flux};
@@ -189,6 +191,7 @@ impl CutConnection<'_> {
             position,
             flux: Flux::AtPosition,
             resistance: resistance + raised - outer,
+            is_grazing: outer > 0.0 && slant < FRAC_1_SQRT_2 - 1e-6,
             ..facet.clone()
         }
     }

@@ -22,6 +22,9 @@ pub struct Facet {
     /// On a sheet's face: whether the boundary's values jump among the node's cells. The facet then has only the value
     /// at its `position`.
     pub is_beside_a_jump: bool,
+    /// It replaces a connection that crosses a convecting wall at less than 45°. Its resistance is then sensitive to the
+    /// wall's curvature, which hardly affects the heat through its small area, but does affect the wall's temperature.
+    pub is_grazing: bool,
     /// The middle of its piece of the outline, if that is the wall of a void.
     pub middle: Point,
     /// The zones that it radiates to and convects to, where those take the place of an ambient.
@@ -95,6 +98,7 @@ impl Facet {
             path: None,
             law: WallLaw::Linear,
             is_beside_a_jump: false,
+            is_grazing: false,
             middle: [0.0; 2],
             cavity_zone: None,
             fluid_zone: None,

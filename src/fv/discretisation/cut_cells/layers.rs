@@ -100,6 +100,25 @@ impl Dissection<'_> {
         Traverse { resistance, reached: latest }
     }
 
+    /// Whether the cell lies on a side of the plate across an `axis`, and a joint's line passes beyond that side's ends.
+    /// A fin along the joint then leaves the plate near a corner, and must not be connected to the nodes of that side.
+    fn misses_side(&self, joint: &Joint, axis: usize) -> bool {
+        let grid = &self.geometry.case.grid;
+        let line = grid.axes()[axis];
+        let side = grid.axes()[1 - axis];
+        if line.periodic || side.periodic {
+            return false;
+        }
+        let cell = [self.frame.column, self.frame.row][axis];
+        let start = self.frame.position(joint.middle());
+        let slope = -joint.normal[axis] / joint.normal[1 - axis];
+        let misses = |position: f64| {
+            let landing = start[1 - axis] + slope * (position - start[axis]);
+            landing < side.origin || side.end() < landing
+        };
+        (cell == 0 && misses(line.origin)) || (cell + 1 == line.cells() && misses(line.end()))
+    }
+
     /// For each axis, whether a conductor runs along it that is too thin for a staircase of nodes.
     pub fn fins(&self) -> [bool; 2] {
         let geometry = self.geometry;
@@ -119,7 +138,7 @@ impl Dissection<'_> {
             let beyond = at(1.05);
             let is_barrier = |cell: Cell| cell.is_solid() && FIN_CONTRAST * conductivity(cell) < beyond;
             if beyond <= weak && !is_barrier(joint.cells[1]) {
-                fins = [0, 1].map(|axis| fins[axis] || !joint.faces(axis));
+                fins = [0, 1].map(|axis| fins[axis] || !(joint.faces(axis) || self.misses_side(joint, axis)));
             }
         }
         fins
