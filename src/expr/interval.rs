@@ -5,8 +5,10 @@
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
+use smallvec::SmallVec;
+
 use super::operator::{Binary, Unary};
-use super::{Expr, Op, Variable, run};
+use super::{Expr, Literal, Op, Variable, run};
 
 /// The numbers from `low` to `high`. Both are NaN if nothing is known, as where a result may be NaN.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -169,7 +171,22 @@ impl Interval {
         let no = Self::point(0.0);
         let yes = Self::point(1.0);
         let overlaps = self.low <= other.high && other.low <= self.high;
+        let are_finite = self.is_finite() && other.is_finite();
         match operator {
+            Binary::Add if are_finite => Self { low: self.low + other.low, high: self.high + other.high },
+            Binary::Subtract if are_finite => {
+                Self { low: self.low - other.high, high: self.high - other.low }
+            }
+            Binary::Multiply if are_finite => {
+                let products = [
+                    self.low * other.low,
+                    self.low * other.high,
+                    self.high * other.low,
+                    self.high * other.high,
+                ];
+                let least = products.into_iter().fold(f64::INFINITY, f64::min);
+                Self { low: least, high: products.into_iter().fold(f64::NEG_INFINITY, f64::max) }
+            }
             Binary::And => self.choose(other.choose(yes, no), no),
             Binary::Or => self.choose(yes, other.choose(yes, no)),
             _ if self.single().is_some() && other.single().is_some() => self.at_corners(operator, other),
@@ -177,7 +194,7 @@ impl Interval {
             Binary::Atan2 => self.angle(other),
             Binary::Divide if other.holds(0.0) => Self::UNKNOWN,
             // Zero times infinity lies at no corner.
-            Binary::Multiply if !self.is_finite() || !other.is_finite() => Self::UNKNOWN,
+            Binary::Multiply => Self::UNKNOWN,
             Binary::Equal | Binary::NotEqual if overlaps => Self::EITHER,
             _ => self.at_corners(operator, other),
         }
@@ -198,6 +215,7 @@ impl Interval {
 }
 
 /// The bounds of one instruction's result, given those of its operands.
+#[inline]
 pub(super) fn apply(op: &Op, operands: &[Interval], domain: &Domain) -> Interval {
     match *op {
         Op::Number(literal) => Interval::point(literal.value),
@@ -223,9 +241,9 @@ impl Expr {
 
     /// A shorter expression with the same values in `domain`, in which what is constant there is a number.
     pub fn within(&self, domain: &Domain) -> Self {
-        let mut ops = Vec::new();
-        let mut bounds = Vec::new();
-        let mut starts = Vec::new();
+        let mut ops = Vec::with_capacity(self.ops.len());
+        let mut bounds: SmallVec<[Interval; 16]> = SmallVec::new();
+        let mut starts: SmallVec<[usize; 16]> = SmallVec::new();
         for op in &self.ops {
             let first = bounds.len() - op.arity();
             let start = starts.get(first).copied().unwrap_or(ops.len());
@@ -241,7 +259,7 @@ impl Expr {
                 && ops[starts[first + 1] - 1] == *op;
             if let Some(value) = result.single() {
                 ops.truncate(start);
-                ops.extend(Self::number(value).ops);
+                ops.push(Op::Number(Literal { value }));
             } else if is_idle {
                 ops.truncate(starts[first + 1]);
             } else {

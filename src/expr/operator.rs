@@ -24,6 +24,7 @@ pub enum Unary {
 }
 
 impl Unary {
+    #[inline]
     pub fn at(self, a: f64) -> f64 {
         let mut values = [a];
         self.apply(&mut values);
@@ -80,6 +81,7 @@ impl Binary {
         matches!(self, Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual)
     }
 
+    #[inline]
     pub fn at(self, a: f64, b: f64) -> f64 {
         let mut values = [a];
         self.apply(&mut values, &[b]);

@@ -1,5 +1,7 @@
 //! Convex polygons within a cell, in shares of its width and height.
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::base::grid::{Point, SAME_PLACE};
 
 /// The shares of an interval at which Gauss's two-point rule takes its values.
@@ -47,16 +49,17 @@ pub fn distance(segment: [Point; 2], point: Point) -> f64 {
 #[derive(Clone, Debug)]
 pub struct Convex {
     /// Anticlockwise.
-    pub corners: Vec<Point>,
+    pub corners: SmallVec<[Point; 6]>,
 }
 
 impl Convex {
     pub fn rectangle([[left, right], [bottom, top]]: [[f64; 2]; 2]) -> Self {
-        Self { corners: vec![[left, bottom], [right, bottom], [right, top], [left, top]] }
+        Self { corners: smallvec![[left, bottom], [right, bottom], [right, top], [left, top]] }
     }
 
     pub fn sides(&self) -> impl Iterator<Item = [Point; 2]> {
-        self.corners.iter().zip(self.corners.iter().cycle().skip(1)).map(|(&from, &to)| [from, to])
+        let corners = &self.corners[..];
+        (0..corners.len()).map(|k| [corners[k], *corners.get(k + 1).unwrap_or(&corners[0])])
     }
 
     /// The ranges of x and y that hold it.
@@ -100,8 +103,8 @@ impl Convex {
         if !reaches(1.0) || !reaches(-1.0) {
             return None;
         }
-        let mut left = Vec::new();
-        let mut right = Vec::new();
+        let mut left = SmallVec::new();
+        let mut right = SmallVec::new();
         for side in self.sides() {
             let [here, next] = side.map(offset);
             if here >= 0.0 {

@@ -5,7 +5,7 @@ use crate::backend::Backend;
 use crate::base::grid::Place;
 use crate::base::grid::reproducible_sum::Exact;
 use crate::fv::assembly::zone_values_or_nan;
-use crate::fv::discretisation::{ControlVolume, Discretisation, Moment, Node};
+use crate::fv::discretisation::{ControlVolume, Discretisation, IrregularNode, Moment, Node};
 use crate::fv::problem::Problem;
 use crate::summary::Temperatures;
 
@@ -18,6 +18,15 @@ struct RangeSums {
 }
 
 impl RangeSums {
+    fn new() -> Self {
+        Self {
+            min: f64::INFINITY,
+            max: f64::NEG_INFINITY,
+            moment: Exact::default(),
+            volume: Exact::default(),
+        }
+    }
+
     #[inline]
     fn see(&mut self, temperature: f64) {
         if temperature < self.min {
@@ -52,57 +61,72 @@ impl RangeSums {
             self.volume.add(total);
         }
     }
+
+    /// Adds an irregular node and its walls. `value` gives the field around it.
+    fn add_irregular(
+        &mut self,
+        discretisation: &Discretisation,
+        node: &IrregularNode,
+        now: Moment,
+        value: impl Fn(Place) -> f64,
+    ) {
+        let case = &*discretisation.case;
+        let temperature = value(node.place);
+        let held = |cell| {
+            held_temperature(case, cell, case.grid.position((node.place.0 as isize, node.place.1)), now.t)
+        };
+        for &(cell, volume) in &node.matter {
+            self.moment.add(volume * held(cell).unwrap_or(temperature));
+            self.volume.add(volume);
+        }
+        for point in &node.interface_points {
+            let at_point = point.temperature(|offset| value(discretisation.beside(node.place, offset)));
+            self.moment.add(point.volume * (at_point - temperature));
+        }
+
+        let Some(at) = discretisation.surface_at(node.place) else {
+            self.see(temperature);
+            return;
+        };
+        if !discretisation.is_behind_a_wall(node) {
+            self.see(temperature);
+        } else if let Some(held) = held(node.medium) {
+            self.see(held);
+        }
+        for (group, wall) in wall_temperatures(case, at, discretisation.star(node.place).map(value), now) {
+            let is_extreme = wall.bounded < self.min || wall.bounded > self.max;
+            if group[0].resistance != 0.0 && is_extreme && is_reliable(discretisation, &group[0]) {
+                self.see(wall.bounded);
+            }
+        }
+    }
 }
 
 /// The extremes and the mean of the field `u` of time `t`. In the extremes, a node behind a wall counts with the wall's
 /// temperature, for which the halos must be up to date.
 pub fn temperatures<B: Backend>(problem: &Problem<B>, u: &B::Field, t: f64) -> Temperatures {
-    let Problem { case, comm, discretisation, level, .. } = problem;
+    let Problem { comm, discretisation, level, .. } = problem;
     let zones = zone_values_or_nan(problem, u, t);
     let now = Moment { t, zones: &zones };
     let columns = level.shape.columns.len;
-    let mut sums = RangeSums {
-        min: f64::INFINITY,
-        max: f64::NEG_INFINITY,
-        moment: Exact::default(),
-        volume: Exact::default(),
-    };
-    for (rows, values) in problem.read_blocks(u, 1) {
+    let by_block = problem.map_blocks(u, &discretisation.rows, 1, |rows, values| {
+        let mut sums = RangeSums::new();
         for (j, row) in rows.clone().zip(values.chunks_exact(columns).skip(1)) {
             sums.add_row(discretisation, j, row);
         }
-        let value = |(i, j): Place| values[(j + 1 - rows.start) as usize * columns + i];
-        for node in discretisation.irregular_in(&rows) {
-            let temperature = value(node.place);
-            let held = |cell| {
-                held_temperature(case, cell, case.grid.position((node.place.0 as isize, node.place.1)), t)
-            };
-            for &(cell, volume) in &node.matter {
-                sums.moment.add(volume * held(cell).unwrap_or(temperature));
-                sums.volume.add(volume);
-            }
-            for point in &node.interface_points {
-                let at_point = point.temperature(|offset| value(discretisation.beside(node.place, offset)));
-                sums.moment.add(point.volume * (at_point - temperature));
-            }
-
-            let Some(at) = discretisation.surface_at(node.place) else {
-                sums.see(temperature);
-                continue;
-            };
-            if !discretisation.is_behind_a_wall(node) {
-                sums.see(temperature);
-            } else if let Some(held) = held(node.medium) {
-                sums.see(held);
-            }
-            for (group, wall) in wall_temperatures(case, at, discretisation.star(node.place).map(value), now)
-            {
-                let is_extreme = wall.bounded < sums.min || wall.bounded > sums.max;
-                if group[0].resistance != 0.0 && is_extreme && is_reliable(discretisation, &group[0]) {
-                    sums.see(wall.bounded);
-                }
-            }
+        for node in discretisation.irregular_in(rows) {
+            sums.add_irregular(discretisation, node, now, |(i, j)| {
+                values[(j + 1 - rows.start) as usize * columns + i]
+            });
         }
+        sums
+    });
+    let mut sums = RangeSums::new();
+    for block in by_block {
+        sums.min = sums.min.min(block.min);
+        sums.max = sums.max.max(block.max);
+        sums.moment.merge(&block.moment);
+        sums.volume.merge(&block.volume);
     }
     let [least, max] = comm.maxima([-sums.min, sums.max]);
     let mean = comm.sum(sums.moment) / comm.sum(sums.volume);

@@ -54,7 +54,7 @@ pub fn energy<B: Backend>(problem: &Problem<B>, u: &B::Field, progress: &Progres
     let Statement { stored, mut gained } = statement;
     let least_capacity =
         case.materials_in_use().map(|material| material.capacity).fold(f64::INFINITY, f64::min);
-    let held = least_capacity * comm.sum(discretisation.volume()) * problem.largest(u);
+    let held = least_capacity * comm.sum(discretisation.volume(&problem.pool)) * problem.largest(u);
     let turnover =
         gained.iter().map(|gain| gain.abs()).sum::<f64>().max(stored.abs()).max(LEAST_TURNOVER * held);
     let imbalance = if left_over == 0.0 { 0.0 } else { left_over / turnover };

@@ -8,7 +8,7 @@ use super::schedule::Schedule;
 use crate::backend::Backend;
 use crate::base::error::Result;
 use crate::output::{Courses, Log};
-use crate::post::{OverTime, Probes, temperatures};
+use crate::post::{OverTime, Probes};
 use crate::summary::Status;
 
 /// Its methods are collective. Those that write a state say whether the field was finite.
@@ -113,7 +113,7 @@ impl<B: Backend> Records<B> {
         let courses = self.courses();
         let view = pause.state();
         let Some(recorder) = &mut self.recorder else {
-            return Ok(temperatures(view.problem, view.u, view.t).mean.is_finite());
+            return Ok(view.problem.largest(view.u).is_finite());
         };
         if status == Status::Diverged || !recorder.last_state(&view, courses, status)? {
             return Ok(false);

@@ -119,6 +119,26 @@ impl<T: Copy + Default + PartialEq> Line<T> {
         Self::from_runs(runs)
     }
 
+    /// With single values replaced. `patches` come in the order of their columns.
+    fn patched(&self, patches: impl Iterator<Item = (usize, T)>) -> Self {
+        let mut patches = patches.peekable();
+        if patches.peek().is_none() {
+            return self.clone();
+        }
+        let mut runs = Vec::new();
+        for &Run { end, value } in self.runs.iter() {
+            while let Some((i, patch)) = patches.next_if(|(i, _)| *i < end) {
+                let start = runs.last().map_or(0, |&(end, _)| end);
+                if start < i {
+                    runs.push((i, value));
+                }
+                runs.push((i + 1, patch));
+            }
+            runs.push((end, value));
+        }
+        Self::from_runs(runs)
+    }
+
     /// The line's one value, if it has only one.
     pub fn uniform(&self) -> Option<T> {
         if let [only] = &self.runs[..] { Some(only.value) } else { None }
@@ -258,22 +278,22 @@ impl<T: Copy + Default + PartialEq> Pattern<T> {
     pub fn patched(&self, patches: impl IntoIterator<Item = (Place, T)>) -> Self {
         let mut patches = patches.into_iter().peekable();
         let lines = self.lines(self.rows()).map(|(j, line)| {
-            if patches.peek().is_none_or(|&((_, row), _)| row != j) {
-                return line.clone();
-            }
-            let mut runs = Vec::new();
-            for &Run { end, value } in line.runs.iter() {
-                while let Some(((i, _), patch)) = patches.next_if(|((i, row), _)| *row == j && *i < end) {
-                    let start = runs.last().map_or(0, |&(end, _)| end);
-                    if start < i {
-                        runs.push((i, value));
-                    }
-                    runs.push((i + 1, patch));
-                }
-                runs.push((end, value));
-            }
-            Line::from_runs(runs)
+            let in_row = std::iter::from_fn(|| patches.next_if(|((_, row), _)| *row == j));
+            line.patched(in_row.map(|((i, _), value)| (i, value)))
         });
+        Self::new(self.columns, self.first, lines)
+    }
+
+    /// As `patched`, on all threads, given the `patches` of any row.
+    pub fn patched_by_rows<I: Iterator<Item = (usize, T)>>(
+        &self,
+        pool: &ThreadPool,
+        patches: impl Fn(isize) -> I + Sync,
+    ) -> Self
+    where
+        T: Send + Sync,
+    {
+        let lines = pool.map_many(self.lines(self.rows()), |(j, line)| line.patched(patches(j)));
         Self::new(self.columns, self.first, lines)
     }
 

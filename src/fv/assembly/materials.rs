@@ -9,6 +9,7 @@ use crate::backend::kernel::Kernel;
 use crate::backend::planes::{Evaluation, Planes};
 use crate::base::error::Result;
 use crate::base::grid::{Rows, blocks};
+use crate::base::pattern::Pattern;
 use crate::base::pattern::outline::Outline;
 use crate::case::CAPACITY;
 use crate::formula::Term;
@@ -92,15 +93,22 @@ impl<B: Backend> Materials<B> {
         CELLS.map(|cell| by_material.entry(cells.at(cell)))
     }
 
-    /// By how much one `part` of each irregular node's volume exceeds that of its whole cells.
-    fn excess(&self, problem: &Problem<B>, part: impl Fn(&Volume) -> f64) -> Result<Planes<B>> {
+    /// By how much some `parts` of each irregular node's volume exceed those of its whole cells.
+    fn excesses<const N: usize>(
+        &self,
+        problem: &Problem<B>,
+        parts: impl Fn(&Volume) -> [f64; N] + Sync,
+    ) -> Pattern<[f64; N]>
+    where
+        [f64; N]: Default,
+    {
         let discretisation = &problem.discretisation;
-        let excess = |place| {
-            part(&discretisation.weights(self.law, place))
-                - part(&discretisation.whole_weights(self.law, place))
-        };
-        let excesses = discretisation.irregular.iter().map(|node| (node.place, excess(node.place)));
-        spread(problem, &discretisation.scattered(excesses), |&excess| excess)
+        let law = self.law;
+        discretisation.on_irregular(&problem.pool, |node| {
+            let own = parts(&discretisation.irregular_weights(law, node));
+            let whole = parts(&discretisation.whole_weights(law, node.place));
+            std::array::from_fn(|k| own[k] - whole[k])
+        })
     }
 
     /// The results at every node held of a formula that reads the materials.
@@ -112,8 +120,9 @@ impl<B: Backend> Materials<B> {
     pub fn conductances(&self, problem: &Problem<B>, unit: f64) -> Result<Planes<B>> {
         let mut excesses = None;
         if !problem.discretisation.irregular.is_empty() {
-            let excess = |side: usize| self.excess(problem, |volume| volume.conductances[side]);
-            excesses = Some([excess(1)?, excess(3)?]);
+            let both = self.excesses(problem, |volume| [volume.conductances[1], volume.conductances[3]]);
+            let along = |axis: usize| spread(problem, &both, |excesses| excesses[axis]);
+            excesses = Some([along(0)?, along(1)?]);
         }
         let kernel = Kernel::new();
         let control_volume = self.metric.control_volume(problem, &kernel);
@@ -129,9 +138,10 @@ impl<B: Backend> Materials<B> {
 
     /// The input that `capacity` needs, with the added capacity if it is for `explicit` steps.
     pub fn excess_capacity(&self, problem: &Problem<B>, is_explicit: bool) -> Result<Planes<B>> {
-        self.excess(problem, |volume| {
-            if is_explicit { volume.capacity + volume.added_capacity } else { volume.capacity }
-        })
+        let capacity = |volume: &Volume| {
+            [if is_explicit { volume.capacity + volume.added_capacity } else { volume.capacity }]
+        };
+        spread(problem, &self.excesses(problem, capacity), |&[excess]| excess)
     }
 
     /// A node's heat capacity, in a formula for `at_nodes`, given the irregular nodes' `excess`.

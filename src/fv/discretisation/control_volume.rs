@@ -5,7 +5,7 @@
 use std::ops::{Add, Div, Mul};
 
 use super::CELLS;
-use crate::base::grid::{Grid, Place};
+use crate::base::grid::{Body, Grid, Place};
 use crate::case::{CAPACITY, Material};
 
 /// Either kind of number.
@@ -20,7 +20,9 @@ impl<N: Copy + Add<Output = N> + Mul<Output = N> + Div<Output = N> + Mul<f64, Ou
 pub fn column(grid: &Grid, i: isize) -> [f64; 4] {
     let i = grid.x.nearest_cell(i);
     let width = grid.x.width(i);
-    let depth = |share: f64| grid.body.depth(grid.x.node(i) + share * width);
+    // Only a body of revolution has a depth that depends on x.
+    let left = if grid.body == Body::Axisymmetric { grid.x.node(i) } else { 0.0 };
+    let depth = |share: f64| grid.body.depth(left + share * width);
     [width, depth(0.25), depth(0.5), depth(0.75)]
 }
 

@@ -51,14 +51,13 @@ impl Discretisation {
     }
 
     /// The volume of the body in the owned rows.
-    pub fn volume(&self) -> Exact {
-        let mut total = Exact::default();
-        for j in self.rows.clone() {
-            let mut in_row = 0.0;
-            self.for_each_portion(j, |columns, _, volume| in_row += columns.len() as f64 * volume);
-            total.add(in_row);
-        }
-        total
+    pub fn volume(&self, pool: &ThreadPool) -> Exact {
+        let in_row = |j: isize| {
+            let mut total = 0.0;
+            self.for_each_portion(j, |columns, _, volume| total += columns.len() as f64 * volume);
+            total
+        };
+        pool.map_many(self.rows.clone(), in_row).into_iter().collect()
     }
 
     /// Makes a void of the nodes that are `marked`, in all the rows that it has, and of their whole cells.
@@ -79,6 +78,6 @@ impl Discretisation {
         self.walls.retain(|piece| !is_marked(piece.place));
         self.void_outline.retain(|&(place, _)| !is_marked(place));
         let whole = nodes::between(&self.cells, self.nodes.columns, self.nodes.rows(), pool);
-        self.nodes = nodes::completed(&whole, &self.irregular, &self.surface);
+        self.nodes = nodes::completed(&whole, &self.irregular, &self.surface, pool);
     }
 }

@@ -186,15 +186,15 @@ impl Discretisation {
         let mut builders = NodeBuilders::gather(&geometry, &cells, &cut, built, boundary_facets, pool);
 
         let contacts = cut.all().flat_map(|(_, cell)| cell.contacts.iter().copied()).collect();
-        drop(cut);
+        cut.release(pool);
         let all_builders = builders.lines.iter().flatten();
         let clashes =
             all_builders.filter_map(|builder| clashes::clash(&case, &builder.boundary_facets)).collect();
-        dirichlet::pin(&case, &mut builders)?;
+        dirichlet::pin(&case, &mut builders, pool)?;
         if case.edition == Edition::Current {
-            stiff_robin::shorten_connections(&case, &mut builders);
+            stiff_robin::shorten_connections(&case, &mut builders, pool);
         }
-        small_cells::assign_capacities(&case, &mut builders)?;
+        small_cells::assign_capacities(&case, &mut builders, pool)?;
 
         let cells = cells.cropped(&cells_of(&stored));
         let covers = geometry.covers.list(&case);
@@ -207,7 +207,7 @@ impl Discretisation {
 
         let mut discretisation = Self {
             properties,
-            nodes: nodes::completed(&whole, &irregular, &surface),
+            nodes: nodes::completed(&whole, &irregular, &surface, pool),
             dropped: None,
             heaters: Heaters::new(&geometry, case.cloned_sources())?,
             diagnostics: Diagnostics {
@@ -239,11 +239,18 @@ impl Discretisation {
     fn note_loads(&mut self) {
         let case = &*self.case;
         let mut is_used = vec![false; self.covers.len()];
+        let mut unused = is_used.len();
         let rows = self.cells.rows();
         let whole = self.cells.bands(&rows).flat_map(|(_, line)| line.runs()).map(|(_, cell)| *cell);
         let cut = self.irregular.iter().flat_map(|node| &node.shares).map(|share| share.cell);
         for cell in whole.chain(cut).filter(Cell::is_body) {
-            is_used[cell.cover as usize] = true;
+            if !is_used[cell.cover as usize] {
+                is_used[cell.cover as usize] = true;
+                unused -= 1;
+            }
+            if unused == 0 {
+                break;
+            }
         }
         let Diagnostics { loads, displacements, .. } = &mut self.diagnostics;
         for (cover, _) in self.covers.iter().zip(is_used).filter(|(_, is_used)| *is_used) {
@@ -284,7 +291,10 @@ impl Discretisation {
     /// Whether a node lies beyond the solid, so that its value is neither a temperature of the solid nor that of its
     /// wall.
     pub fn is_behind_a_wall(&self, node: &IrregularNode) -> bool {
-        let Some(at) = self.surface_at(node.place).filter(|_| !node.medium.is_solid()) else { return false };
+        if node.medium.is_solid() {
+            return false;
+        }
+        let Some(at) = self.surface_at(node.place) else { return false };
         match &at.fixed {
             Some(fixed) => !self.case.boundaries[fixed.boundary].is_fixed(),
             None => at.facets.iter().any(|facet| facet.resistance != 0.0),
@@ -365,6 +375,16 @@ impl Discretisation {
             self.nodes.rows(),
             values.filter(|(_, value)| *value != T::default()),
         )
+    }
+
+    /// A `value` at each irregular node, and the default elsewhere.
+    pub fn on_irregular<T: Copy + Default + PartialEq + Send + Sync>(
+        &self,
+        pool: &ThreadPool,
+        value: impl Fn(&IrregularNode) -> T + Sync,
+    ) -> Pattern<T> {
+        let in_row = |j: isize| self.irregular_in(&(j..j + 1)).iter().map(|node| (node.place.0, value(node)));
+        self.scattered(std::iter::empty()).patched_by_rows(pool, in_row)
     }
 
     /// One of `values` at each node of `surface`, and the default elsewhere.

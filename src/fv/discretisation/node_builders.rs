@@ -101,14 +101,17 @@ impl NodeBuilders {
         line.width(line.nearest_cell([column as isize, row][side / 2] + (side % 2) as isize - 1))
     }
 
-    /// In row-major order.
-    pub fn slots(&self) -> Vec<Slot> {
-        let lines = self.lines.iter().enumerate();
-        lines.flat_map(|(line, builders)| (0..builders.len()).map(move |index| (line, index))).collect()
-    }
-
-    pub fn irregular(&self) -> Vec<Slot> {
-        self.slots().into_iter().filter(|&slot| self[slot].is_irregular).collect()
+    /// The slots of the irregular nodes that have some `property`, in row-major order.
+    pub fn irregular_with(
+        &self,
+        pool: &ThreadPool,
+        property: impl Fn(&NodeBuilder) -> bool + Sync,
+    ) -> Vec<Slot> {
+        let in_line = |(line, builders): (usize, &Vec<NodeBuilder>)| {
+            let is_wanted = |&index: &usize| builders[index].is_irregular && property(&builders[index]);
+            (0..builders.len()).filter(is_wanted).map(|index| (line, index)).collect::<Vec<Slot>>()
+        };
+        pool.map_many(self.lines.iter().enumerate(), in_line).concat()
     }
 }
 

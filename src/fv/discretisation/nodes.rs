@@ -6,7 +6,7 @@ use super::control_volume::Volume;
 use super::cut_cells::{InterfacePoint, Share};
 use super::node_builders::{NodeBuilder, Portion};
 use crate::base::grid::{Place, Rows, Span};
-use crate::base::pattern::{Line, Pattern};
+use crate::base::pattern::{Line, Pattern, stretches};
 use crate::base::process::thread_pool::ThreadPool;
 use crate::geometry::Cell;
 
@@ -78,7 +78,8 @@ pub fn between(cells: &Pattern<Cell>, columns: Span, rows: Rows, pool: &ThreadPo
         };
         Line::sampled(columns.len, kinds.breaks(j - 1..j + 1).flat_map(|i| [i, i + 1]), node)
     };
-    Pattern::keyed(columns, rows, |j| kinds.ids(j - 1..j + 1), line)
+    let starts = stretches(&rows, |j| kinds.ids(j - 1..j + 1));
+    Pattern::stretched(columns, rows, &starts, pool.map_many(&starts, |&j| line(j)))
 }
 
 /// The nodes of the `whole` cells, with the `irregular` ones and the fixed ones of the `surface`.
@@ -86,23 +87,31 @@ pub fn completed(
     whole: &Pattern<Node>,
     irregular: &[IrregularNode],
     surface: &[SurfaceNode],
+    pool: &ThreadPool,
 ) -> Pattern<Node> {
-    let nodes = with_irregular(whole, irregular);
-    let fixed = |(i, j): Place| ((i, j), Node { fixed: true, ..nodes.at(i as isize, j) });
-    nodes.patched(surface.iter().filter(|at| at.fixed.is_some()).map(|at| fixed(at.place)))
+    let nodes = with_irregular(whole, irregular, pool);
+    let fixed = |at: &SurfaceNode| {
+        let (i, j) = at.place;
+        (i, Node { fixed: true, ..nodes.at(i as isize, j) })
+    };
+    let before = |j: isize| surface.partition_point(|at| at.place.1 < j);
+    nodes.patched_by_rows(pool, |j| {
+        surface[before(j)..before(j + 1)].iter().filter(|at| at.fixed.is_some()).map(fixed)
+    })
 }
 
-fn with_irregular(nodes: &Pattern<Node>, irregular: &[IrregularNode]) -> Pattern<Node> {
-    nodes.patched(irregular.iter().zip(1..).map(|(node, number)| {
-        let (i, j) = node.place;
-        let [west, _, _, north] = node.volume.conductances;
-        let whole = nodes.at(i as isize, j);
-        let connected = Node {
+fn with_irregular(nodes: &Pattern<Node>, irregular: &[IrregularNode], pool: &ThreadPool) -> Pattern<Node> {
+    let patch = |index: usize| {
+        let IrregularNode { place: (i, j), volume, .. } = irregular[index];
+        let [west, _, _, north] = volume.conductances;
+        let node = Node {
             is_connected_west: west > 0.0,
             is_connected_north: north > 0.0,
-            irregular: number,
-            ..whole
+            irregular: index as u32 + 1,
+            ..nodes.at(i as isize, j)
         };
-        (node.place, connected)
-    }))
+        (i, node)
+    };
+    let before = |j: isize| irregular.partition_point(|node| node.place.1 < j);
+    nodes.patched_by_rows(pool, |j| (before(j)..before(j + 1)).map(patch))
 }

@@ -20,6 +20,7 @@ use super::control_volume::ControlVolume;
 use super::node_builders::{NodeBuilder, NodeBuilders, Slot};
 use crate::base::error::Result;
 use crate::base::grid::Place;
+use crate::base::process::thread_pool::ThreadPool;
 use crate::case::Case;
 use crate::geometry::Cell;
 
@@ -58,55 +59,70 @@ fn donor(builders: &NodeBuilders, slot: Slot) -> Option<Slot> {
     near.into_iter().max_by(|&a, &b| builders[a].volume.capacity.total_cmp(&builders[b].volume.capacity))
 }
 
-/// Gives the irregular nodes their heat capacities, with the transfers and the mass scaling that small cells need.
-pub fn assign_capacities(case: &Case, builders: &mut NodeBuilders) -> Result<()> {
-    let slots = builders.irregular();
-    for &slot in &slots {
-        builders[slot].volume.capacity = capacity(case, &builders[slot].matter);
+/// What a node needs in order not to shorten the step.
+#[derive(Default)]
+struct Remedy {
+    /// A neighbour, with the matter that it gives.
+    transfer: Option<(Slot, Vec<(Cell, f64)>)>,
+    /// The capacity that mass scaling must then bring the node up to.
+    least_capacity: f64,
+}
+
+fn remedy(case: &Case, builders: &NodeBuilders, slot: Slot) -> Result<Remedy> {
+    let builder = &builders[slot];
+    let facets: Vec<_> =
+        builder.boundary_facets.iter().map(|boundary_facet| boundary_facet.facet.clone()).collect();
+    let diagonal_term = total_terms(case, &facets, Moment::at(case.start()), None)?.diagonal_term;
+    let conduction = builder.volume.conduction();
+    let wanted = WANTED * whole_limit(case, builder, builders.place(slot)) * (conduction + diagonal_term);
+    if diagonal_term > conduction {
+        return Ok(Remedy { transfer: None, least_capacity: wanted });
     }
+
+    let mut remedy = Remedy::default();
+    if case.is_explicit() {
+        remedy.least_capacity = LEAST / WANTED * wanted;
+    }
+    if wanted > builder.volume.capacity
+        && let Some(donor) = donor(builders, slot)
+    {
+        let share = ((wanted - builder.volume.capacity) / builders[donor].volume.capacity).min(MOST_MOVED);
+        let moved = builders[donor].matter.iter().map(|&(cell, volume)| (cell, share * volume));
+        remedy.transfer = Some((donor, moved.collect()));
+    }
+    Ok(remedy)
+}
+
+/// Gives the irregular nodes the heat capacities of their matter.
+fn sum_capacities(case: &Case, builders: &mut NodeBuilders, pool: &ThreadPool) {
+    pool.map_many(&mut builders.lines, |line| {
+        for builder in line.iter_mut().filter(|builder| builder.is_irregular) {
+            builder.volume.capacity = capacity(case, &builder.matter);
+        }
+    });
+}
+
+/// Gives the irregular nodes their heat capacities, with the transfers and the mass scaling that small cells need.
+pub fn assign_capacities(case: &Case, builders: &mut NodeBuilders, pool: &ThreadPool) -> Result<()> {
+    sum_capacities(case, builders, pool);
     if case.time.is_none() {
         return Ok(());
     }
+    let slots = builders.irregular_with(pool, |builder| builder.fixed.is_none());
+    let remedies = pool.map_many(&slots, |&slot| remedy(case, builders, slot));
+    let remedies: Vec<Remedy> = remedies.into_iter().collect::<Result<_>>()?;
 
-    let mut transfers = Vec::new();
-    let mut least_capacities = Vec::new();
-    let is_explicit = case.is_explicit();
-    for &slot in slots.iter().filter(|&&slot| builders[slot].fixed.is_none()) {
-        let builder = &builders[slot];
-        let facets: Vec<_> =
-            builder.boundary_facets.iter().map(|boundary_facet| boundary_facet.facet.clone()).collect();
-        let diagonal_term = total_terms(case, &facets, Moment::at(case.start()), None)?.diagonal_term;
-        let conduction = builder.volume.conduction();
-        let wanted = WANTED * whole_limit(case, builder, builders.place(slot)) * (conduction + diagonal_term);
-        if diagonal_term > conduction {
-            least_capacities.push((slot, wanted));
-            continue;
-        }
-        if is_explicit {
-            least_capacities.push((slot, LEAST / WANTED * wanted));
-        }
-        if wanted > builder.volume.capacity
-            && let Some(donor) = donor(builders, slot)
-        {
-            let share =
-                ((wanted - builder.volume.capacity) / builders[donor].volume.capacity).min(MOST_MOVED);
-            let moved: Vec<(Cell, f64)> =
-                builders[donor].matter.iter().map(|&(cell, volume)| (cell, share * volume)).collect();
-            transfers.push((slot, donor, moved));
-        }
-    }
-    for (sliver, donor, moved) in transfers {
-        for ((_, own), (_, volume)) in builders[donor].matter.iter_mut().zip(&moved) {
+    for (&sliver, remedy) in slots.iter().zip(&remedies) {
+        let Some((donor, moved)) = &remedy.transfer else { continue };
+        for ((_, own), (_, volume)) in builders[*donor].matter.iter_mut().zip(moved) {
             *own -= volume;
         }
         builders[sliver].matter.extend(moved);
     }
-    for &slot in &slots {
-        builders[slot].volume.capacity = capacity(case, &builders[slot].matter);
-    }
-    for (slot, least) in least_capacities {
+    sum_capacities(case, builders, pool);
+    for (&slot, remedy) in slots.iter().zip(&remedies).filter(|(_, remedy)| remedy.least_capacity > 0.0) {
         let volume = &mut builders[slot].volume;
-        volume.added_capacity = (least - volume.capacity).max(0.0);
+        volume.added_capacity = (remedy.least_capacity - volume.capacity).max(0.0);
     }
     Ok(())
 }

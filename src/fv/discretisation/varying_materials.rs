@@ -66,9 +66,17 @@ impl Discretisation {
 
     /// All the weights of one `law` that a node has.
     pub fn weights(&self, law: Option<usize>, place: Place) -> Volume {
-        let mut volume = self.whole_weights(law, place);
-        let Some(node) = self.irregular_at(place) else { return volume };
+        match self.irregular_at(place) {
+            Some(node) => self.irregular_weights(law, node),
+            None => self.whole_weights(law, place),
+        }
+    }
+
+    /// The `weights` of an irregular node.
+    pub fn irregular_weights(&self, law: Option<usize>, node: &IrregularNode) -> Volume {
         let Some(properties) = &self.properties else { return node.volume };
+        let place = node.place;
+        let mut volume = self.whole_weights(law, place);
         for portion in &node.portions {
             let axis = portion.side / 2;
             volume.conductances[portion.side] += match portion.material {

@@ -101,9 +101,10 @@ fn drop_islands(
     };
     let stored = discretisation.nodes.rows();
     let marked = Pattern::new(columns, stored.start, pool.map_many(stored.clone(), line));
-    let before = comm.sum(discretisation.volume());
+    let before = comm.sum(discretisation.volume(pool));
     discretisation.remove(&marked, pool);
-    discretisation.dropped = Some(Islands { count, share: 1.0 - comm.sum(discretisation.volume()) / before });
+    discretisation.dropped =
+        Some(Islands { count, share: 1.0 - comm.sum(discretisation.volume(pool)) / before });
     Ok(())
 }
 

@@ -106,47 +106,55 @@ impl Window {
     }
 }
 
-/// The blocks that may have two outlines near each other, or one near a side, each with the figures that have them.
+/// Whether a block may have two outlines near each other, or one near a side. Drops the `figures` that have none there.
+fn is_crowded(geometry: &Geometry, block: &Block, figures: &mut Vec<&Figure>) -> bool {
+    let grid = &geometry.case.grid;
+    let window = Window::around(grid, block);
+    let domain = Domain::at(window.ranges, 0.0);
+    let mut outlines = 0;
+    figures.retain(|figure| {
+        let shape = geometry.shape(figure);
+        let truth = shape.condition.as_ref().map(|condition| condition.bounds(&domain));
+        if !window.meets(grid, &figure.reach) || truth.is_some_and(|truth| truth.single() == Some(0.0)) {
+            return false;
+        }
+        // Once the block is known to be crowded, the rest need no counting.
+        if outlines > 1 && block.area() > LEAF_AREA {
+            return true;
+        }
+        let mut own = shape.lines(&domain).len();
+        if truth.is_some_and(|truth| !truth.is_decided()) {
+            own += match &shape.edges(&domain)[..] {
+                [edge] if is_gentle(edge, window.ranges) => 1,
+                _ => 2,
+            };
+        }
+        outlines += own;
+        own > 0
+    });
+    outlines > 1 || (outlines == 1 && window.reaches_a_side)
+}
+
+/// The smallest crowded blocks, each with the figures that have an outline near it.
 fn crowded_blocks<'a>(
     geometry: &Geometry,
     figures: Vec<&'a Figure>,
     pool: &ThreadPool,
 ) -> Result<Vec<(Block, Vec<&'a Figure>)>> {
-    let grid = &geometry.case.grid;
     let mut crowded = Vec::new();
-    let mut pending = vec![(Block::whole(grid), figures)];
-    while let Some((block, mut figures)) = pending.pop() {
-        pool.keep_going()?;
-        let window = Window::around(grid, &block);
-        let domain = Domain::at(window.ranges, 0.0);
-        let mut outlines = 0;
-        figures.retain(|figure| {
-            let shape = geometry.shape(figure);
-            let truth = shape.condition.as_ref().map(|condition| condition.bounds(&domain));
-            if !window.meets(grid, &figure.reach) || truth.is_some_and(|truth| truth.single() == Some(0.0)) {
-                return false;
-            }
-            // Once the block is known to be crowded, the rest need no counting.
-            if outlines > 1 && block.area() > LEAF_AREA {
-                return true;
-            }
-            let mut own = shape.lines(&domain).len();
-            if truth.is_some_and(|truth| !truth.is_decided()) {
-                own += match &shape.edges(&domain)[..] {
-                    [edge] if is_gentle(edge, window.ranges) => 1,
-                    _ => 2,
-                };
-            }
-            outlines += own;
-            own > 0
+    let mut pending = vec![(Block::whole(&geometry.case.grid), figures)];
+    while !pending.is_empty() {
+        let judged = pool.map_many(std::mem::take(&mut pending), |(block, mut figures)| {
+            pool.keep_going()?;
+            Result::Ok(if is_crowded(geometry, &block, &mut figures) { Some((block, figures)) } else { None })
         });
-        if outlines == 0 || (outlines == 1 && !window.reaches_a_side) {
-            continue;
-        }
-        if block.area() <= LEAF_AREA {
-            crowded.push((block, figures));
-        } else {
-            pending.extend(block.halves().map(|half| (half, figures.clone())));
+        for found in judged {
+            let Some((block, figures)) = found? else { continue };
+            if block.area() <= LEAF_AREA {
+                crowded.push((block, figures));
+            } else {
+                pending.extend(block.halves().map(|half| (half, figures.clone())));
+            }
         }
     }
     Ok(crowded)

@@ -22,6 +22,7 @@ use super::facet::{Facet, Flux};
 use super::wall_faces::BoundaryFacet;
 use crate::base::error::Result;
 use crate::base::grid::{Point, SAME_PLACE};
+use crate::base::process::thread_pool::ThreadPool;
 use crate::case::{Case, Wall};
 use crate::fv::discretisation::cut_cells::WallSegment;
 use crate::fv::discretisation::node_builders::{NodeBuilder, NodeBuilders, SIDES, Slot};
@@ -233,17 +234,29 @@ fn replace_by_robin_term(
 }
 
 /// Decides which nodes are fixed, and replaces the connections of those behind a wall by Robin terms.
-pub fn pin(case: &Case, builders: &mut NodeBuilders) -> Result<()> {
+pub fn pin(case: &Case, builders: &mut NodeBuilders, pool: &ThreadPool) -> Result<()> {
+    let first_row = builders.rows.start;
+    let by_line =
+        pool.map_many(builders.lines.iter_mut().enumerate(), |(line, builders)| -> Result<Vec<_>> {
+            let mut found = Vec::new();
+            for (index, builder) in builders.iter_mut().enumerate() {
+                let dirichlet_walls = dirichlet_walls(case, builder)?;
+                let position = case.grid.position((builder.column as isize, first_row + line as isize));
+                builder.pin(case, &dirichlet_walls, position);
+                if builder.is_irregular && !dirichlet_walls.is_empty() {
+                    found.push(((line, index), dirichlet_walls));
+                }
+            }
+            Ok(found)
+        });
     let mut walls_by_slot: FxHashMap<Slot, Vec<DirichletWall>> = FxHashMap::default();
-    for slot in builders.slots() {
-        let (column, row) = builders.place(slot);
-        let dirichlet_walls = dirichlet_walls(case, &builders[slot])?;
-        builders[slot].pin(case, &dirichlet_walls, case.grid.position((column as isize, row)));
-        if builders[slot].is_irregular && !dirichlet_walls.is_empty() {
-            walls_by_slot.insert(slot, dirichlet_walls);
-        }
+    for found in by_line {
+        walls_by_slot.extend(found?);
     }
-    for slot in builders.irregular().into_iter().filter(|slot| walls_by_slot.contains_key(slot)) {
+
+    let mut slots: Vec<Slot> = walls_by_slot.keys().copied().collect();
+    slots.sort_unstable();
+    for slot in slots {
         for side in 0..SIDES.len() {
             replace_by_robin_term(case, builders, &walls_by_slot, slot, side);
         }

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::facet::Moment;
 use super::wall_faces::BoundaryFacet;
 use super::wall_temperature::MOST_BIOT_BEHIND;
+use crate::base::process::thread_pool::ThreadPool;
 use crate::case::{Case, Domain, Interval};
 use crate::fv::discretisation::node_builders::{NodeBuilder, NodeBuilders, SIDES, Slot};
 use crate::geometry::dot;
@@ -80,14 +81,13 @@ fn move_toward_walls(case: &Case, builder: &mut NodeBuilder, hottest: f64) -> [f
     [0, 1, 2, 3].map(|side| if weights[side] > 0.0 { moved[side] / weights[side] } else { 0.0 })
 }
 
-pub fn shorten_connections(case: &Case, builders: &mut NodeBuilders) {
+pub fn shorten_connections(case: &Case, builders: &mut NodeBuilders, pool: &ThreadPool) {
     let hottest = hottest_surroundings(case);
     // The share of its resistance that each connection loses, by its western or southern end and its side there.
     let mut losses: FxHashMap<(Slot, usize), f64> = FxHashMap::default();
-    for slot in builders.irregular() {
-        if builders[slot].fixed.is_some() {
-            continue;
-        }
+    let is_free_at_a_wall =
+        |builder: &NodeBuilder| builder.fixed.is_none() && !builder.boundary_facets.is_empty();
+    for slot in builders.irregular_with(pool, is_free_at_a_wall) {
         let moved = move_toward_walls(case, &mut builders[slot], hottest);
         for side in (0..SIDES.len()).filter(|&side| moved[side] > 0.0) {
             let [length_in_void, resistance_in_void] = builders[slot].in_void[side];

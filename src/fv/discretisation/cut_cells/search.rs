@@ -26,6 +26,11 @@ impl CutCells {
         row.binary_search_by_key(&column, |cell| cell.column).ok().map(|index| &row[index])
     }
 
+    /// Frees their many small allocations on all threads.
+    pub fn release(self, pool: &ThreadPool) {
+        pool.map_many(self.rows, drop);
+    }
+
     /// Each with its row.
     pub fn all(&self) -> impl Iterator<Item = (isize, &CutCell)> {
         (self.first..).zip(&self.rows).flat_map(|(j, row)| row.iter().map(move |cell| (j, cell)))
@@ -110,21 +115,23 @@ pub fn cut_cells(geometry: &Geometry, cells: &mut Pattern<Cell>, pool: &ThreadPo
     let mut cut = CutCells { first: rows.start, rows: rows.clone().map(|_| Vec::new()).collect() };
     let wrapped = |j: isize| case.grid.y.cell_span().wrap(j).unwrap_or_default();
     let mut take = |cells: &mut Pattern<Cell>, find: &(dyn Fn(&Pattern<Cell>, isize) -> Findings + Sync)| {
-        let found = pool.map(rows.clone(), |j| pool.keep_going().map(|()| find(cells, j)));
-        let mut patches = Vec::new();
-        for ((j, findings), row) in rows.clone().zip(found).zip(&mut cut.rows) {
-            for (column, finding) in findings? {
+        let patches = pool.map(rows.clone().zip(&mut cut.rows), |(j, row)| {
+            pool.keep_going()?;
+            let mut patches = Vec::new();
+            for (column, finding) in find(cells, j) {
                 match finding {
-                    Finding::Whole(cell) => patches.push(((column, j), cell)),
+                    Finding::Whole(cell) => patches.push((column, cell)),
                     Finding::Cut(cell) => {
-                        patches.push(((column, j), Cell::CUT));
+                        patches.push((column, Cell::CUT));
                         row.push(*cell);
                     }
                 }
             }
             row.sort_by_key(|cell| cell.column);
-        }
-        *cells = cells.patched(patches);
+            Ok(patches)
+        });
+        let patches: Vec<Vec<(usize, Cell)>> = patches.into_iter().collect::<Result<_>>()?;
+        *cells = cells.patched_by_rows(pool, |j| patches[(j - rows.start) as usize].iter().copied());
         Result::Ok(())
     };
     if case.grid.is_cut() {
