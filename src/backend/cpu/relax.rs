@@ -94,32 +94,66 @@ impl<S: Vectors, const R: usize> RowBlock<'_, S, R> {
         range: Range<usize>,
         front: &mut Front<S, R>,
     ) {
+        // With 16 registers, the front of four rows leaves too few for more than one coefficient.
+        let goes_in_pairs =
+            const { S::REGISTER_COUNT <= 16 && R.is_multiple_of(2) && (EULER || FORM != SQUARE) };
+        // SAFETY: by this function's contract.
+        unsafe {
+            if goes_in_pairs {
+                for first in (0..R).step_by(2) {
+                    self.even_rows::<EULER, FORM, 2>(simd, layers, first, range.clone(), front);
+                }
+            } else {
+                self.even_rows::<EULER, FORM, R>(simd, layers, 0, range, front);
+            }
+        }
+    }
+
+    /// As `even`, in `N` of the rows from number `first` on.
+    ///
+    /// # Safety
+    /// Every row must be longer than the end of `range`.
+    #[inline(always)]
+    unsafe fn even_rows<const EULER: bool, const FORM: u8, const N: usize>(
+        &self,
+        simd: S,
+        layers: &FoldedCoefficients<S>,
+        first: usize,
+        range: Range<usize>,
+        front: &mut Front<S, R>,
+    ) {
         let zero = simd.splat_f64s(0.0);
         let along_x = layers.row(EAST, self.j)[range.start].get();
         let along_y = layers.row(NORTH, self.j)[range.start].get();
         let weight = layers.row(WEIGHT, self.j)[range.start].get();
         let minus_diagonal = layers.row(MINUS_DIAGONAL, self.j)[range.start].get();
         let amplitude = simd.splat_f64s(self.amplitude);
-        let mut rhs_terms = [layers.row(RHS, self.j); R];
+        let mut rhs_terms = [layers.row(RHS, self.j); N];
         if FORM == HAS_RHS {
-            for (row, j) in rhs_terms.iter_mut().zip(self.j..) {
+            for (row, j) in rhs_terms.iter_mut().zip(self.j + first as isize..) {
                 *row = layers.row(RHS, j);
             }
         }
         let even_rhs = simd.mul_f64s(amplitude, rhs_terms[0][range.start].get());
         // Copies, which can stay in registers.
-        let Front { mut west, mut centre } = *front;
-        let Self { below, rows, above, .. } = *self;
+        let mut west = [zero; N];
+        let mut centre = [zero; N];
+        let mut rows = [self.below; N];
+        west.copy_from_slice(&front.west[first..][..N]);
+        centre.copy_from_slice(&front.centre[first..][..N]);
+        rows.copy_from_slice(&self.rows[first..][..N]);
+        let below = if first == 0 { self.below } else { self.rows[first - 1] };
+        let above = if first + N < R { self.rows[first + N] } else { self.above };
         let mut column = std::convert::identity(
             #[inline(always)]
             // SAFETY: by this function's contract.
             |i: usize| unsafe {
                 let mut south = at(below, i).get();
                 let above = at(above, i).get();
-                for r in 0..R {
+                for r in 0..N {
                     let u = centre[r];
                     let east = at(rows[r], i + 1).get();
-                    let north = if r + 1 < R { centre[r + 1] } else { above };
+                    let north = if r + 1 < N { centre[r + 1] } else { above };
                     let rhs = if FORM == HAS_RHS {
                         simd.mul_f64s(amplitude, at(rhs_terms[r], i).get())
                     } else {
@@ -157,7 +191,8 @@ impl<S: Vectors, const R: usize> RowBlock<'_, S, R> {
             column(i);
             i += 1;
         }
-        *front = Front { west, centre };
+        front.west[first..][..N].copy_from_slice(&west);
+        front.centre[first..][..N].copy_from_slice(&centre);
     }
 
     /// Sweeps vectors with coefficients of their own. They share one right-hand side, unless the `FORM` is `HAS_RHS`.
