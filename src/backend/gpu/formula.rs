@@ -10,6 +10,20 @@ fn address(input: usize, (di, dj): Offset) -> String {
     format!("at_{input}_{di}_{dj}").replace('-', "m")
 }
 
+/// The declarations that lead to that address, in order. Several addresses share the first three.
+fn locating(input: usize, (di, dj): Offset) -> [String; 4] {
+    let own = format!("a->inputs[{input}]");
+    let column = format!("column_{input}_{di}").replace('-', "m");
+    let row = format!("row_{input}_{dj}").replace('-', "m");
+    let address = address(input, (di, dj));
+    [
+        format!("const i64 under_{input} = child(&{own}.y, node.j);"),
+        format!("const int {column} = input_column(&{own}, node, {di});"),
+        format!("const PackedRow {row} = packed_row(&{own}.planes, under_{input} + ({dj}));"),
+        format!("GLOBAL const double *{address} = locate_in(&{own}.planes, {row}, {column});"),
+    ]
+}
+
 /// A spline, as a constant in C.
 pub fn spline_constant(Spline { start, pieces, laws, terms }: Spline) -> String {
     format!("spline_of({start}, {pieces}, {laws}, {terms})")
@@ -69,16 +83,10 @@ pub fn source(code: &Code) -> String {
         "const StoredNode node = stored_node(&a->canvas);".into(),
         "if (!node.exists) return;".into(),
     ];
-    let mut located = BTreeSet::new();
+    let mut declared = BTreeSet::new();
     for (id, &step) in code.steps.iter().enumerate() {
-        if let Step::Read { input, offset, .. } = step
-            && located.insert((input, offset))
-        {
-            let (di, dj) = offset;
-            let name = address(input, offset);
-            lines.push(format!(
-                "GLOBAL const double *{name} = locate_input(&a->inputs[{input}], node, {di}, {dj});"
-            ));
+        if let Step::Read { input, offset, .. } = step {
+            lines.extend(locating(input, offset).into_iter().filter(|line| declared.insert(line.clone())));
         }
         lines.push(format!("const double v{id} = {};", expression(step)));
     }

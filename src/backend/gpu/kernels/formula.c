@@ -13,10 +13,9 @@ INLINE double look_up(GLOBAL const double *table, i64 len, double index) {
     return READ(table + min(saturated(index), (unsigned)(len - 1)));
 }
 
-// Where an input is read.
-INLINE GLOBAL const double *locate_input(const FormulaInput *input, StoredNode node, int di, int dj) {
-    const int i = wrap(((i64)node.i << input->x.halved) + di, input->x.fine, input->x.periodic);
-    return locate(&input->planes, i, child(&input->y, node.j) + dj);
+// The column at which an input is read.
+INLINE int input_column(const FormulaInput *input, StoredNode node, int di) {
+    return wrap(((i64)node.i << input->x.halved) + di, input->x.fine, input->x.periodic);
 }
 
 INLINE void put(const Evaluate *a, StoredNode node, int plane, double value) {
