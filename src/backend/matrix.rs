@@ -65,13 +65,31 @@ impl<B: Storage> Matrix<B> {
     }
 }
 
-/// How multigrid smooths: x ← x + ω M⁻¹ (b − A x), once for each ω.
-#[derive(Clone, Copy, Debug)]
-pub struct Smoother {
+/// How multigrid smooths: x ← x + ω M⁻¹ (b − A x), once for each ω. M⁻¹A has its spectrum in (0, 1].
+pub struct Smoother<B: Storage> {
     pub weights: &'static [f64],
-    /// Whether M is twice the part of A within each row, instead of a diagonal. Either way, M⁻¹A has its spectrum in
-    /// (0, 1].
-    pub lines: bool,
+    /// Given if M is twice the part of A within each row, instead of a diagonal.
+    pub lines: Option<LineFactors<B>>,
+}
+
+/// The factorisation T = L D Lᵀ of the part of A within each grid row, for line smoothing.
+///
+/// T is tridiagonal, but for the connection across a periodic seam. So the unit triangle L has one entry below each
+/// node's diagonal, and on a periodic grid a full last row. With the conductance gᵢ from node i to the next,
+///
+/// ```text
+/// Dᵢ = aᵢᵢ − gᵢ₋₁ ℓᵢ₋₁,    ℓᵢ = gᵢ / Dᵢ,    and for T x = r:    yᵢ = rᵢ + ℓᵢ₋₁ yᵢ₋₁,    xᵢ = yᵢ / Dᵢ + ℓᵢ xᵢ₊₁.
+/// ```
+///
+/// This is the Thomas algorithm, with its divisions done once for all solves. All factors are zero at a node that is not
+/// solved for.
+pub struct LineFactors<B: Storage> {
+    /// 1 / Dᵢ.
+    pub inverse_pivots: B::Field,
+    /// ℓᵢ. On a periodic grid it is zero at the last node but one, whose entry is in `to_last`.
+    pub to_next: B::Field,
+    /// On a periodic grid, the entries of L's last row, negated as ℓ is.
+    pub to_last: Option<B::Field>,
 }
 
 /// One grid of a multigrid hierarchy, with its transfer operators to the next.
@@ -81,7 +99,7 @@ pub struct GeometricLevel<B: Storage> {
     /// and one row of the restriction Pᵀ.
     pub bases: Planes<B>,
     pub coarsening: Coarsening,
-    pub smoother: Smoother,
+    pub smoother: Smoother<B>,
 }
 
 /// The fields that a cycle works in on one grid. Between `smooth_and_restrict` and `prolong_and_smooth` they are the

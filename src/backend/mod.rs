@@ -19,7 +19,7 @@ mod tests;
 use std::ops::DerefMut;
 
 use self::amg::Amg;
-use self::matrix::{GeometricLevel, Matrix, Workspace};
+use self::matrix::{GeometricLevel, LineFactors, Matrix, Workspace};
 use self::packing::Packing;
 use self::planes::{Destination, Evaluation, Planes, Runs};
 use self::stage::{Medium, Stage, StageOutput};
@@ -42,6 +42,11 @@ impl FieldShape {
     pub fn stored(&self) -> Rows {
         widen(&self.rows, self.halo)
     }
+
+    /// That of some of its rows.
+    pub fn part(&self, rows: &Rows) -> Self {
+        Self { rows: rows.clone(), ..*self }
+    }
 }
 
 /// Host memory that the device can copy to and from quickly.
@@ -52,6 +57,13 @@ pub type Buffer = Box<dyn DerefMut<Target = [f64]>>;
 pub struct Reduction {
     pub sum: Exact,
     pub max: u64,
+}
+
+impl Reduction {
+    pub fn merge(&mut self, other: &Self) {
+        self.sum.merge(&other.sum);
+        self.max = self.max.max(other.max);
+    }
 }
 
 /// A device that can do every job.
@@ -140,7 +152,8 @@ pub trait Sweeping: Storage {
 
 /// The stages of explicit time steps, with any laws in the temperature.
 pub trait Stages: Storage {
-    fn stage(&self, medium: &Medium<Self>, stage: &Stage<Self>, output: StageOutput<Self>);
+    /// Takes a stage in some of the owned `rows`.
+    fn stage(&self, medium: &Medium<Self>, stage: &Stage<Self>, output: StageOutput<Self>, rows: &Rows);
     /// The sum of some rows of one plane, and the largest size there.
     fn reduce(&self, planes: &Planes<Self>, plane: usize, rows: &Rows) -> Reduction;
     /// The lowest and the highest value. Zeros, which voids hold, are passed over, and so are NaNs.
@@ -150,14 +163,17 @@ pub trait Stages: Storage {
 
 /// Conjugate gradients and the V-cycle.
 pub trait Algebra: Storage {
+    /// Whether a half of a V-cycle may be taken a few rows at a time. If not, it must be given all the owned rows.
+    const DIVIDES_CYCLES: bool;
+
     /// y ← x + β y.
     fn xpby(&self, y: &mut Self::Field, x: &Self::Field, beta: f64);
     /// x · y, and the largest |x|.
     fn dot(&self, x: &Self::Field, y: &Self::Field) -> Reduction;
     /// r ← b − A x on the free nodes. Gives r · r, and the largest |r| that is above `ROUNDING`.
     fn residual(&self, a: &Matrix<Self>, b: &Self::Field, x: &Self::Field, r: &mut Self::Field) -> Reduction;
-    /// p · A p, and the largest |p|.
-    fn quadratic_form(&self, a: &Matrix<Self>, p: &Self::Field) -> Reduction;
+    /// p · A p and the largest |p|, in some of the owned `rows`.
+    fn quadratic_form(&self, a: &Matrix<Self>, p: &Self::Field, rows: &Rows) -> Reduction;
     /// x ← x + α p and r ← r − α A p. Gives the new r · r.
     fn cg_update(
         &self,
@@ -167,7 +183,11 @@ pub trait Algebra: Storage {
         x: &mut Self::Field,
         r: &mut Self::Field,
     ) -> Exact;
-    /// Smooths A x = b from zero, and restricts the residual: `coarse` ← Pᵀ (b − A x).
+    /// Factorises the part of A within each row, for line smoothing. The `factors` are new fields of A's grid.
+    fn factorise_lines(&self, a: &Matrix<Self>, factors: &mut LineFactors<Self>);
+    /// r ← T⁻¹ r in some stored `rows`, where T is the part of A that has these `factors`.
+    fn solve_lines(&self, factors: &LineFactors<Self>, r: &mut Self::Field, rows: &Rows);
+    /// Smooths A x = b from zero, and restricts the residual to some `rows` of the coarse grid: `coarse` ← Pᵀ (b − A x).
     /// With n smoothing weights, b needs a halo of 2n − 1 rows, and at least n + 1.
     fn smooth_and_restrict(
         &self,
@@ -175,15 +195,17 @@ pub trait Algebra: Storage {
         b: &Self::Field,
         work: &mut Workspace<Self>,
         coarse: &mut Self::Field,
+        rows: &Rows,
     );
-    /// Adds P · `coarse` to the x of `smooth_and_restrict`, and smooths again. `coarse` needs a halo of n rows.
-    /// Gives b · x if `measure`.
+    /// Adds P · `coarse` to the x of `smooth_and_restrict`, and smooths again, in some `rows` of the fine grid. `coarse`
+    /// needs a halo of n rows. Gives b · x there if `measure`.
     fn prolong_and_smooth(
         &self,
         geometric: &GeometricLevel<Self>,
         b: &Self::Field,
         coarse: &Self::Field,
         work: &mut Workspace<Self>,
+        rows: &Rows,
         measure: bool,
     ) -> Exact;
 }

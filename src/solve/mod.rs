@@ -12,7 +12,7 @@ mod steady;
 mod time;
 
 pub use self::energy::{EnergyAccount, EnergyMeter, SampledFlows, Statement};
-pub use self::linear::multigrid::{HALO as MULTIGRID_HALO, coarsenings};
+pub use self::linear::multigrid::{HALO as MULTIGRID_HALO, coarsenings, line_fields};
 pub use self::linear::{factor_bytes, is_factorised};
 pub use self::monitor::Monitor;
 pub use self::progress::{Corrections, Kind, Progress, Reference};

@@ -1,11 +1,12 @@
 //! Conjugate gradients and the V-cycle on the CPU.
 
 use super::field::{Field, PAD, pitch};
+use super::lines::{factorise_line, solve_line};
 use super::rows::{Form, Operands, apply};
 use super::v_cycle::Chain;
 use super::vectors::vectorized;
 use super::{Cpu, with_scratch};
-use crate::backend::matrix::{GeometricLevel, Matrix, Workspace};
+use crate::backend::matrix::{GeometricLevel, LineFactors, Matrix, Workspace};
 use crate::backend::{Algebra, FieldShape, Reduction};
 use crate::base::grid::Rows;
 use crate::base::grid::reproducible_sum::{Exact, row_dot, size_bits};
@@ -26,8 +27,7 @@ fn largest(values: &[f64]) -> u64 {
 fn total(parts: Vec<Reduction>) -> Reduction {
     let mut total = Reduction::default();
     for part in parts {
-        total.sum.merge(&part.sum);
-        total.max = total.max.max(part.max);
+        total.merge(&part);
     }
     total
 }
@@ -46,6 +46,8 @@ impl Cpu {
 }
 
 impl Algebra for Cpu {
+    const DIVIDES_CYCLES: bool = true;
+
     fn xpby(&self, y: &mut Field, x: &Field, beta: f64) {
         let arch = self.arch;
         self.for_rows(y, |j, y| {
@@ -90,10 +92,10 @@ impl Algebra for Cpu {
         }))
     }
 
-    fn quadratic_form(&self, a: &Matrix<Self>, p: &Field) -> Reduction {
+    fn quadratic_form(&self, a: &Matrix<Self>, p: &Field, rows: &Rows) -> Reduction {
         let arch = self.arch;
         let columns = p.shape.columns;
-        total(self.pool.map(self.bands(&p.shape), |rows| {
+        total(self.pool.map(self.bands(&p.shape.part(rows)), |rows| {
             let mut part = Reduction::default();
             with_row(&p.shape, |product| {
                 vectorized!(arch, |simd| for j in rows {
@@ -131,16 +133,52 @@ impl Algebra for Cpu {
         total(parts).sum
     }
 
+    fn factorise_lines(&self, a: &Matrix<Self>, factors: &mut LineFactors<Self>) {
+        let LineFactors { inverse_pivots, to_next, to_last } = factors;
+        let rows = &a.diagonal.outline().rows;
+        let height = self.band_height(&to_next.shape.part(rows));
+        let mut to_last = to_last.as_mut().map(|field| field.bands_of(rows.clone(), height));
+        let bands = inverse_pivots.bands_of(rows.clone(), height).zip(to_next.bands_of(rows.clone(), height));
+        let bands =
+            bands.map(|(pivots, to_next)| (pivots, to_next, to_last.as_mut().and_then(Iterator::next)));
+        self.pool.map(bands, |(mut inverse_pivots, mut to_next, mut to_last)| {
+            for j in to_next.rows.clone() {
+                let to_last = to_last.as_mut().map(|band| &mut band.padded(j)[PAD..]);
+                factorise_line(
+                    a,
+                    j,
+                    &mut inverse_pivots.padded(j)[PAD..],
+                    &mut to_next.padded(j)[PAD..],
+                    to_last,
+                );
+            }
+        });
+    }
+
+    fn solve_lines(&self, factors: &LineFactors<Self>, r: &mut Field, rows: &Rows) {
+        let arch = self.arch;
+        let len = r.shape.columns.len;
+        let height = self.band_height(&r.shape.part(rows));
+        self.pool.map(r.bands_of(rows.clone(), height), |mut band| {
+            vectorized!(arch, |_| for j in band.rows.clone() {
+                solve_line(factors, j, &mut band.padded(j)[PAD..][..len]);
+            })
+        });
+    }
+
     fn smooth_and_restrict(
         &self,
         geometric: &GeometricLevel<Self>,
         b: &Field,
         _: &mut Workspace<Self>,
         coarse: &mut Field,
+        rows: &Rows,
     ) {
         let arch = self.arch;
-        let height = self.band_height(&b.shape).div_ceil(1 + usize::from(geometric.coarsening.y.halved));
-        self.pool.map(coarse.bands(height), |mut band| {
+        let y = geometric.coarsening.y;
+        let fine = b.shape.part(&(y.child(rows.start)..y.child(rows.end)));
+        let height = self.band_height(&fine).div_ceil(1 + usize::from(y.halved));
+        self.pool.map(coarse.bands_of(rows.clone(), height), |mut band| {
             with_scratch(Chain::scratch_len(geometric), |scratch| {
                 vectorized!(arch, |simd| Chain::new(geometric, b, scratch)
                     .smooth_and_restrict(simd, &mut band));
@@ -154,10 +192,12 @@ impl Algebra for Cpu {
         b: &Field,
         coarse: &Field,
         work: &mut Workspace<Self>,
+        rows: &Rows,
         measure: bool,
     ) -> Exact {
         let arch = self.arch;
-        let parts = self.pool.map(work.x.bands(self.band_height(&b.shape)), |mut band| {
+        let height = self.band_height(&b.shape.part(rows));
+        let parts = self.pool.map(work.x.bands_of(rows.clone(), height), |mut band| {
             with_scratch(Chain::scratch_len(geometric), |scratch| {
                 let sum = vectorized!(arch, |simd| Chain::new(geometric, b, scratch)
                     .prolong_and_smooth(simd, coarse, &mut band, measure));

@@ -128,7 +128,11 @@ impl Field {
 
     /// The owned rows in bands of `height`, for threads to write.
     pub fn bands(&mut self, height: usize) -> impl Iterator<Item = RowBand<'_>> {
-        let rows = self.shape.rows.clone();
+        self.bands_of(self.shape.rows.clone(), height)
+    }
+
+    /// Any stored `rows`, likewise.
+    pub fn bands_of(&mut self, rows: Rows, height: usize) -> impl Iterator<Item = RowBand<'_>> {
         let pitch = self.pitch;
         let chunks = self.padded_rows_mut(&rows).chunks_mut(height * pitch).zip(rows.step_by(height));
         chunks.map(move |(values, first)| RowBand {

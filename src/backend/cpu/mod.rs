@@ -7,6 +7,7 @@ mod evenness;
 mod field;
 mod fold;
 mod layers;
+mod lines;
 mod pass;
 mod plan;
 mod polynomial;

@@ -332,18 +332,12 @@ fn apply_runs<S: Simd, const N: usize>(
     }
 }
 
-/// r ← T⁻¹ r, where T is the part of the operator within the row. This is the Thomas algorithm, in which each node also
-/// keeps its coupling to the last node, for the sake of a periodic seam. Nothing here is padded.
-pub fn solve_line(matrix: &Matrix<Cpu>, j: isize, r: &mut [f64], scratch: &mut [f64]) {
+/// Gives each node of row `j` in turn, with its conductances to the west and to the east and its diagonal entry. They are
+/// all zero at a node that is held.
+#[inline(always)]
+pub fn for_each_tridiagonal(matrix: &Matrix<Cpu>, j: isize, mut give: impl FnMut(usize, [f64; 3])) {
     let row = MatrixRow::new(matrix, j);
-    let reciprocal = |pivot: f64| if pivot > 0.0 { 1.0 / pivot } else { 0.0 };
-    let ratios = scratch.as_chunks_mut::<2>().0;
-    let last = r.len() - 1;
-    let [_, _, mut last_pivot] = row.node(last).tridiagonal();
-    let mut last_rhs = r[last];
-    let mut to_next = 0.0;
-    let mut to_last = 1.0;
-    let mut value = 0.0;
+    let last = matrix.diagonal.outline().columns.len - 1;
     let mut coefficients = [[0.0; 3]; SEGMENT];
     for run in row.diagonal.runs {
         let first = run.segments.start * SEGMENT;
@@ -351,21 +345,8 @@ pub fn solve_line(matrix: &Matrix<Cpu>, j: isize, r: &mut [f64], scratch: &mut [
             if i % SEGMENT == 0 && (run.is_uneven || i == first) {
                 coefficients = row.tridiagonals(i / SEGMENT, run.is_uneven);
             }
-            let [west, east, diagonal] = coefficients[i % SEGMENT];
-            let scale = reciprocal(diagonal - west * to_next);
-            let is_beside = i + 1 == last;
-            let conductance = west * to_last + if is_beside { east } else { 0.0 };
-            to_next = if is_beside { 0.0 } else { east * scale };
-            to_last = conductance * scale;
-            value = (r[i] + west * value) * scale;
-            last_pivot -= conductance * to_last;
-            last_rhs += conductance * value;
-            ratios[i] = [to_next, to_last];
-            r[i] = value;
+            give(i, coefficients[i % SEGMENT]);
         }
     }
-    r[last] = last_rhs * reciprocal(last_pivot);
-    for i in (0..last).rev() {
-        r[i] = (r[i] + ratios[i][1] * r[last]) + ratios[i][0] * r[i + 1];
-    }
+    give(last, row.node(last).tridiagonal());
 }

@@ -370,13 +370,13 @@ fn add_rhs<S: Vectors>(simd: S, factor: f64, planes: &Planes<Cpu>, stretch: &Str
 }
 
 impl Stages for Cpu {
-    fn stage(&self, medium: &Medium<Self>, stage: &Stage<Self>, output: StageOutput<Self>) {
-        let shape = &stage.origin.shape;
+    fn stage(&self, medium: &Medium<Self>, stage: &Stage<Self>, output: StageOutput<Self>, rows: &Rows) {
+        let shape = &stage.origin.shape.part(rows);
         let is_in_degrees = output.is_in_degrees(medium);
         assert!(is_in_degrees || output.temperatures.is_none() || medium.laws.capacities.is_some());
         let height = self.band_height(shape);
-        let mut heat = output.heat.map(|field| field.bands(height));
-        let mut temperatures = output.temperatures.map(|field| field.bands(height));
+        let mut heat = output.heat.map(|field| field.bands_of(rows.clone(), height));
+        let mut temperatures = output.temperatures.map(|field| field.bands_of(rows.clone(), height));
         let band = |rows: Rows| {
             let heat = heat.as_mut().and_then(Iterator::next);
             let temperatures = temperatures.as_mut().and_then(Iterator::next);

@@ -8,8 +8,9 @@ use pulp::Simd;
 
 use super::Cpu;
 use super::field::{Field, PAD, RowBand, pitch};
+use super::lines::solve_line;
 use super::program::SegmentValues;
-use super::rows::{Form, Operands, apply, solve_line};
+use super::rows::{Form, Operands, apply};
 use crate::backend::matrix::{GeometricLevel, basis_plane};
 use crate::backend::packing::{PackedRow, SEGMENT};
 use crate::base::grid::reproducible_sum::{Exact, row_dot};
@@ -148,7 +149,7 @@ impl<'a> Chain<'a> {
     #[inline(always)]
     fn smooth<S: Simd>(&mut self, simd: S, k: usize, j: isize, out: Option<&mut [f64]>) {
         let upcoming = self.upcoming(k, j);
-        let smoother = self.geometric.smoother;
+        let smoother = &self.geometric.smoother;
         let columns = self.geometric.coarsening.x.fine;
         let (earlier, later) = self.rings.split_at_mut(k);
         let out = out.unwrap_or(later[0].row(j));
@@ -159,21 +160,26 @@ impl<'a> Chain<'a> {
         let b = self.b.padded(j);
         let weight = smoother.weights[k % smoother.weights.len()];
         let x = earlier.last().map(|ring| ring.around(j));
-        if !smoother.lines {
+        let Some(factors) = &smoother.lines else {
             match x {
                 Some(x) => apply(simd, Form::Smoothed(weight), matrix, j, Operands { x, b, upcoming }, out),
                 None => apply(simd, Form::SmoothedZero(weight), matrix, j, Operands::new([b; 3], b), out),
             }
             return;
-        }
+        };
         match x {
             Some(x) => apply(simd, Form::Residual, matrix, j, Operands::new(x, b), out),
             None => out[..b.len()].copy_from_slice(b),
         }
         let out = &mut out[PAD..][..columns.len];
-        solve_line(matrix, j, out, self.spare);
-        for (i, value) in out.iter_mut().enumerate() {
-            *value = (0.5 * weight).mul_add(*value, x.map_or(0.0, |[_, own, _]| own[PAD + i]));
+        solve_line(factors, j, out);
+        match x {
+            Some([_, own, _]) => {
+                for (value, old) in out.iter_mut().zip(&own[PAD..]) {
+                    *value = (0.5 * weight).mul_add(*value, *old);
+                }
+            }
+            None => out.iter_mut().for_each(|value| *value = (0.5 * weight).mul_add(*value, 0.0)),
         }
     }
 
@@ -292,10 +298,15 @@ impl<'a> Chain<'a> {
         let upper = BasisRow::new(self.geometric, parents.end - 1, j);
         let lower_values = values(parents.start);
         let upper_values = values(parents.end - 1);
+        // Unless the grid is halved along x, a coarse column gives only to the nodes under it.
+        let sides = if x.halved { 0..3 } else { 1..2 };
         for segment in 0..segments {
             let from_lower = lower.segment(segment);
             let from_upper = upper.segment(segment);
             for (side, shares) in [&mut *west, &mut *under, &mut *east].into_iter().enumerate() {
+                if !sides.contains(&side) {
+                    continue;
+                }
                 let mut sums = lower_values[segment];
                 for i in 0..SEGMENT {
                     sums[i] *= from_lower[side][i];

@@ -6,8 +6,9 @@ use super::driver::{Blocks, Queue};
 use super::launches::{CgUpdate, Dot, Launch, QuadraticForm, Residual, Xpby};
 use super::module::Module;
 use super::shared::{LANES, Layout, THREADS, Totals};
-use crate::backend::matrix::{GeometricLevel, Matrix, Workspace};
+use crate::backend::matrix::{GeometricLevel, LineFactors, Matrix, Workspace};
 use crate::backend::{Algebra, Reduction};
+use crate::base::grid::Rows;
 use crate::base::grid::reproducible_sum::{Exact, size_bits};
 
 impl Gpu {
@@ -27,6 +28,9 @@ impl Gpu {
 }
 
 impl Algebra for Gpu {
+    /// The smoothing steps alternate between two whole fields, so one part would overwrite the results of another.
+    const DIVIDES_CYCLES: bool = false;
+
     fn xpby(&self, y: &mut GpuField, x: &GpuField, beta: f64) {
         let layout = x.layout(&x.shape.rows);
         let xpby = Xpby { layout, y: y.origin(&layout), x: x.origin(&layout), beta };
@@ -55,8 +59,8 @@ impl Algebra for Gpu {
         unsafe { self.reduction(&layout, residual) }
     }
 
-    fn quadratic_form(&self, a: &Matrix<Self>, p: &GpuField) -> Reduction {
-        let layout = p.layout(&p.shape.rows);
+    fn quadratic_form(&self, a: &Matrix<Self>, p: &GpuField, rows: &Rows) -> Reduction {
+        let layout = p.layout(rows);
         let quadratic_form = QuadraticForm {
             layout,
             totals: self.totals.pointer(),
@@ -89,13 +93,23 @@ impl Algebra for Gpu {
         unsafe { self.reduction(&layout, cg_update) }.sum
     }
 
+    fn factorise_lines(&self, a: &Matrix<Self>, factors: &mut LineFactors<Self>) {
+        self.factorise(a, factors);
+    }
+
+    fn solve_lines(&self, factors: &LineFactors<Self>, r: &mut GpuField, rows: &Rows) {
+        self.add_line_solution(factors, r.layout(rows), 1.0, r, None, r);
+    }
+
     fn smooth_and_restrict(
         &self,
         geometric: &GeometricLevel<Self>,
         b: &GpuField,
         work: &mut Workspace<Self>,
         coarse: &mut GpuField,
+        rows: &Rows,
     ) {
+        assert_eq!(*rows, coarse.shape.rows);
         self.go_down(geometric, b, work, coarse);
     }
 
@@ -105,8 +119,10 @@ impl Algebra for Gpu {
         b: &GpuField,
         coarse: &GpuField,
         work: &mut Workspace<Self>,
+        rows: &Rows,
         measure: bool,
     ) -> Exact {
+        assert_eq!(*rows, b.shape.rows);
         self.go_up(geometric, b, coarse, work);
         if measure { self.dot(b, &work.x).sum } else { Exact::default() }
     }

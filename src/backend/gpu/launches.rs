@@ -1,8 +1,8 @@
 //! The one parameter of each kernel, which gives the kernel its name.
 
 use super::shared::{
-    AmgMatrix, Coefficients, Compressed, Filling, Halving, Layout, MAX_DEPTH, Matrix, Packed, Pass, Pointer,
-    Selection, Totals,
+    AmgMatrix, Coefficients, Compressed, Filling, Halving, Layout, LineFactors, MAX_DEPTH, Matrix, Packed,
+    Pass, Pointer, Selection, Totals,
 };
 use crate::backend::mirror::{Mirrored, mirrored};
 use crate::backend::stage::{MOST_EARLIER, MOST_RHS_TERMS};
@@ -259,17 +259,22 @@ launches! {
         x: Pointer<f64>,
         r: Pointer<f64>,
     }
-    /// next ← x + weight · T⁻¹ r / 2, a thread to a row.
-    SmoothLines {
+    /// A thread to a row.
+    FactoriseLines {
         layout: Layout,
         matrix: Matrix,
+        factors: LineFactors,
+    }
+    /// next ← x + weight · T⁻¹ r, a thread to a row.
+    SolveLines {
+        layout: Layout,
+        factors: LineFactors,
         /// This may be the same field as `next`.
         r: Pointer<f64>,
         x: Pointer<f64>,
         /// If set, x is taken to be zero and is not read.
         is_from_zero: i64,
         next: Pointer<f64>,
-        ratios: Pointer<f64>,
         weight: f64,
     }
     Restrict {

@@ -32,6 +32,7 @@ pub enum Module {
     Stage(Rc<Laws>),
     Basic,
     Algebra,
+    Lines,
     Amg,
 }
 
@@ -96,6 +97,7 @@ impl Module {
                 include_str!("kernels/v_cycle.c"),
             ]
             .concat(),
+            Self::Lines => [include_str!("kernels/operator.c"), include_str!("kernels/lines.c")].concat(),
             Self::Amg => [
                 include_str!("kernels/operator.c"),
                 include_str!("kernels/amg/rows.c"),

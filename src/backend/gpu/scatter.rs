@@ -30,6 +30,9 @@ impl Gpu {
 
     pub(super) fn gather_at<T: Pod>(&self, from: &Memory, offsets: &[i64]) -> Vec<T> {
         let mut values = vec![T::zeroed(); offsets.len()];
+        if offsets.is_empty() {
+            return values;
+        }
         let scratch = self.scratch(size_of_val(offsets) + size_of_val(&values[..]));
         if !self.can_reach::<T>(from, offsets) {
             return values;

@@ -112,6 +112,13 @@ mirrored! {
         pub has_corners: i64,
     }
 
+    pub struct LineFactors {
+        pub inverse_pivots: Pointer<f64>,
+        pub to_next: Pointer<f64>,
+        /// It is null unless the grid is periodic.
+        pub to_last: Pointer<f64>,
+    }
+
     /// Where a reduction adds up across blocks: the digits of an `Exact`, and the largest `size_bits`.
     pub struct Totals {
         pub digits: [u64; DIGITS],
@@ -248,6 +255,7 @@ pub fn definitions() -> String {
         Halving::definition(),
         Packed::definition(),
         Matrix::definition(),
+        LineFactors::definition(),
         Totals::definition(),
         Tile::definition(),
         Coefficients::definition(),

@@ -14,7 +14,7 @@ use crate::backend::{Reduction, Stages};
 use crate::base::grid::Rows;
 
 impl Stages for Gpu {
-    fn stage(&self, medium: &Medium<Self>, stage: &Stage<Self>, output: StageOutput<Self>) {
+    fn stage(&self, medium: &Medium<Self>, stage: &Stage<Self>, output: StageOutput<Self>, rows: &Rows) {
         let Medium { laws, weights, splines } = medium;
         let Stage { temperatures, rhs_terms, length, earlier, own, origin } = *stage;
         let is_in_degrees = output.is_in_degrees(medium);
@@ -23,7 +23,7 @@ impl Stages for Gpu {
         assert!(
             own == 0.0 || if is_in_degrees { output.temperatures.is_some() } else { output.heat.is_some() }
         );
-        let layout = origin.layout(&origin.shape.rows);
+        let layout = origin.layout(rows);
         let weights = weights.packed_for(&layout, laws.planes());
         let address = |field: Option<&GpuField>| field.map_or(Pointer::NULL, |field| field.origin(&layout));
         let launch = ExplicitStage {

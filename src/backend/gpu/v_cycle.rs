@@ -2,11 +2,10 @@
 
 use super::Gpu;
 use super::data::{GpuField, halving};
-use super::driver::{Blocks, Queue};
-use super::launches::{Defect, Interpolate, Restrict, Smooth, SmoothLines, SmoothZero};
+use super::launches::{Defect, Interpolate, Restrict, Smooth, SmoothZero};
 use super::module::Module;
-use super::shared::{LANES, Layout};
-use crate::backend::matrix::{GeometricLevel, Workspace};
+use super::shared::Layout;
+use crate::backend::matrix::{GeometricLevel, LineFactors, Workspace};
 use crate::base::grid::{Rows, overlap, widen};
 
 impl GeometricLevel<Gpu> {
@@ -46,25 +45,15 @@ impl Gpu {
 
     fn smooth_lines(
         &self,
+        factors: &LineFactors<Self>,
         SmoothingStep { geometric, b, work, layout, weight, is_from_zero }: SmoothingStep,
     ) {
-        if !is_from_zero {
+        if is_from_zero {
+            self.add_line_solution(factors, layout, 0.5 * weight, b, None, &work.spare);
+        } else {
             self.defect(geometric, b, work, layout);
+            self.add_line_solution(factors, layout, 0.5 * weight, &work.spare, Some(&work.x), &work.spare);
         }
-        let residual = if is_from_zero { b } else { &work.spare };
-        let lines = SmoothLines {
-            layout,
-            matrix: geometric.matrix.packed_for(&layout),
-            r: residual.origin(&layout),
-            x: work.x.origin(&layout),
-            is_from_zero: is_from_zero.into(),
-            next: work.spare.origin(&layout),
-            ratios: self.scratch(2 * work.x.memory.bytes).pointer(),
-            weight,
-        };
-        let blocks = Blocks::covering(layout.rows().len(), LANES);
-        // SAFETY: it touches each field only at the nodes, and the scratch has two ratios for each node of x.
-        unsafe { self.card.launch(Queue::Main, &Module::Algebra, blocks, lines) };
     }
 
     fn smooth_points(
@@ -102,10 +91,9 @@ impl Gpu {
             let layout = b.layout(&geometric.rows(b, beyond + weights.len() - 1 - k));
             let step =
                 SmoothingStep { geometric, b, work, layout, weight, is_from_zero: from_zero && k == 0 };
-            if geometric.smoother.lines {
-                self.smooth_lines(step);
-            } else {
-                self.smooth_points(step);
+            match &geometric.smoother.lines {
+                Some(factors) => self.smooth_lines(factors, step),
+                None => self.smooth_points(step),
             }
             std::mem::swap(&mut work.x, &mut work.spare);
         }

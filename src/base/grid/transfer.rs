@@ -46,6 +46,12 @@ impl Halving {
         self.child(self.parent(fine)) != fine
     }
 
+    /// The coarse nodes that lie over some fine nodes.
+    pub fn over(&self, fine: &Rows) -> Rows {
+        let at_or_after = |fine: isize| self.parent(fine) + isize::from(self.is_between(fine));
+        at_or_after(fine.start)..at_or_after(fine.end)
+    }
+
     /// The coarse nodes that some fine nodes are interpolated from.
     pub fn parents(&self, fine: &Rows) -> Rows {
         let last = fine.end - 1;

@@ -347,19 +347,19 @@ impl Dirichlet {
 
     /// Evaluates the temperatures of time `t`. Collective.
     pub fn update<B: Backend>(&mut self, problem: &Problem<B>, t: f64) -> Result<()> {
-        let case = &*problem.case;
-        let mut evaluate = || {
-            let units = self.units.facets.values().map(|unit| fixed_temperature(case, unit, t));
-            let units: Vec<f64> = units.collect::<Result<_>>()?;
-            for &(node, unit) in &self.shared {
-                self.temperatures[node] = units[unit];
-            }
-            for (node, facet) in &self.own {
-                self.temperatures[*node] = fixed_temperature(case, facet, t)?;
-            }
-            Ok(())
-        };
-        problem.comm.agree(evaluate())
+        problem.comm.agree(self.evaluate(&problem.case, t))
+    }
+
+    fn evaluate(&mut self, case: &Case, t: f64) -> Result<()> {
+        let units = self.units.facets.values().map(|unit| fixed_temperature(case, unit, t));
+        let units: Vec<f64> = units.collect::<Result<_>>()?;
+        for &(node, unit) in &self.shared {
+            self.temperatures[node] = units[unit];
+        }
+        for (node, facet) in &self.own {
+            self.temperatures[*node] = fixed_temperature(case, facet, t)?;
+        }
+        Ok(())
     }
 
     /// Sets the fixed nodes of a field to the temperatures of the last `update`. Not collective.
@@ -369,7 +369,17 @@ impl Dirichlet {
 
     /// Takes a field, whose fixed nodes have the temperatures of some other time, to those of time `t`. Collective.
     pub fn follow<B: Backend>(&mut self, problem: &Problem<B>, field: &mut B::Field, t: f64) -> Result<()> {
-        self.update(problem, t)?;
+        problem.comm.agree(self.follow_here(problem, field, t))
+    }
+
+    /// As `follow`, on this rank alone.
+    pub fn follow_here<B: Backend>(
+        &mut self,
+        problem: &Problem<B>,
+        field: &mut B::Field,
+        t: f64,
+    ) -> Result<()> {
+        self.evaluate(&problem.case, t)?;
         if self.varies() {
             self.impose(problem, field);
         }

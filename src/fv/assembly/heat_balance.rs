@@ -20,13 +20,14 @@ use crate::backend::kernel::Kernel;
 use crate::backend::planes::Planes;
 use crate::backend::stage::{INVERSE_CAPACITY, Stage, StageOutput};
 use crate::base::error::Result;
+use crate::base::grid::Rows;
 use crate::base::grid::reproducible_sum::Exact;
-use crate::base::grid::{Place, Rows};
 use crate::base::pattern::outline::Outline;
 use crate::case::Value;
 use crate::formula::Term;
 use crate::fv::discretisation::Moment;
 use crate::fv::problem::Problem;
+use crate::parallel::comm::Failures;
 
 /// The planes that the device has of the walls.
 const WALL_GAIN: usize = 0;
@@ -50,8 +51,6 @@ pub struct HeatBalance<B: Backend> {
     wall_planes: Planes<B>,
     constrained: Constrained,
     conductances: ConstrainedConductances,
-    /// The places of the walls, and then those of the constrained nodes' neighbours.
-    gathered: Vec<Place>,
     reactions: Option<Reactions<B>>,
     sources: SourceSamples<B>,
     /// Each account that has moving sources, with those alone, unless they are all the `sources`.
@@ -113,7 +112,6 @@ impl<B: Backend> HeatBalance<B> {
             wall_gains: vec![0.0; walls.places.len()],
             wall_positions: wall_planes.positions(WALL_GAIN, &walls.places),
             wall_planes,
-            gathered: [&walls.places[..], &conductances.places].concat(),
             walls,
             constrained,
             conductances,
@@ -134,13 +132,34 @@ impl<B: Backend> HeatBalance<B> {
         seconds: f64,
         inflow: &mut Inflow,
     ) -> Result<()> {
-        let Problem { case, backend, comm, level, .. } = problem;
-        level.exchange(u, 1);
-        let temperatures =
-            if self.gathered.is_empty() { Vec::new() } else { backend.gather(u, &self.gathered) };
-        let (at_walls, at_conductances) = temperatures.split_at(self.walls.places.len());
+        let mut failures = Failures::default();
+        problem.level.exchange(u, 1);
+        let evaluated = self.evaluate_loads(problem, u, t, seconds, inflow, &mut failures);
+        self.enter_conduction(problem, u, seconds, inflow);
+        failures.agree(&problem.comm).and(evaluated)
+    }
+
+    /// Enters so many `seconds` of what the constrained nodes conduct in the field `u`, whose halo must be up to date.
+    /// Not collective.
+    pub fn enter_conduction(&self, problem: &Problem<B>, u: &B::Field, seconds: f64, inflow: &mut Inflow) {
+        let temperatures = problem.backend.gather(u, &self.conductances.places);
+        self.conductances.enter(&problem.case, &temperatures, seconds, &mut inflow.heat);
+    }
+
+    /// The part of `evaluate` that needs no halo. A wall with an invalid value is added to the `failures`.
+    pub fn evaluate_loads(
+        &mut self,
+        problem: &Problem<B>,
+        u: &B::Field,
+        t: f64,
+        seconds: f64,
+        inflow: &mut Inflow,
+        failures: &mut Failures,
+    ) -> Result<()> {
+        let Problem { case, backend, .. } = problem;
+        let at_walls = backend.gather(u, &self.walls.places);
         let zones = zone_values(problem, u, t)?;
-        comm.agree(self.walls.update(case, Moment { t, zones: &zones }, at_walls))?;
+        failures.note(self.walls.update(case, Moment { t, zones: &zones }, &at_walls));
 
         self.wall_gains.fill(0.0);
         let offset = case.unit.offset();
@@ -156,7 +175,6 @@ impl<B: Backend> HeatBalance<B> {
                 }
             }
         }
-        self.conductances.enter(case, at_conductances, seconds, &mut inflow.heat);
 
         let Some(reactions) = &mut self.reactions else { return Ok(()) };
         reactions.evaluate(problem, &self.weights, u, t)?;
@@ -197,8 +215,26 @@ impl<B: Backend> HeatBalance<B> {
         Ok(())
     }
 
-    /// Takes a `stage`, whose `temperatures` were the last to be evaluated. Its loads are the walls, the reactions and
-    /// the `sources`.
+    /// The `rhs_terms` of a stage: the `sources`, and the walls and the reactions as they were last evaluated.
+    pub fn rhs_terms(
+        &mut self,
+        problem: &Problem<B>,
+        sources: SourceTimes,
+    ) -> Result<Vec<(f64, &Planes<B>)>> {
+        let mut rhs_terms = self.sources.combination(problem, sources)?;
+        if !self.wall_gains.is_empty() {
+            problem.backend.scatter_array(
+                &mut self.wall_planes.values,
+                &self.wall_positions,
+                &self.wall_gains,
+            );
+            rhs_terms.push((1.0, &self.wall_planes));
+        }
+        rhs_terms.extend(self.reactions.iter().map(|reactions| (1.0, &reactions.heat)));
+        Ok(rhs_terms)
+    }
+
+    /// Takes a `stage` with those terms. Its `temperatures` must be the last that were evaluated.
     pub fn stage(
         &mut self,
         problem: &Problem<B>,
@@ -206,14 +242,9 @@ impl<B: Backend> HeatBalance<B> {
         stage: Stage<B>,
         output: StageOutput<B>,
     ) -> Result<()> {
-        let backend = &problem.backend;
-        let mut rhs_terms = self.sources.combination(problem, sources)?;
-        if !self.wall_gains.is_empty() {
-            backend.scatter_array(&mut self.wall_planes.values, &self.wall_positions, &self.wall_gains);
-            rhs_terms.push((1.0, &self.wall_planes));
-        }
-        rhs_terms.extend(self.reactions.iter().map(|reactions| (1.0, &reactions.heat)));
-        backend.stage(&self.weights.medium, &Stage { rhs_terms: &rhs_terms, ..stage }, output);
+        let weights = self.weights.clone();
+        let stage = Stage { rhs_terms: &self.rhs_terms(problem, sources)?, ..stage };
+        problem.backend.stage(&weights.medium, &stage, output, &problem.level.shape.rows);
         Ok(())
     }
 

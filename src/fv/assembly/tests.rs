@@ -55,7 +55,10 @@ fn a_uniform_field_loses_heat_only_through_the_convecting_wall() {
     let mut ones = level.field().unwrap();
     backend.write(&mut ones, discretisation.rows.clone(), &[1.0; SIDE * SIDE]);
     // 1ᵀ A 1 is the coefficient times the area of the top, a disc of unit radius.
-    assert_close(backend.quadratic_form(&matrix, &ones).sum.value(), 9.0 * std::f64::consts::PI);
+    assert_close(
+        backend.quadratic_form(&matrix, &ones, &problem.level.shape.rows).sum.value(),
+        9.0 * std::f64::consts::PI,
+    );
 }
 
 #[test]

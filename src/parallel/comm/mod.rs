@@ -2,6 +2,7 @@
 //!
 //! Every method is collective, and must be called by all ranks in the same order, unless it says otherwise.
 
+mod failures;
 mod launcher;
 mod message;
 mod nonblocking;
@@ -15,6 +16,7 @@ use bytemuck::Pod;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::failures::Failures;
 pub use self::launcher::is_first_rank;
 #[cfg(feature = "python")]
 pub use self::launcher::is_launched;
@@ -111,6 +113,21 @@ impl Comm {
 
     pub fn sum(&self, mine: Exact) -> f64 {
         self.sums(&[mine])[0]
+    }
+
+    /// A sum and the largest of some `size_bits`, in one reduction. Each rank's size has a place of its own in the message,
+    /// where the others put zeros, so that adding the messages gathers the sizes.
+    pub fn sum_and_largest(&self, sum: Exact, size: u64) -> [f64; 2] {
+        let mut message = sum.0.to_vec();
+        let digits = message.len();
+        message.resize(digits + self.size, 0);
+        message[digits + self.rank] = size.cast_signed();
+        self.reduce(&mut message, Combination::Sum);
+
+        let mut total = Exact::default();
+        total.0.copy_from_slice(&message[..digits]);
+        let largest = message[digits..].iter().fold(0, |largest, size| size.cast_unsigned().max(largest));
+        [total.value(), f64::from_bits(largest)]
     }
 
     /// The largest of each value over the ranks. A NaN wins.

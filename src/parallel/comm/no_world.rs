@@ -80,6 +80,10 @@ pub struct Requests<'a, 's>(PhantomData<&'s &'a ()>);
 impl<'a> Requests<'a, '_> {
     pub fn test(&mut self, _: &mut VecDeque<Arrival<'a>>) {}
 
+    pub fn are_through(&self) -> bool {
+        true
+    }
+
     pub fn has_receives(&self) -> bool {
         false
     }

@@ -19,6 +19,11 @@ impl<'a> Transit<'a, '_> {
         self.requests.test(&mut self.arrived);
     }
 
+    /// Whether the last `poll` found every message through, or there were none to send.
+    pub fn is_over(&self) -> bool {
+        self.requests.are_through()
+    }
+
     /// Waits for whichever receive completes next, and gives its index and values. `None` after the last.
     pub fn next_arrival(&mut self) -> Option<Arrival<'a>> {
         timed(&self.comm.waiting, || {

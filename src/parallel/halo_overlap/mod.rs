@@ -17,6 +17,12 @@ use crate::base::grid::transfer::Coarsening;
 use crate::base::grid::{Rows, Span, overlap, widen};
 use crate::parallel::comm::{Comm, Message};
 
+/// An interior with fewer rows or nodes than these is not worth working on apart from the edges.
+const LEAST_ROWS: usize = 32;
+const LEAST_NODES: usize = 1 << 14;
+/// The most slices of an interior. The messages are moved along after each.
+const MOST_SLICES: usize = 8;
+
 /// Rows that go to a neighbour or come from one.
 struct Parcel {
     peer: usize,
@@ -127,16 +133,55 @@ impl<B: Sweeping> Level<B> {
         (interior, edges.into_iter().filter(|edge| !edge.is_empty()).collect())
     }
 
-    /// Brings `depth` rows of a field's halos up to date.
-    pub fn exchange(&self, field: &mut B::Field, depth: usize) {
+    /// The owned rows that lie at least a `margin` from both ends of the slab, or none if they are few. Not collective.
+    pub fn interior(&self, margin: usize) -> Rows {
+        let slab = &self.shape.rows;
+        let interior = slab.start + margin as isize..slab.end - margin as isize;
+        let is_large = interior.len() >= LEAST_ROWS && interior.len() * self.shape.columns.len >= LEAST_NODES;
+        if is_large { interior } else { slab.start..slab.start }
+    }
+
+    /// Brings `depth` rows of a field's halos up to date, and has `work` done once on each row of a `slab`.
+    ///
+    /// The work on the `interior` rows must not read the halos. It is done while they travel, a slice at a time, and the
+    /// rest of the slab follows when they have arrived.
+    pub fn overlap(
+        &self,
+        field: &mut B::Field,
+        depth: usize,
+        slab: &Rows,
+        interior: Rows,
+        work: &mut dyn FnMut(&B::Field, &Rows),
+    ) {
+        let height = interior.len().div_ceil(MOST_SLICES).max(LEAST_ROWS) as isize;
+        let mut done = interior.start..interior.start;
         let mut route = self.outgoing(field, depth);
         let halo = route.halo_rows();
         let (sends, receives) = route.messages();
         self.comm.exchange(sends, receives, |transit| {
+            while done.end < interior.end && !transit.is_over() {
+                let slice = done.end..interior.end.min(done.end + height);
+                work(field, &slice);
+                done.end = slice.end;
+                transit.poll();
+            }
             while let Some((index, values)) = transit.next_arrival() {
                 self.backend.write(field, halo[index].clone(), values);
             }
         });
+        if done.is_empty() {
+            done = slab.start..slab.start;
+        }
+        for rest in [slab.start..done.start, done.end..slab.end] {
+            if !rest.is_empty() {
+                work(field, &rest);
+            }
+        }
+    }
+
+    /// Brings `depth` rows of a field's halos up to date.
+    pub fn exchange(&self, field: &mut B::Field, depth: usize) {
+        self.overlap(field, depth, &(0..0), 0..0, &mut |_, _| ());
     }
 
     /// The route for halos of `depth`, with the field's rows in the parcels to send.

@@ -12,7 +12,7 @@ use crate::case::{Case, Distribution, Interval, Role};
 use crate::fv::assembly::metric_outline;
 use crate::fv::discretisation::{Discretisation, Facet, SurfaceNode};
 use crate::geometry::Cell;
-use crate::solve::{Kind, coarsenings};
+use crate::solve::{Kind, coarsenings, line_fields};
 
 /// What an irregular node takes on the host. Two thirds of it are what assembly has freed and the allocator keeps.
 const IRREGULAR_BYTES: usize = 1900;
@@ -82,6 +82,7 @@ fn coarse_bytes(case: &Case, finest: &Outline, pool: &ThreadPool) -> f64 {
     let mut total = 0.0;
     let mut matrix = finest.clone();
     for by in coarsenings(case) {
+        total += (line_fields(case) * 8 * matrix.columns.len * matrix.rows.len()) as f64;
         let bases = derived(&matrix, -2..=2, Some(by), pool);
         matrix = derived(&bases, -1..=1, None, pool);
         total += 9.0 * bytes(&bases) + 7.0 * bytes(&matrix);

@@ -12,8 +12,8 @@
 //! Compare AMGCL, amgcl/solver/cg.hpp.
 
 use super::preconditioner::Preconditioner;
-use crate::backend::Backend;
 use crate::backend::matrix::Matrix;
+use crate::backend::{Backend, Reduction};
 use crate::base::error::Result;
 use crate::fv::problem::Problem;
 
@@ -76,8 +76,9 @@ impl<B: Backend> ConjugateGradients<B> {
         let Problem { backend, comm, level, .. } = problem;
         level.exchange(x, 1);
         let residual = backend.residual(a, b, x, &mut self.r);
-        self.norm = comm.sum(residual.sum).sqrt();
-        Residual { norm: self.norm, above_rounding: comm.max(f64::from_bits(residual.max)) }
+        let [square, above_rounding] = comm.sum_and_largest(residual.sum, residual.max);
+        self.norm = square.sqrt();
+        Residual { norm: self.norm, above_rounding }
     }
 
     /// Adds corrections to `x` for as long as `go_on` asks for them.
@@ -110,15 +111,17 @@ impl<B: Backend> ConjugateGradients<B> {
             }
             rho_before = rho;
 
-            level.exchange(&mut self.p, 1);
-            let quadratic_form = backend.quadratic_form(a, &self.p);
-            let curvature = comm.sum(quadratic_form.sum);
+            let mut quadratic_form = Reduction::default();
+            level.overlap(&mut self.p, 1, &level.shape.rows, level.interior(1), &mut |p, rows| {
+                quadratic_form.merge(&backend.quadratic_form(a, p, rows));
+            });
+            let [curvature, largest] = comm.sum_and_largest(quadratic_form.sum, quadratic_form.max);
             let mut norm = 0.0;
             let mut correction = 0.0;
             if !(rho <= 0.0 || curvature <= 0.0) {
                 let alpha = rho / curvature;
                 norm = comm.sum(backend.cg_update(a, alpha, &self.p, x, &mut self.r)).sqrt();
-                correction = alpha * comm.max(f64::from_bits(quadratic_form.max));
+                correction = alpha * largest;
             }
 
             // A factorisation reduces all parts of the error alike, so the residual tells what is left of it.
@@ -141,9 +144,9 @@ impl<B: Backend> ConjugateGradients<B> {
         direction: &B::Field,
         x: &mut B::Field,
     ) {
-        let Problem { backend, comm, .. } = problem;
-        let sums =
-            comm.sums(&[backend.dot(&self.r, direction).sum, backend.quadratic_form(a, direction).sum]);
+        let Problem { backend, comm, level, .. } = problem;
+        let curvature = backend.quadratic_form(a, direction, &level.shape.rows).sum;
+        let sums = comm.sums(&[backend.dot(&self.r, direction).sum, curvature]);
         if sums[1] > 0.0 {
             backend.cg_update(a, sums[0] / sums[1], direction, x, &mut self.r);
         }

@@ -23,8 +23,10 @@ use super::trial::Trial;
 use crate::backend::Backend;
 use crate::backend::stage::{Stage, StageOutput};
 use crate::base::error::Result;
+use crate::base::grid::Rows;
 use crate::fv::assembly::{HeatBalance, Inflow};
 use crate::fv::problem::Problem;
+use crate::parallel::comm::Failures;
 use crate::solve::energy::enter;
 use crate::solve::monitor::Monitor;
 
@@ -166,7 +168,7 @@ impl<B: Backend> Rkl<B> {
         monitor: &mut dyn Monitor<B>,
     ) -> Result<()> {
         let Self { first, last, next, inflow } = self;
-        let backend = &problem.backend;
+        let Problem { backend, comm, level, .. } = problem;
         let scheme = Scheme::new(stages);
         let weights = scheme.quadrature();
         let (sampled, factors) = scheme.estimator();
@@ -202,31 +204,49 @@ impl<B: Backend> Rkl<B> {
         balance.dirichlet.follow(problem, &mut first.temperatures, time(1))?;
         backend.copy(&mut trial.error, u);
 
+        // No stage waits for a reduction: the ranks compare their failures only now and then.
+        let mut failures = Failures::default();
+        let materials = balance.weights.clone();
         for j in 2..=stages {
             if j % STAGES_BETWEEN_CHECKS == 0 {
+                failures.agree(comm)?;
                 monitor.check()?;
             }
-            let before = if j == 2 { &mut first.temperatures } else { &mut last.temperatures };
-            balance.evaluate(problem, before, time(j - 1), weights[j - 1] * h, inflow)?;
+            let (before, stage_one) = if j == 2 { (&mut *first, None) } else { (&mut *last, Some(&*first)) };
+            let seconds = weights[j - 1] * h;
+            let evaluated = balance.evaluate_loads(
+                problem,
+                &before.temperatures,
+                time(j - 1),
+                seconds,
+                inflow,
+                &mut failures,
+            );
+            evaluated.or_else(|later| failures.agree(comm).and(Err(later)))?;
+            let rhs_terms = balance.rhs_terms(problem, &sources_of_stage(j - 1))?;
 
             // w h F₀ is 3 D₁. Stages 2 and 3 have D₁ as their Dⱼ₋₁ and their Dⱼ₋₂.
             let on_first = -3.0 * mu(j) * (1.0 - b(j - 1));
-            let (before, earlier, own) = match j {
-                2 => (&*first, vec![(on_first + mu(j), first.combined())], 0.0),
-                3 => (&*last, vec![(on_first + nu(j), first.combined()), (mu(j), last.combined())], 0.0),
-                _ => (&*last, vec![(on_first, first.combined()), (mu(j), last.combined())], nu(j)),
+            let mut take_stage = |temperatures: &B::Field, rows: &Rows| {
+                let previous = before.heat.as_ref().unwrap_or(temperatures);
+                let earlier: &[(f64, &B::Field)] = match stage_one {
+                    None => &[(on_first + mu(j), previous)],
+                    Some(one) if j == 3 => &[(on_first + nu(j), one.combined()), (mu(j), previous)],
+                    Some(one) => &[(on_first, one.combined()), (mu(j), previous)],
+                };
+                let stage = Stage {
+                    temperatures: Some(temperatures),
+                    rhs_terms: &rhs_terms,
+                    length: mu(j) * scheme.w * h,
+                    earlier,
+                    own: if j > 3 { nu(j) } else { 0.0 },
+                    origin: u,
+                };
+                backend.stage(&materials.medium, &stage, next.output(), rows);
             };
-            let temperatures = Some(&before.temperatures);
-            let stage = Stage {
-                temperatures,
-                rhs_terms: &[],
-                length: mu(j) * scheme.w * h,
-                earlier: &earlier,
-                own,
-                origin: u,
-            };
-            balance.stage(problem, &sources_of_stage(j - 1), stage, next.output())?;
-            balance.dirichlet.follow(problem, &mut next.temperatures, time(j))?;
+            level.overlap(&mut before.temperatures, 1, &level.shape.rows, level.interior(1), &mut take_stage);
+            balance.enter_conduction(problem, &before.temperatures, seconds, inflow);
+            failures.note(balance.dirichlet.follow_here(problem, &mut next.temperatures, time(j)));
             std::mem::swap(last, next);
 
             // The error is summed by Horner's rule, which leaves out the last factor.
@@ -234,6 +254,7 @@ impl<B: Backend> Rkl<B> {
                 backend.xpby(&mut trial.error, &last.temperatures, factors[k - 1] / factors[k]);
             }
         }
+        failures.agree(comm)?;
 
         balance.enter_sources(problem, &sources(SIMPSON.map(|weight| weight * h)), inflow)?;
         enter(problem, &mut trial.energy_account, inflow);

@@ -80,8 +80,13 @@ mod tests {
         let spline = Spline { start: 0, pieces: 5, laws: 2, terms: 6 };
         let x = x + tape.spline(spline, 1, Reading::Value, tape.field());
         let formula = tape.finish_where(x.is_below(1.0), math::power(math::sin(x), x));
-        let mut modules =
-            vec![Module::Basic, Module::Algebra, Module::Amg, Module::Formula(Rc::new(formula.code))];
+        let mut modules = vec![
+            Module::Basic,
+            Module::Algebra,
+            Module::Lines,
+            Module::Amg,
+            Module::Formula(Rc::new(formula.code)),
+        ];
         for capacities in [None, Some(spline)] {
             let conductivities = vec![Spline { laws: 1, ..spline }];
             modules.push(Module::Stage(Rc::new(Laws {

@@ -31,49 +31,6 @@ INLINE void defect_at(const Defect *a, bool has_corners, Node node) {
 
 KERNEL(Defect) { EACH_EQUATION(defect_at) }
 
-INLINE double reciprocal(double pivot) { return pivot > 0 ? 1 / pivot : 0.0; }
-
-// The Thomas algorithm along each row, as in solve_line of cpu/rows.rs.
-KERNEL(SmoothLines) {
-    const Layout *layout = &a->layout;
-    const i64 j = layout->first + thread_number();
-    if (j >= layout->end) return;
-    const i64 start = j * layout->pitch;
-    const int last = layout->columns - 1;
-    GLOBAL const double *r = a->r + start;
-    GLOBAL double *next = a->next + start;
-    // What each node takes from the next one, and from the last.
-    GLOBAL double2 *ratios = (GLOBAL double2 *)a->ratios + (j - layout->first) * layout->pitch;
-
-    const Equation last_row = equation_of(&a->matrix, a->matrix.has_corners, layout, node_at(layout, last, j));
-    double last_pivot = if_free(&last_row, diagonal_of(&last_row));
-    double last_rhs = r[last];
-    double to_next = 0;
-    double to_last = 1;
-    double value = 0;
-    for (int i = 0; i < last; i++) {
-        const Equation row = equation_of(&a->matrix, a->matrix.has_corners, layout, node_at(layout, i, j));
-        const double west = if_free(&row, row.conductances[0]);
-        const double east = if_free(&row, row.conductances[1]);
-        const double scale = reciprocal(if_free(&row, diagonal_of(&row)) - west * to_next);
-        const double conductance = west * to_last + (i + 1 == last ? east : 0.0);
-        to_next = i + 1 == last ? 0.0 : east * scale;
-        to_last = conductance * scale;
-        value = (r[i] + west * value) * scale;
-        next[i] = value;
-        last_pivot -= conductance * to_last;
-        last_rhs += conductance * value;
-        ratios[i] = pair(to_next, to_last);
-    }
-
-    const double end = last_rhs * reciprocal(last_pivot);
-    value = end;
-    for (int i = last; i >= 0; i--) {
-        if (i < last) value = (next[i] + ratios[i].y * end) + ratios[i].x * value;
-        next[i] = fma(0.5 * a->weight, value, a->is_from_zero ? 0.0 : a->x[start + i]);
-    }
-}
-
 INLINE void restrict_at(const Restrict *a, Node node) {
     GLOBAL const double *basis = in_row(packed_row(&a->bases, node.j), node.i);
     const i64 len = a->bases.len;

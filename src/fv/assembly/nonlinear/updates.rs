@@ -37,7 +37,8 @@ impl<B: Backend> Linearisation<B> {
             own: 0.0,
             origin: u,
         };
-        backend.stage(&weights.medium, &stage, StageOutput { heat: None, temperatures: Some(updated) });
+        let output = StageOutput { heat: None, temperatures: Some(updated) };
+        backend.stage(&weights.medium, &stage, output, &problem.level.shape.rows);
 
         let kernel = weights.kernel();
         let old = self.at.temperature(&kernel);

@@ -31,6 +31,10 @@ impl<'a> Requests<'a, '_> {
         }
     }
 
+    pub fn are_through(&self) -> bool {
+        self.pending.is_empty()
+    }
+
     pub fn has_receives(&self) -> bool {
         self.pending.iter().any(|pending| pending.receive.is_some())
     }

@@ -7,12 +7,14 @@
 //! ```
 //!
 //! P is the operator-dependent `interpolation`, and Aᶜ = Pᵀ A P is the `galerkin` product. M is the diagonal matrix of
-//! the row sums Σⱼ |aᵢⱼ| (ℓ₁-Jacobi), or for line smoothing twice the part of A within each grid row. Either puts the
-//! spectrum of M⁻¹ A in (0, 1], so no eigenvalue has to be estimated.
+//! the row sums Σⱼ |aᵢⱼ| (ℓ₁-Jacobi). That puts the spectrum of M⁻¹ A in (0, 1], so no eigenvalue has to be estimated.
 //!
 //! The three steps make a Chebyshev smoother: the 1 / ωₖ are the roots of the cubic Chebyshev polynomial, mapped to the
 //! interval from 0.2 to 1. The smoother is the same before and after the correction, which keeps the cycle symmetric.
 //! Compare AMGCL, amgcl/relaxation/chebyshev.hpp, and HPGMG, finite-volume/source/operators/chebyshev.c.
+//!
+//! On a strongly graded grid, M is twice the part of A within each grid row, one step is taken in place of three, and P
+//! comes from `lines`.
 //!
 //! The hierarchy depends on the case alone. A coarse row stays with the rank that owns the fine row under it, so ranks
 //! fall idle as the grids shrink. Every rank solves the last grid directly. If halving a grid would merge strands that
@@ -22,6 +24,7 @@ mod amg;
 mod fine;
 mod galerkin;
 mod interpolation;
+mod lines;
 mod poor_coarsening;
 #[cfg(test)]
 mod tests;
@@ -36,7 +39,7 @@ use crate::backend::matrix::{GeometricLevel, Matrix, Smoother, Workspace};
 use crate::base::error::Result;
 use crate::base::grid::reproducible_sum::Exact;
 use crate::base::grid::transfer::{Coarsening, Halving};
-use crate::base::grid::{Grid, Span, widen};
+use crate::base::grid::{Grid, Rows, Span, widen};
 use crate::base::process::thread_pool::ThreadPool;
 use crate::case::Case;
 use crate::fv::problem::Problem;
@@ -45,6 +48,9 @@ use crate::parallel::halo_overlap::Level;
 /// The smoother's weights ω: the reciprocals of the roots of the cubic Chebyshev polynomial on the interval from 0.2
 /// to 1. The smoother damps every mode in that interval at least ninefold.
 const WEIGHTS: &[f64] = &[1.056_624_327_025_935_6, 1.666_666_666_666_666_7, 3.943_375_672_974_064];
+/// Line smoothing has only the modes that oscillate along y to damp, and their eigenvalues lie from about 0.4 to 1. One
+/// step with this weight is the best for that interval. A second step would cost more than the iterations that it saves.
+const LINE_WEIGHTS: &[f64] = &[2.0 / (0.4 + 1.0)];
 /// The rows of halo that smoothing and interpolation need.
 pub const HALO: usize = 8;
 /// A hierarchy that is often rebuilt goes down to a grid this narrow, which is factorised at once.
@@ -114,6 +120,11 @@ pub fn coarsenings(case: &Case) -> Vec<Coarsening> {
     plan(case).steps
 }
 
+/// The fields that line smoothing keeps on each grid but the coarsest. There are none under point smoothing.
+pub fn line_fields(case: &Case) -> usize {
+    if plan(case).lines { 2 + usize::from(case.grid.x.periodic) } else { 0 }
+}
+
 /// A grid below the finest.
 struct Coarse<B: Backend> {
     /// How this grid comes from the next finer one.
@@ -132,7 +143,7 @@ struct AmgSwitch<B: Backend> {
 
 pub struct Multigrid<B: Backend> {
     pool: Arc<ThreadPool>,
-    smoother: Smoother,
+    smooths_lines: bool,
     work: Workspace<B>,
     coarse: Vec<Coarse<B>>,
     /// One for each grid but the last.
@@ -156,10 +167,9 @@ impl<B: Backend> Multigrid<B> {
             let level = coarse.last().map_or(&problem.level, |finer| &finer.level).coarsened(coarsening);
             coarse.push(Coarse { coarsening, b: level.field()?, work: workspace(&level)?, level });
         }
-        let smoother = Smoother { weights: WEIGHTS, lines };
         Ok(Self {
             pool: problem.pool.clone(),
-            smoother,
+            smooths_lines: lines,
             work: workspace(&problem.level)?,
             coarse,
             geometric_levels: Vec::new(),
@@ -177,11 +187,19 @@ impl<B: Backend> Multigrid<B> {
         let earlier = self.direct.take();
         self.release();
         for &Coarse { coarsening, ref level, .. } in &self.coarse {
-            let reach = widen(&finer.shape.rows, self.smoother.weights.len().max(2));
+            let smoother = if self.smooths_lines {
+                Smoother { weights: LINE_WEIGHTS, lines: Some(comm.agree(lines::factors(finer, &matrix))?) }
+            } else {
+                Smoother { weights: WEIGHTS, lines: None }
+            };
+            let reach = widen(&finer.shape.rows, smoother.weights.len().max(2));
             let rows = coarsening.y.parents(&reach);
-            let bases = comm.agree(interpolation::bases(&**backend, pool, &matrix, coarsening, rows))?;
+            let bases = comm.agree(match &smoother.lines {
+                Some(factors) => lines::bases(finer, pool, (&matrix, factors), coarsening, rows),
+                None => interpolation::bases(&**backend, pool, &matrix, coarsening, rows),
+            })?;
             let coarser = galerkin::coarsen(pool, &matrix, &bases, coarsening, level)?;
-            self.geometric_levels.push(GeometricLevel { matrix, bases, coarsening, smoother: self.smoother });
+            self.geometric_levels.push(GeometricLevel { matrix, bases, coarsening, smoother });
             matrix = Arc::new(coarser);
             finer = level;
         }
@@ -285,21 +303,23 @@ fn cycle<B: Backend>(
     };
     let (next, coarser) = coarser.split_first_mut().expect("each level leads to a grid");
     let steps = geometric.smoother.weights.len();
-    let has_rows = !level.shape.rows.is_empty();
+    let slab = &level.shape.rows;
+    // Each step of smoothing uses up one row of the halo, and so does the residual or the interpolation.
+    let interior = if B::DIVIDES_CYCLES { level.interior(steps + 1) } else { 0..0 };
 
-    // Pre-smooth, and restrict the residual. Each step of pre- or post-smoothing uses up one row of the halo.
-    level.exchange(b, (2 * steps - 1).max(steps + 1));
-    if has_rows {
-        level.backend.smooth_and_restrict(geometric, b, work, &mut next.b);
-    }
+    // Pre-smooth, and restrict the residual. Post-smoothing will need the deeper halo of b.
+    let depth = (2 * steps - 1).max(steps + 1);
+    level.overlap(b, depth, slab, interior.clone(), &mut |b, rows: &Rows| {
+        let coarse_rows = geometric.coarsening.y.over(rows);
+        level.backend.smooth_and_restrict(geometric, b, work, &mut next.b, &coarse_rows);
+    });
 
     cycle(&next.level, geometric_levels, &mut next.b, &mut next.work, coarser, finish, false);
 
     // Prolong and add the correction, and post-smooth.
-    next.level.exchange(&mut next.work.x, steps);
-    if has_rows {
-        level.backend.prolong_and_smooth(geometric, b, &next.work.x, work, measure)
-    } else {
-        Exact::default()
-    }
+    let mut product = Exact::default();
+    next.level.overlap(&mut next.work.x, steps, slab, interior, &mut |correction, rows| {
+        product.merge(&level.backend.prolong_and_smooth(geometric, b, correction, work, rows, measure));
+    });
+    product
 }

@@ -97,8 +97,12 @@ pub fn count<B: Backend>(
     let kernel = Kernel::new();
     let fine = Fine::new(&kernel, &geometric.matrix, by);
     let bases = kernel.input(&geometric.bases);
-    let test =
-        kernel.evaluation(&[is_poor(&fine, bases, geometric.smoother.lines, geometric.matrix.has_corners())]);
+    let test = kernel.evaluation(&[is_poor(
+        &fine,
+        bases,
+        geometric.smoother.lines.is_some(),
+        geometric.matrix.has_corners(),
+    )]);
     let seam = seam_rows(by, shape.rows.clone(), pool, |_| false);
     let outline = test.outline(shape.columns, shape.rows.clone(), &[&seam], pool);
     let marks = comm.agree(Planes::computed(&**backend, &test, outline))?;
