@@ -22,6 +22,7 @@ BUILDS = {
     "image_hypre": "mpicc -O3 -I/usr/include/hypre scripts/baselines/image_hypre.c -lHYPRE -lm",
     "jobs_explicit": "cc -O3 -march=native scripts/baselines/jobs_explicit.c -lm",
     "jobs_cholesky": "cc -O3 -march=native -I/usr/include/suitesparse scripts/baselines/jobs_cholesky.c -lcholmod -lm",
+    "empty_cuda": "nvcc -arch=native scripts/baselines/empty_cuda.cu",
     "jacobi_cuda": "nvcc -O3 -arch=native -fmad=false scripts/baselines/jacobi_cuda.cu",
 }
 
@@ -60,12 +61,15 @@ class Bench:
     repeat: int
     cores: int
     scratch: Path
+    # The processor that the baselines are compiled for, as GCC names it.
+    architecture: str = "native"
 
     def baseline(self, name: str, *arguments: object) -> Command:
         """A baseline's command line. It is built when first asked for."""
         path = self.scratch / name
         if not path.exists():
-            subprocess.run([*BUILDS[name].split(), "-o", path], check=True)
+            build = BUILDS[name].replace("-march=native", f"-march={self.architecture}")
+            subprocess.run([*build.split(), "-o", path], check=True)
         return [str(path), *map(str, arguments)]
 
     def heatwright(self, case: str, settings: Sequence[str], *options: object) -> Command:

@@ -11,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from cluster import cluster
 from exchange import exchange
 from footprints import gpu_memory, memory
 from harness import Bench, Command, Report, execute, median, on_ranks, print_gpu
@@ -74,6 +75,16 @@ def multigrid(bench: Bench) -> None:
         ours = ranks_and_threads(bench, bench.heatwright(case, from_zero(2049), *CPU))
         baseline = on_ranks(bench.cores, bench.baseline("steady_hypre", 2049, contrast))
         bench.compare(f"{case} on 2049², against hypre", baseline, ours, 2049**2, "solve_seconds")
+
+
+def graded(bench: Bench) -> None:
+    """CPU multigrid on about a million graded nodes, against a million even ones"""
+    even = bench.heatwright("heated-plate", from_zero(1025), *CPU)
+    ours = {
+        f"{case}, {columns} × {rows}": bench.heatwright(case, [f"grid.refine={refine}"], *CPU)
+        for case, refine, columns, rows in [("balcony", 10, 1131, 961), ("ground-bridge", 3, 910, 970)]
+    }
+    bench.compare("Graded grids, against the heated plate on 1025²", even, ours, 1025**2, "solve_seconds")
 
 
 def sizes(bench: Bench) -> None:
@@ -185,6 +196,22 @@ def gpu(bench: Bench) -> None:
         )
 
 
+def gpu_start(bench: Bench) -> None:
+    """the whole process around a GPU solve, against an empty CUDA program (needs a GPU and nvcc)"""
+    print_gpu()
+    solve = bench.heatwright("heated-plate", from_zero(8193), *GPU, "--no-files")
+    # CUDA keeps a cache of its own, which a new machine would not have either.
+    first = execute(["env", f"XDG_CACHE_HOME={bench.scratch}", "CUDA_CACHE_DISABLE=1", *solve])
+    empty, later = bench.in_turn(
+        [bench.baseline("empty_cuda"), ["env", f"XDG_CACHE_HOME={bench.scratch}", *solve]]
+    )
+    print(f"\nThe heated plate on 8193² is solved in {median(later, 'solve_seconds'):.3f} s")
+    print(
+        f"Its process takes {median(later, 'wall_seconds'):.2f} s, or {first['wall_seconds']:.2f} s the first time"
+    )
+    print(f"An empty CUDA program takes {median(empty, 'wall_seconds'):.2f} s")
+
+
 def opencl(bench: Bench) -> None:
     """the same GPU through OpenCL and through CUDA (needs an NVIDIA GPU and nvcc)"""
     print_gpu()
@@ -202,6 +229,7 @@ def main() -> None:
     on_cpu = (
         jacobi,
         multigrid,
+        graded,
         images,
         iterations,
         parts,
@@ -214,9 +242,10 @@ def main() -> None:
         write,
         frames,
         link,
+        cluster,
         devito,
     )
-    every = (*on_cpu, gpu, gpu_images, gpu_parts, gpu_memory, gpu_jobs, gpu_transients, opencl)
+    every = (*on_cpu, gpu, gpu_start, gpu_images, gpu_parts, gpu_memory, gpu_jobs, gpu_transients, opencl)
     suites = {suite.__name__.replace("_", "-"): suite for suite in every}
     listing = "\n".join(f"  {name:15} {suite.__doc__}" for name, suite in suites.items())
     parser = argparse.ArgumentParser(
@@ -230,12 +259,17 @@ def main() -> None:
     parser.add_argument("--program", default="heatwright")
     parser.add_argument("--repeat", type=int, default=3, help="rounds to take the median of")
     parser.add_argument("--cores", type=int, default=min(2, os.cpu_count() or 1))
+    parser.add_argument("--avx2", action="store_true", help="keep heatwright and the baselines to AVX2")
     arguments = parser.parse_args()
+    architecture = "native"
+    if arguments.avx2:
+        os.environ["HEATWRIGHT_VECTORS"] = "avx2"
+        architecture = "x86-64-v3"
     if unknown := set(arguments.suites) - set(suites):
         parser.error(f"no such suite: {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.suites:
-            bench = Bench(arguments.program, arguments.repeat, arguments.cores, Path(scratch))
+            bench = Bench(arguments.program, arguments.repeat, arguments.cores, Path(scratch), architecture)
             # A command's peak memory counts from its parent's, which a suite that draws pictures raises.
             process = multiprocessing.Process(target=suites[name], args=[bench])
             process.start()

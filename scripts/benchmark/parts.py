@@ -12,10 +12,11 @@ COLD = '{ on = "right", temperature = 0 }'
 class Part:
     region: str = ""
     boundary: str = COLD
+    walls: str = "cut"
 
 
 def catalogue(side: int) -> dict[str, Part]:
-    """Grains are about ten cells across on any grid."""
+    """Grains are about ten cells across on any grid. They stand for a picture's pixels, so they are staircases."""
     waves = [(0.23, 0.09, 0), (0.13, -0.28, 1), (0.41, 0.35, 2), (-0.07, 0.5, 0), (0.55, -0.19, 3)]
     grains = " + ".join(f"sin({a * side:.6g} * x + {b * side:.6g} * y + {phase})" for a, b, phase in waves)
     fibres = "(32 * x - floor(32 * x) - 0.5)^2 + (32 * y - floor(32 * y) - 0.5)^2 < 0.12"
@@ -30,12 +31,12 @@ def catalogue(side: int) -> dict[str, Part]:
         "source": Part('{ source = "1000 * exp(-50 * ((x - 0.5)^2 + (y - 0.5)^2))" }'),
         "torch": Part('{ source = "1e6 * exp(-50000 * ((x - 0.2 - t)^2 + (y - 0.5)^2))" }'),
         "fibres": Part(f'{{ material = "b", where = "{fibres}" }}'),
-        "grains": Part(f'{{ material = "b", where = "{grains} > 0.2" }}'),
+        "grains": Part(f'{{ material = "b", where = "{grains} > 0.2" }}', walls="staircase"),
     }
 
 
 def case(part: Part, side: int, solver: str) -> str:
-    return f"""grid = {{ nodes = [{side}, {side}], size = [1, 1], walls = "staircase" }}
+    return f"""grid = {{ nodes = [{side}, {side}], size = [1, 1], walls = "{part.walls}" }}
 material = [
   {{ name = "a", conductivity = 10, density = 1000, specific_heat = 500 }},
   {{ name = "b", conductivity = 0.1, density = 900, specific_heat = 800 }},
@@ -71,7 +72,7 @@ def print_table(title: str, side: int, reports: dict[str, list[Report]], ratios:
 
 def sweeping_solvers(side: int, count: int) -> dict[str, str]:
     """The lines of a case that ask for so many sweeps."""
-    step = 0.2 * 1000 * 500 / 10 / (side - 1) ** 2
+    step = 0.08 * 1000 * 500 / 10 / (side - 1) ** 2
     return {
         "explicit steps": f'time = {{ scheme = "explicit", step = {step!r}, end = {count * step!r} }}',
         "Jacobi sweeps": f'solve = {{ method = "jacobi", tolerance = 1e-30, max_iterations = {count} }}',
