@@ -179,7 +179,11 @@ impl<'a> Chain<'a> {
                     *value = (0.5 * weight).mul_add(*value, *old);
                 }
             }
-            None => out.iter_mut().for_each(|value| *value = (0.5 * weight).mul_add(*value, 0.0)),
+            None => {
+                for value in out {
+                    *value = (0.5 * weight).mul_add(*value, 0.0);
+                }
+            }
         }
     }
 

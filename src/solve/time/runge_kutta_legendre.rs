@@ -204,7 +204,7 @@ impl<B: Backend> Rkl<B> {
         balance.dirichlet.follow(problem, &mut first.temperatures, time(1))?;
         backend.copy(&mut trial.error, u);
 
-        // No stage waits for a reduction: the ranks compare their failures only now and then.
+        // The ranks compare their failures only now and then, which spares each stage two reductions.
         let mut failures = Failures::default();
         let materials = balance.weights.clone();
         for j in 2..=stages {

@@ -39,7 +39,7 @@ use crate::backend::matrix::{GeometricLevel, Matrix, Smoother, Workspace};
 use crate::base::error::Result;
 use crate::base::grid::reproducible_sum::Exact;
 use crate::base::grid::transfer::{Coarsening, Halving};
-use crate::base::grid::{Grid, Rows, Span, widen};
+use crate::base::grid::{Grid, Span, widen};
 use crate::base::process::thread_pool::ThreadPool;
 use crate::case::Case;
 use crate::fv::problem::Problem;
@@ -309,7 +309,7 @@ fn cycle<B: Backend>(
 
     // Pre-smooth, and restrict the residual. Post-smoothing will need the deeper halo of b.
     let depth = (2 * steps - 1).max(steps + 1);
-    level.overlap(b, depth, slab, interior.clone(), &mut |b, rows: &Rows| {
+    level.overlap(b, depth, slab, interior.clone(), &mut |b, rows| {
         let coarse_rows = geometric.coarsening.y.over(rows);
         level.backend.smooth_and_restrict(geometric, b, work, &mut next.b, &coarse_rows);
     });
