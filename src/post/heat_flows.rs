@@ -83,7 +83,7 @@ fn partial_balance<B: Backend>(
     t: f64,
     is_wanted: &dyn Fn(usize) -> bool,
 ) -> Result<Balance> {
-    let Problem { case, comm, discretisation, level, .. } = problem;
+    let Problem { case, comm, discretisation, level, pool, .. } = problem;
     let boundaries = case.boundaries.len();
     let columns = level.shape.columns.len;
     let mut sums = HeatSums {
@@ -99,19 +99,20 @@ fn partial_balance<B: Backend>(
     let mut nodes = surface().zip(problem.around(u, surface().map(|at| at.place))).peekable();
     let sources: Vec<_> = case.cloned_sources().collect();
     let accounts = comm.agree(heaters_by_account(discretisation, &sources))?;
-    comm.agree(blocks(&discretisation.rows, columns).try_for_each(|rows| {
-        let mut sources = enter_sources(&mut sums, discretisation, &accounts, &rows, t)?;
-        enter_reactions(&mut sums, problem, u, &rows, t, &mut sources)?;
-        while let Some((at, around)) = nodes.next_if(|(at, _)| rows.contains(&at.place.1)) {
-            let index = (at.place.1 - rows.start) as usize * columns + at.place.0;
-            enter_node(
-                &mut sums,
-                discretisation,
-                at,
-                around,
-                sources.get(index).copied().unwrap_or(0.0),
-                now,
-            )?;
+    let blocks: Vec<Rows> = blocks(&discretisation.rows, columns).collect();
+    comm.agree(blocks.chunks(pool.threads()).try_for_each(|batch| {
+        let by_block = pool.map(batch, |rows| block_sources(discretisation, &accounts, rows, t));
+        for (rows, found) in batch.iter().zip(by_block) {
+            let BlockSources { totals, mut at_nodes } = found?;
+            for (account, heat) in totals {
+                sums.enter(account, heat);
+            }
+            enter_reactions(&mut sums, problem, u, rows, t, &mut at_nodes)?;
+            while let Some((at, around)) = nodes.next_if(|(at, _)| rows.contains(&at.place.1)) {
+                let index = (at.place.1 - rows.start) as usize * columns + at.place.0;
+                let source = at_nodes.get(index).copied().unwrap_or(0.0);
+                enter_node(&mut sums, discretisation, at, around, source, now)?;
+            }
         }
         Ok(())
     }))?;
@@ -128,27 +129,34 @@ fn partial_balance<B: Backend>(
     })
 }
 
-/// Enters the sources of some rows, and gives each node's. That is empty if the case has none.
-fn enter_sources(
-    sums: &mut HeatSums,
+/// The sources of some rows.
+#[derive(Default)]
+struct BlockSources {
+    /// What each row gains, and what it loses, with the account of each.
+    totals: Vec<(usize, f64)>,
+    /// It is empty if the case has no sources.
+    at_nodes: Vec<f64>,
+}
+
+fn block_sources(
     discretisation: &Discretisation,
     accounts: &[(usize, Heaters)],
     rows: &Rows,
     t: f64,
-) -> Result<Vec<f64>> {
-    let mut total = Vec::new();
+) -> Result<BlockSources> {
+    let mut found = BlockSources::default();
     for (account, heaters) in accounts {
         let sources = discretisation.source_rows(heaters, rows, t)?;
         for row in sources.chunks_exact(discretisation.nodes.columns.len) {
-            sums.enter(*account, row.iter().map(|source| source.max(0.0)).sum());
-            sums.enter(*account, row.iter().map(|source| source.min(0.0)).sum());
+            found.totals.push((*account, row.iter().map(|source| source.max(0.0)).sum()));
+            found.totals.push((*account, row.iter().map(|source| source.min(0.0)).sum()));
         }
-        total.resize(sources.len(), 0.0);
-        for (sum, source) in total.iter_mut().zip(sources) {
+        found.at_nodes.resize(sources.len(), 0.0);
+        for (sum, source) in found.at_nodes.iter_mut().zip(sources) {
             *sum += source;
         }
     }
-    Ok(total)
+    Ok(found)
 }
 
 /// Enters the reactions of some rows, and adds them to each node's `sources`.
