@@ -15,7 +15,9 @@ pub struct Failures {
 impl Failures {
     /// Not collective.
     pub fn note(&mut self, outcome: Result<()>) {
-        if let (None, Err(error)) = (&self.first, outcome) {
+        if let Err(error) = outcome
+            && self.first.is_none()
+        {
             self.first = Some((self.noted, error));
         }
         self.noted += 1;
