@@ -32,9 +32,14 @@ fn total(parts: Vec<Reduction>) -> Reduction {
     total
 }
 
+/// The operands of row `j`, in a pass that goes up the rows of `x`.
 #[inline(always)]
-fn around(x: &Field, j: isize) -> [&[f64]; 3] {
-    [x.padded(j - 1), x.padded(j), x.padded(j + 1)]
+fn operands<'a>(x: &'a Field, b: &'a Field, j: isize) -> Operands<'a> {
+    Operands {
+        x: [x.padded(j - 1), x.padded(j), x.padded(j + 1)],
+        b: b.padded(j),
+        upcoming: x.address(j + 2),
+    }
 }
 
 impl Cpu {
@@ -76,13 +81,13 @@ impl Algebra for Cpu {
             let mut part = Reduction::default();
             with_row(&x.shape, |noise| {
                 vectorized!(arch, |simd| for j in r.rows.clone() {
-                    apply(simd, Form::Residual, a, j, Operands::new(around(x, j), b.padded(j)), r.padded(j));
+                    apply(simd, Form::Residual, a, j, operands(x, b, j), r.padded(j));
                     let r = &r.padded(j)[PAD..][..columns.len];
                     part.sum.add(row_dot(r, r));
                     if largest(r) <= part.max {
                         continue;
                     }
-                    apply(simd, Form::Rounding, a, j, Operands::new(around(x, j), b.padded(j)), noise);
+                    apply(simd, Form::Rounding, a, j, operands(x, b, j), noise);
                     for (&r, &noise) in r.iter().zip(&noise[PAD..]) {
                         part.max = part.max.max(if r.abs() <= noise { 0 } else { size_bits(r) });
                     }
@@ -99,7 +104,7 @@ impl Algebra for Cpu {
             let mut part = Reduction::default();
             with_row(&p.shape, |product| {
                 vectorized!(arch, |simd| for j in rows {
-                    apply(simd, Form::Product, a, j, Operands::new(around(p, j), p.padded(j)), product);
+                    apply(simd, Form::Product, a, j, operands(p, p, j), product);
                     part.sum.add(row_dot(p.row(j), &product[PAD..][..columns.len]));
                     part.max = part.max.max(largest(p.row(j)));
                 })
@@ -116,7 +121,7 @@ impl Algebra for Cpu {
             let mut part = Reduction::default();
             with_row(&p.shape, |product| {
                 vectorized!(arch, |simd| for j in x.rows.clone() {
-                    apply(simd, Form::Product, a, j, Operands::new(around(p, j), p.padded(j)), product);
+                    apply(simd, Form::Product, a, j, operands(p, p, j), product);
                     let x = &mut x.padded(j)[PAD..];
                     let r = &mut r.padded(j)[PAD..][..columns.len];
                     for ((x, p), (r, product)) in

@@ -32,7 +32,8 @@ pub struct Operands<'a> {
     /// The rows below, at and above it.
     pub x: [&'a [f64]; 3],
     pub b: &'a [f64],
-    /// Half a row of memory that will soon be needed. `Form::Smoothed`, which is bound by arithmetic, fetches it.
+    /// Memory that will soon be needed, and is fetched during the arithmetic: half a row by `Form::Smoothed`, and a
+    /// whole row by `Form::Product` and `Form::Residual`.
     pub upcoming: *const f64,
 }
 
@@ -292,8 +293,10 @@ fn apply_runs<S: Simd, const N: usize>(
     let mut apply_at = std::convert::identity(
         #[inline(always)]
         |i: usize, equation: Equation<S::f64s, N>| {
-            if let Form::Smoothed(_) = form {
-                prefetch(upcoming.wrapping_add(i / 2));
+            match form {
+                Form::Smoothed(_) => prefetch(upcoming.wrapping_add(i / 2)),
+                Form::Product | Form::Residual => prefetch(upcoming.wrapping_add(i)),
+                Form::Rounding | Form::SmoothedZero(_) => {}
             }
             // SAFETY: i is a column, and every row is padded by more than a vector on both sides.
             let read = |row: &[f64], di: isize| unsafe {
