@@ -4,7 +4,7 @@ use crate::backend::Backend;
 use crate::backend::matrix::ROUNDING;
 use crate::base::error::Result;
 use crate::base::grid::reproducible_sum::Exact;
-use crate::base::grid::{Place, Rows, blocks};
+use crate::base::grid::{Place, Rows, blocks, overlap};
 use crate::case::{Breaks, Case, Distribution, Value, Wall};
 use crate::fv::assembly::{account_of, heaters_by_account, zone_values};
 use crate::fv::discretisation::{Discretisation, Heaters, Moment, SurfaceNode, Terms, group_terms, groups};
@@ -134,7 +134,7 @@ fn partial_balance<B: Backend>(
 struct BlockSources {
     /// What each row gains, and what it loses, with the account of each.
     totals: Vec<(usize, f64)>,
-    /// It is empty if the case has no sources.
+    /// It is empty if no source reaches these rows.
     at_nodes: Vec<f64>,
 }
 
@@ -144,15 +144,21 @@ fn block_sources(
     rows: &Rows,
     t: f64,
 ) -> Result<BlockSources> {
+    let columns = discretisation.nodes.columns.len;
     let mut found = BlockSources::default();
     for (account, heaters) in accounts {
-        let sources = discretisation.source_rows(heaters, rows, t)?;
-        for row in sources.chunks_exact(discretisation.nodes.columns.len) {
+        let heated = overlap(rows, &discretisation.heated_rows(heaters, t));
+        if heated.is_empty() {
+            continue;
+        }
+        let sources = discretisation.source_rows(heaters, &heated, t)?;
+        for row in sources.chunks_exact(columns) {
             found.totals.push((*account, row.iter().map(|source| source.max(0.0)).sum()));
             found.totals.push((*account, row.iter().map(|source| source.min(0.0)).sum()));
         }
-        found.at_nodes.resize(sources.len(), 0.0);
-        for (sum, source) in found.at_nodes.iter_mut().zip(sources) {
+        found.at_nodes.resize(rows.len() * columns, 0.0);
+        let first = (heated.start - rows.start) as usize * columns;
+        for (sum, source) in found.at_nodes[first..].iter_mut().zip(sources) {
             *sum += source;
         }
     }

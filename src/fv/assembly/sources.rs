@@ -33,6 +33,8 @@ struct Patch {
     whole: Block,
     /// A block that holds the cells where the sources are nonzero, at the times covered.
     block: Block,
+    /// A block that holds the cells where a formula was nonzero when it was last painted.
+    painted: Block,
 }
 
 /// Some parts' sources. Nothing here is collective but `check`.
@@ -47,10 +49,12 @@ pub struct Sources<B: Backend> {
     /// For each owner, its source if that is uniform.
     uniforms: B::Array,
     /// The nodes that get loose heat, besides those of cells whose source is a formula.
-    loose_nodes: Pattern<bool>,
+    loose_nodes: Vec<Place>,
     /// Once some times are covered: the whole cells' sources in W/m³, and the nodes' loose heat.
     cells: Option<Planes<B>>,
     loose: Planes<B>,
+    /// What `loose` was made from.
+    loose_heat: Vec<(Place, f64)>,
 }
 
 /// Marks the `blocks` on some rows of cells, or with a `rim` of 1 on the nodes around them.
@@ -110,22 +114,23 @@ impl<B: Backend> Sources<B> {
                 recipe: Recipe::of(&case.grid, parts.iter().filter_map(|&part| heaters.on_cells(part))),
                 whole: smallest.cloned().unwrap_or_default(),
                 block: Block::default(),
+                painted: Block::default(),
             }
         };
         let owners = discretisation
             .cells
             .map(pool, |cell| if cell.is_body() { owner_of_cover[cell.cover as usize] } else { 0 });
 
-        let loose_nodes = loose_nodes(discretisation, &heaters, &owner_of_cover);
         Ok(Self {
             patches: stacks.iter().skip(1).map(patch).collect(),
             owners: spread(problem, &owners, |&owner| owner as f64)?,
             tables: tables(problem)?,
             metric: Metric::new(problem)?,
             uniforms: problem.backend.array(stacks.len())?,
-            loose_nodes: discretisation.scattered(loose_nodes.into_iter().map(|place| (place, true))),
+            loose_nodes: loose_nodes(discretisation, &heaters, &owner_of_cover),
             cells: None,
             loose: spread(problem, &discretisation.scattered(std::iter::empty()), |&heat: &f64| heat)?,
+            loose_heat: Vec::new(),
             heaters,
         })
     }
@@ -144,6 +149,7 @@ impl<B: Backend> Sources<B> {
         let ahead = Interval::between(from, to + FORESIGHT * (to - from));
         for patch in &mut self.patches {
             patch.block = support(patch, ahead).widened(MARGIN, &patch.whole);
+            patch.painted = Block::default();
         }
         self.cells = None;
         self.cells = Some(Planes::zeros(&*problem.backend, self.outline(problem), 1)?);
@@ -169,13 +175,7 @@ impl<B: Backend> Sources<B> {
     pub fn reach(&self, problem: &Problem<B>) -> Pattern<bool> {
         let blocks: Vec<&Block> = self.patches.iter().map(|patch| &patch.block).collect();
         let on_cells = marks(&problem.case.grid, &blocks, problem.level.rows_held(), 1);
-        on_cells.patched(self.loose_places().map(|place| (place, true)))
-    }
-
-    fn loose_places(&self) -> impl Iterator<Item = Place> {
-        self.loose_nodes.lines(self.loose_nodes.rows()).flat_map(|(j, line)| {
-            line.runs().filter(|(_, is_loose)| **is_loose).flat_map(move |(run, _)| run.map(move |i| (i, j)))
-        })
+        on_cells.patched(self.loose_nodes.iter().map(|&place| (place, true)))
     }
 
     /// Columns that hold all of those nodes.
@@ -183,7 +183,7 @@ impl<B: Backend> Sources<B> {
         let all = problem.level.shape.columns;
         let blocks = self.patches.iter().map(|patch| &patch.block).filter(|block| !block.is_empty());
         let on_cells = blocks.map(|block| block.columns.start..block.columns.end + 1);
-        let ranges = on_cells.chain(self.loose_places().map(|(i, _)| i..i + 1));
+        let ranges = on_cells.chain(self.loose_nodes.iter().map(|&(i, _)| i..i + 1));
         let hull = ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0);
         if hull.end > all.len { 0..all.len } else { hull }
     }
@@ -198,7 +198,8 @@ impl<B: Backend> Sources<B> {
 
     /// The outline of an evaluation that reads `heat`, at all the times covered.
     pub fn node_outline(&self, problem: &Problem<B>, evaluation: &Evaluation<B>) -> Outline {
-        let loose = Outline::marked(&self.loose_nodes, &problem.pool);
+        let is_loose = problem.discretisation.scattered(self.loose_nodes.iter().map(|&place| (place, true)));
+        let loose = Outline::marked(&is_loose, &problem.pool);
         let more: Vec<&Outline> = self.metric.outline.iter().chain([&loose]).collect();
         outline(problem, evaluation, &more)
     }
@@ -218,9 +219,11 @@ impl<B: Backend> Sources<B> {
         self.cells = Some(cells);
         painted?;
         let discretisation = &problem.discretisation;
-        if problem.case.grid.is_cut() || self.loose_places().next().is_some() {
-            let loose = discretisation.loose_heat(&self.heaters, &discretisation.nodes.rows(), t)?;
-            self.loose = spread(problem, &discretisation.scattered(loose.into_iter()), |&heat| heat)?;
+        let loose_heat = discretisation.loose_heat(&self.heaters, &discretisation.nodes.rows(), t)?;
+        if loose_heat != self.loose_heat {
+            self.loose =
+                spread(problem, &discretisation.scattered(loose_heat.iter().copied()), |&heat| heat)?;
+            self.loose_heat = loose_heat;
         }
         Ok(())
     }
@@ -268,10 +271,14 @@ impl<B: Backend> Sources<B> {
         Ok(())
     }
 
-    fn paint_formulas(&self, problem: &Problem<B>, cells: &mut Planes<B>, t: f64) -> Result<()> {
+    fn paint_formulas(&mut self, problem: &Problem<B>, cells: &mut Planes<B>, t: f64) -> Result<()> {
         let held = cells.outline().rows.clone();
-        for (Patch { recipe, block, .. }, owner) in self.patches.iter().zip(1..) {
-            let Recipe::Formula(value) = recipe else { continue };
+        for (patch, owner) in self.patches.iter_mut().zip(1..) {
+            let Recipe::Formula(value) = &patch.recipe else { continue };
+            // Where the source has just been, painting it again restores the zeros.
+            let support = patch.block.heated(&problem.case.grid, value, Interval::point(t));
+            let block = support.hull(&patch.painted);
+            patch.painted = support;
             let negligible = negligible(&problem.case.grid, value);
             let kernel = Kernel::new();
             let read = Cells {

@@ -78,3 +78,28 @@ fn the_device_gives_each_node_the_heat_that_the_host_does() {
     // ∫ (1 + x y) 2π x dx dy = 4π / 3.
     assert!((on_device.iter().sum::<f64>() * 0.75 / std::f64::consts::PI - 1.0).abs() < 1e-4);
 }
+
+#[test]
+fn a_moving_source_leaves_nothing_where_it_has_been() {
+    let problem = Problem::of(
+        "grid = { nodes = [301, 41], size = [1, 0.1] }
+        region = [{ source = 'exp(-2e4 * ((x - t)^2 + (y - 0.05)^2))' }]
+        initial.temperature = 0
+        time.end = 1",
+    );
+    let heat_after = |times: &[f64]| {
+        let mut sources = sources::Sources::new(&problem, problem.case.cloned_sources()).unwrap();
+        sources.cover(&problem, 0.0, 1.0).unwrap();
+        for &t in times {
+            sources.paint(&problem, t).unwrap();
+        }
+        let kernel = crate::backend::kernel::Kernel::new();
+        let heat =
+            sources.at_nodes(&problem, &kernel.evaluation(&[sources.heat(&problem, &kernel)])).unwrap();
+        heat.read(&problem.backend, 0, &problem.discretisation.rows)
+    };
+    let heat = heat_after(&[0.1, 0.5, 0.8]);
+    assert!(heat == heat_after(&[0.8]));
+    // ∫ exp(−a r²) dA = π / a.
+    assert!((heat.iter().sum::<f64>() * 2e4 / std::f64::consts::PI - 1.0).abs() < 1e-4);
+}
