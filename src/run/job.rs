@@ -192,6 +192,7 @@ impl Job {
             depth: layout.depth,
             stride: layout.stride,
             free: FreeNodes { here, everywhere: self.comm.count(here) },
+            staging: backend.buffer(0).into(),
         })
     }
 

@@ -4,14 +4,15 @@ mod coupling;
 mod pieces;
 mod plate;
 
+use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 use std::sync::Arc;
 
 pub use self::pieces::{Joints, Name, Pieces};
 pub use self::plate::{lay_out, loose_segments};
-use crate::backend::Backend;
+use crate::backend::{Backend, Buffer};
 use crate::base::error::Result;
-use crate::base::grid::{Place, Rows, blocks, widen};
+use crate::base::grid::{Place, Rows, block_height, blocks, widen};
 use crate::base::process::thread_pool::ThreadPool;
 use crate::case::Case;
 use crate::fv::discretisation::{Discretisation, Start, SurfaceNode};
@@ -32,6 +33,8 @@ pub struct Problem<B: Backend> {
     pub stride: usize,
     /// The nodes that are solved for.
     pub free: FreeNodes,
+    /// Where rows lie on their way to the device or from it. It grows as needed.
+    pub staging: RefCell<Buffer>,
 }
 
 #[derive(Clone, Copy)]
@@ -41,6 +44,23 @@ pub struct FreeNodes {
 }
 
 impl<B: Backend> Problem<B> {
+    /// Room in the `staging` buffer for some rows.
+    fn stage(&self, rows: &Rows) -> RefMut<'_, [f64]> {
+        let len = rows.len() * self.level.shape.columns.len;
+        let mut staging = self.staging.borrow_mut();
+        if staging.len() < len {
+            *staging = self.backend.buffer(len);
+        }
+        RefMut::map(staging, |staging| &mut staging[..len])
+    }
+
+    /// Some rows in consecutive batches, each of which has one of their `blocks` for every thread.
+    fn batches(&self, rows: &Rows) -> impl Iterator<Item = Rows> + use<B> {
+        let height = block_height(self.level.shape.columns.len) * self.pool.threads();
+        let end = rows.end;
+        rows.clone().step_by(height).map(move |first| first..end.min(first + height as isize))
+    }
+
     /// Fills some rows of a field from the host, a few blocks at a time.
     pub fn fill(
         &self,
@@ -48,12 +68,17 @@ impl<B: Backend> Problem<B> {
         rows: &Rows,
         values: impl Fn(&Rows) -> Result<Vec<f64>> + Sync,
     ) -> Result<()> {
-        let blocks: Vec<Rows> = blocks(rows, self.level.shape.columns.len).collect();
-        let filled = blocks.chunks(self.pool.threads()).try_for_each(|batch| {
+        let columns = self.level.shape.columns.len;
+        let filled = self.batches(rows).try_for_each(|batch| {
             self.pool.keep_going()?;
-            for (rows, values) in batch.iter().zip(self.pool.map(batch, &values)) {
-                self.backend.write(field, rows.clone(), &values?);
-            }
+            let mut staged = self.stage(&batch);
+            let parts = blocks(&batch, columns).zip(staged.chunks_mut(block_height(columns) * columns));
+            let copied = self.pool.map(parts, |(rows, part)| {
+                part.copy_from_slice(&values(&rows)?);
+                Ok(())
+            });
+            copied.into_iter().collect::<Result<()>>()?;
+            self.backend.write(field, batch, &staged);
             Ok(())
         });
         self.comm.agree(filled)
@@ -93,15 +118,15 @@ impl<B: Backend> Problem<B> {
         work: impl Fn(&Rows, &[f64]) -> R + Sync,
     ) -> Vec<R> {
         let columns = self.level.shape.columns.len;
-        let all: Vec<Rows> = blocks(rows, columns).collect();
-        let mut buffers = vec![Vec::new(); self.pool.threads()];
         let mut results = Vec::new();
-        for batch in all.chunks(buffers.len()) {
-            for (rows, values) in batch.iter().zip(&mut buffers) {
-                values.resize((rows.len() + 2 * rim) * columns, 0.0);
-                self.backend.read(field, widen(rows, rim), values);
-            }
-            results.extend(self.pool.map(batch.iter().zip(&buffers), |(rows, values)| work(rows, values)));
+        for batch in self.batches(rows) {
+            let mut staged = self.stage(&widen(&batch, rim));
+            self.backend.read(field, widen(&batch, rim), &mut staged);
+            let values: &[f64] = &staged;
+            results.extend(self.pool.map(blocks(&batch, columns), |rows| {
+                let first = (rows.start - batch.start) as usize * columns;
+                work(&rows, &values[first..][..(rows.len() + 2 * rim) * columns])
+            }));
         }
         results
     }
@@ -136,6 +161,7 @@ impl Problem<crate::backend::cpu::Cpu> {
         let level = Level::new(backend.clone(), comm.clone(), discretisation.nodes.columns, partition, HALO);
         let free = FreeNodes { here: discretisation.free_nodes(), everywhere: discretisation.free_nodes() };
         let case = discretisation.case.clone();
-        Self { case, backend, comm, pool, discretisation, level, depth: 1, stride: 1, free }
+        let staging = RefCell::new(crate::backend::Storage::buffer(&*backend, 0));
+        Self { case, backend, comm, pool, discretisation, level, depth: 1, stride: 1, free, staging }
     }
 }
