@@ -42,9 +42,15 @@ pub const DIAGONAL_TERM: usize = 0;
 /// is not solved for.
 pub const INVERSE: usize = 1;
 
-/// The plane of a geometric level's `bases` for the fine node at an offset from the one under the coarse node.
+/// The plane of a geometric level's `bases` for the fine node at an offset from the one under the coarse node. The
+/// coarse node's own column comes first.
 pub const fn basis_plane((di, dj): Offset) -> usize {
-    (3 * (1 + dj) + 1 + di) as usize
+    (3 * di.rem_euclid(3) + 1 + dj) as usize
+}
+
+/// The planes of `bases` that are stored. Unless the grid is halved along x, a coarse node gives only to its own column.
+pub fn basis_planes(by: Coarsening) -> usize {
+    if by.x.halved { 9 } else { 3 }
 }
 
 pub struct Matrix<B: Storage> {

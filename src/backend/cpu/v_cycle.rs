@@ -42,7 +42,7 @@ fn ring_pitch(geometric: &GeometricLevel<Cpu>) -> usize {
 }
 
 /// The interpolation weights from one coarse row to one fine row: for the fine node to the west of each coarse node,
-/// under it, and to its east.
+/// under it, and to its east. Unless the grid is halved along x, only those for the node under it have a meaning.
 struct BasisRow<'a> {
     planes: [&'a [f64]; 3],
     row: PackedRow<'a>,
@@ -55,7 +55,8 @@ impl<'a> BasisRow<'a> {
         let dj = j - geometric.coarsening.y.child(parent);
         let len = bases.packing.len;
         let plane = |di: isize| &bases.values[basis_plane((di, dj)) * len..][..len];
-        Self { planes: [plane(-1), plane(0), plane(1)], row: bases.packing.row(parent) }
+        let reach = isize::from(geometric.coarsening.x.halved);
+        Self { planes: [plane(-reach), plane(0), plane(reach)], row: bases.packing.row(parent) }
     }
 
     #[inline(always)]

@@ -28,7 +28,7 @@ impl Gpu {
 }
 
 impl Algebra for Gpu {
-    /// The smoothing steps alternate between two whole fields, so one part would overwrite the results of another.
+    /// Smoothing alternates between two whole fields, so one part would overwrite the results of another.
     const DIVIDES_CYCLES: bool = false;
 
     fn xpby(&self, y: &mut GpuField, x: &GpuField, beta: f64) {

@@ -2,7 +2,7 @@
 
 use super::shared::{
     AmgMatrix, Coefficients, Compressed, Filling, Halving, Layout, LineFactors, MAX_DEPTH, Matrix, Packed,
-    Pass, Pointer, Selection, Totals,
+    Pass, Pointer, SMOOTHING_STEPS, Selection, Totals,
 };
 use crate::backend::mirror::{Mirrored, mirrored};
 use crate::backend::stage::{MOST_EARLIER, MOST_RHS_TERMS};
@@ -237,20 +237,18 @@ launches! {
         r: Pointer<f64>,
     }
 
-    SmoothZero {
-        layout: Layout,
-        matrix: Matrix,
-        b: Pointer<f64>,
-        next: Pointer<f64>,
-        weight: f64,
-    }
+    /// It smooths the rows of the `layout`, and reads those from `first_given` to before `end_given`. If it starts
+    /// from zero, it does not read `x`, and leaves the residual there.
     Smooth {
         layout: Layout,
+        first_given: i64,
+        end_given: i64,
         matrix: Matrix,
+        weights: [f64; SMOOTHING_STEPS],
+        is_from_zero: i64,
         b: Pointer<f64>,
         x: Pointer<f64>,
-        next: Pointer<f64>,
-        weight: f64,
+        smoothed: Pointer<f64>,
     }
     Defect {
         layout: Layout,

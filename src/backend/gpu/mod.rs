@@ -35,7 +35,7 @@ pub use self::cuda::visible as cuda_devices;
 use self::data::{GpuArray, GpuField, PackingTables};
 pub use self::driver::{Api, Profile, Uuid};
 use self::driver::{Blocks, Driver, Memory, Queue};
-use self::launches::{Dot, Gather, Launch, Relax, SolveLines};
+use self::launches::{Dot, Gather, Launch, Relax, Smooth, SolveLines};
 use self::module::Module;
 pub use self::opencl::visible as opencl_devices;
 pub use self::shared::MAX_DEPTH;
@@ -81,6 +81,7 @@ impl Gpu {
     /// Finds out whether the kernels of the linear solvers compile.
     pub fn compile_solvers(&self) -> Result<()> {
         self.card.prepare::<Dot>(&Module::Algebra);
+        self.card.prepare::<Smooth>(&Module::Smoother { has_corners: true });
         self.card.prepare::<SolveLines>(&Module::Lines);
         self.card.prepare::<Relax>(&Module::Amg);
         self.health()

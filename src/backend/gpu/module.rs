@@ -31,7 +31,12 @@ pub enum Module {
     Formula(Rc<Code>),
     Stage(Rc<Laws>),
     Basic,
+    Unevenness,
     Algebra,
+    /// Point smoothing, on the finest grid or on a coarse one, whose stencil has corners.
+    Smoother {
+        has_corners: bool,
+    },
     Lines,
     Amg,
 }
@@ -90,11 +95,18 @@ impl Module {
             }
             Self::Formula(ref code) => formula::source(code),
             Self::Stage(ref laws) => stage(laws),
-            Self::Basic => [include_str!("kernels/basic.c"), include_str!("kernels/unevenness.c")].concat(),
+            Self::Basic => include_str!("kernels/basic.c").into(),
+            Self::Unevenness => include_str!("kernels/unevenness.c").into(),
             Self::Algebra => [
                 include_str!("kernels/operator.c"),
                 include_str!("kernels/algebra.c"),
                 include_str!("kernels/v_cycle.c"),
+            ]
+            .concat(),
+            Self::Smoother { has_corners } => [
+                &define("HAS_CORNERS", usize::from(has_corners)),
+                include_str!("kernels/operator.c"),
+                include_str!("kernels/smoother.c"),
             ]
             .concat(),
             Self::Lines => [include_str!("kernels/operator.c"), include_str!("kernels/lines.c")].concat(),

@@ -35,6 +35,11 @@ pub const WARP_ROWS: usize = 5;
 /// The rows that `FindUneven` judges together.
 pub const JUDGED_ROWS: usize = 4;
 
+/// The steps of point smoothing, the warps in a block that takes them, and the rows that each warp holds.
+pub const SMOOTHING_STEPS: usize = 3;
+pub const SMOOTHING_WARPS: usize = 8;
+pub const SMOOTHING_ROWS: usize = 4;
+
 /// The counts that one thread adds up when they become starts.
 pub const RUN_LENGTH: usize = 256;
 
@@ -229,6 +234,7 @@ pub fn constants() -> String {
             UNSTABLE,
             NOT_FINITE
         ),
+        defined!(SMOOTHING_STEPS, SMOOTHING_WARPS, SMOOTHING_ROWS),
         defined!(ROUNDING, STABLE, FROZEN, RUN_LENGTH, TOO_WIDE, NO_ROOM),
         defined!(RECORD, MOST_TERMS, PIECE_LOW, PIECE_HIGH, PIECE_ORIGIN, PIECE_TERMS, NAN_BITS),
         defined!(LAW_INTEGRAL, LAW_DEFECT, LAW_COEFFICIENTS, INVERSIONS, INVERTED, ENTHALPY_ROUNDING),

@@ -79,7 +79,7 @@ impl Gpu {
         };
         let blocks = Blocks::covering(findings.len() * LANES, THREADS);
         // SAFETY: the cuts are further than `depth` from the plate's sides, and the scratch has each warp's finding.
-        unsafe { self.card.launch(Queue::Main, &Module::Basic, blocks, search) };
+        unsafe { self.card.launch(Queue::Main, &Module::Unevenness, blocks, search) };
         self.card.read(&scratch, ByteRows::flat(&findings), &mut findings);
         findings
     }

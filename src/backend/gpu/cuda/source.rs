@@ -42,6 +42,9 @@ fn source(module: &Module) -> String {
     if matches!(module, Module::General { .. }) {
         prelude += "#define BOUNDS __launch_bounds__(LANES * TILE_WARPS)\n";
     }
+    if matches!(module, Module::Smoother { .. }) {
+        prelude += "#define BOUNDS __launch_bounds__(LANES * SMOOTHING_WARPS, 2)\n";
+    }
     module.source(&Dialect {
         prelude: prelude + include_str!("dialect.cu"),
         general: concat!(include_str!("board.cu"), include_str!("wide.cu")),
@@ -82,7 +85,10 @@ mod tests {
         let formula = tape.finish_where(x.is_below(1.0), math::power(math::sin(x), x));
         let mut modules = vec![
             Module::Basic,
+            Module::Unevenness,
             Module::Algebra,
+            Module::Smoother { has_corners: false },
+            Module::Smoother { has_corners: true },
             Module::Lines,
             Module::Amg,
             Module::Formula(Rc::new(formula.code)),

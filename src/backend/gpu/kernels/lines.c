@@ -94,3 +94,18 @@ KERNEL(SolveLines) {
         }
     }
 }
+
+INLINE void defect_at(const Defect *a, bool has_corners, Node node) {
+    const Equation row = equation_of(&a->matrix, has_corners, &a->layout, node);
+    const double applied = product(&row, has_corners, &a->layout, a->x, node);
+    a->r[node.at] = if_free(&row, READ(a->b + node.at) - applied);
+}
+
+// r = b − A x. Each branch is compiled for its own stencil.
+KERNEL(Defect) {
+    if (a->matrix.has_corners) {
+        EACH_NODE(a->layout, defect_at(a, true, node));
+    } else {
+        EACH_NODE(a->layout, defect_at(a, false, node));
+    }
+}

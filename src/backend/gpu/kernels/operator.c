@@ -59,26 +59,31 @@ INLINE double diagonal_of(const Equation *equation) {
 
 INLINE double if_free(const Equation *equation, double value) { return equation->inverse == 0 ? 0.0 : value; }
 
-// (A x) at a node, in the order of cpu/rows.rs.
+// (A x) at a node, in the order of cpu/rows.rs. The node's value is u, and those of its NEIGHBOURS are `around` it.
+INLINE double product_with(const Equation *equation, bool has_corners, double u, const double *around) {
+    double chains[2] = {equation->diagonal_term * u, 0.0};
+#pragma unroll
+    for (int k = 0; k < 8; k++) {
+        if (k < 4 || has_corners) chains[k % 2] = fma(equation->conductances[k], u - around[k], chains[k % 2]);
+    }
+    return chains[0] + chains[1];
+}
+
+// (A x) at a node of a field x.
 INLINE double product(const Equation *equation, bool has_corners, const Layout *layout, GLOBAL const double *x,
         Node node) {
-    const double *conductances = equation->conductances;
     GLOBAL const double *row = x + node.j * layout->pitch;
     GLOBAL const double *below = row - layout->pitch;
     GLOBAL const double *above = row + layout->pitch;
     const Beside at = beside(layout, node.i);
-    const double u = READ(row + node.i);
-    double even = fma(conductances[0], u - READ(row + at.west), equation->diagonal_term * u);
-    even = fma(conductances[2], u - READ(below + node.i), even);
-    double odd = fma(conductances[1], u - READ(row + at.east), 0.0);
-    odd = fma(conductances[3], u - READ(above + node.i), odd);
+    double around[8] = {READ(row + at.west), READ(row + at.east), READ(below + node.i), READ(above + node.i)};
     if (has_corners) {
-        even = fma(conductances[4], u - READ(below + at.west), even);
-        even = fma(conductances[6], u - READ(above + at.west), even);
-        odd = fma(conductances[5], u - READ(below + at.east), odd);
-        odd = fma(conductances[7], u - READ(above + at.east), odd);
+        around[4] = READ(below + at.west);
+        around[5] = READ(below + at.east);
+        around[6] = READ(above + at.west);
+        around[7] = READ(above + at.east);
     }
-    return even + odd;
+    return product_with(equation, has_corners, READ(row + node.i), around);
 }
 
 // Adds a double to an exact sum, as Exact::add does.

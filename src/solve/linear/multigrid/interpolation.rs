@@ -17,7 +17,7 @@
 use super::fine::{Fine, seam_rows};
 use crate::backend::Backend;
 use crate::backend::kernel::Kernel;
-use crate::backend::matrix::{Matrix, NEIGHBOURS, basis_plane};
+use crate::backend::matrix::{Matrix, NEIGHBOURS, basis_plane, basis_planes};
 use crate::backend::planes::Planes;
 use crate::base::error::Result;
 use crate::base::grid::Rows;
@@ -92,7 +92,7 @@ pub fn bases<B: Backend>(
     rows: Rows,
 ) -> Result<Planes<B>> {
     let kernel = Kernel::new();
-    let evaluation = kernel.evaluation(&basis(&Fine::new(&kernel, matrix, by)));
+    let evaluation = kernel.evaluation(&basis(&Fine::new(&kernel, matrix, by))[..basis_planes(by)]);
     let seam = seam_rows(by, rows.clone(), pool, |_| false);
     Planes::computed(backend, &evaluation, evaluation.outline(by.x.coarse(), rows, &[&seam], pool))
 }

@@ -80,7 +80,7 @@ pub fn bases<B: Backend>(
     let kernel = Kernel::new();
     let fine = Fine::new(&kernel, matrix, by);
     let is_free = fine.is_free((0, 0));
-    let mut basis = [kernel.constant(0.0); 9];
+    let mut basis = [kernel.constant(0.0); 3];
     basis[basis_plane((0, 0))] = is_free;
     for (side, weights) in [(1, &from_below), (-1, &from_above)] {
         let takes_part = is_free * fine.is_between(1, side) * fine.is_free((0, side));

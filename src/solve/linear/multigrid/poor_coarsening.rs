@@ -17,7 +17,7 @@
 use super::fine::{Fine, seam_rows};
 use crate::backend::Backend;
 use crate::backend::kernel::Kernel;
-use crate::backend::matrix::{GeometricLevel, NEIGHBOURS, basis_plane};
+use crate::backend::matrix::{GeometricLevel, NEIGHBOURS, basis_plane, basis_planes};
 use crate::backend::planes::Planes;
 use crate::base::error::Result;
 use crate::base::process::thread_pool::ThreadPool;
@@ -29,11 +29,19 @@ const WEAK: f64 = 16.0;
 /// The sweeps over a patch, alternately forward and backward, that are enough to find any path that matters.
 const SWEEPS: usize = 3;
 
-/// The fine nodes, row by row, as the planes of a basis have them.
+/// The fine nodes, row by row.
 const PATCH: [Offset; 9] = [(-1, -1), (0, -1), (1, -1), (-1, 0), (0, 0), (1, 0), (-1, 1), (0, 1), (1, 1)];
+
+/// Where a fine node lies in `PATCH`.
+fn index((di, dj): Offset) -> usize {
+    (3 * (1 + dj) + 1 + di) as usize
+}
 
 /// The burden φᵢ² Σⱼ gᵢⱼ of a fine node: what it costs the smoother to undo a wrong coarse correction there.
 fn burden<'a>(fine: &Fine<'a>, bases: Operand<'a>, at: Offset, lines: bool) -> Term<'a> {
+    if basis_plane(at) >= basis_planes(fine.by) {
+        return fine.tape.constant(0.0);
+    }
     let weight = bases.plane(basis_plane(at)).here();
     let mut stencil = fine.stencil(at);
     if lines {
@@ -50,8 +58,8 @@ fn extend<'a>(fine: &Fine<'a>, reach: &mut [Term<'a>; 9], order: &[Offset], has_
         for (to, conductance) in NEIGHBOURS.into_iter().zip(fine.stencil(at).conductances).take(neighbours) {
             let from = (at.0 + to.0, at.1 + to.1);
             if order[..done].contains(&from) {
-                let through = reach[basis_plane(from)].at_most(conductance);
-                reach[basis_plane(at)] = reach[basis_plane(at)].at_least(through);
+                let through = reach[index(from)].at_most(conductance);
+                reach[index(at)] = reach[index(at)].at_least(through);
             }
         }
     }
