@@ -1,5 +1,7 @@
 //! A cell in pieces: where they meet, and what a straight path through them passes.
 
+use smallvec::SmallVec;
+
 use super::convex::{Convex, along, distance, dot, length, minus};
 use super::plate::{Cell, Geometry};
 use crate::base::grid::{Grid, Point};
@@ -92,7 +94,7 @@ fn neighbours(pieces: &[CellPart]) -> Vec<[usize; 2]> {
     let west = |piece: usize| pieces[piece].bounds[0][0];
     let mut order: Vec<usize> = (0..pieces.len()).collect();
     order.sort_by(|&a, &b| west(a).total_cmp(&west(b)));
-    let mut pairs = Vec::new();
+    let mut pairs = Vec::with_capacity(4 * pieces.len());
     for (passed, &a) in order.iter().enumerate() {
         let east = pieces[a].bounds[0][1];
         for &b in order[passed + 1..].iter().take_while(|&&b| west(b) <= east + GRAZE) {
@@ -158,6 +160,9 @@ pub struct Stretch {
     pub cell: Cell,
 }
 
+/// A path through a cell seldom has more.
+pub type Stretches = SmallVec<[Stretch; 4]>;
+
 pub struct Dissection<'a> {
     pub geometry: &'a Geometry,
     pub frame: CellFrame,
@@ -171,8 +176,10 @@ impl<'a> Dissection<'a> {
         let differ = |[a, b]: [usize; 2]| {
             pieces[a].cell.bare() != pieces[b].cell.bare() || pieces[a].corner != pieces[b].corner
         };
-        let joints =
-            touching_pieces(frame, &pieces, differ).flat_map(|joint| [joint, joint.reversed()]).collect();
+        let mut joints = Vec::with_capacity(3 * pieces.len());
+        for joint in touching_pieces(frame, &pieces, differ) {
+            joints.extend([joint, joint.reversed()]);
+        }
         Self { geometry, frame, pieces, joints }
     }
 
@@ -208,7 +215,7 @@ impl<'a> Dissection<'a> {
     }
 
     /// What a path passes, in order, for as long as it is within the cell.
-    pub fn trace(&self, path: [Point; 2]) -> Vec<Stretch> {
+    pub fn trace(&self, path: [Point; 2]) -> Stretches {
         let inset = |share: f64, axis: usize| share + INSET[axis] * (1.0 - 2.5 * share.clamp(0.0, 0.8));
         let path = path.map(|[x, y]| [inset(x, 0), inset(y, 1)]);
         let bounds = [0, 1].map(|axis| [path[0][axis].min(path[1][axis]), path[0][axis].max(path[1][axis])]);
@@ -216,15 +223,14 @@ impl<'a> Dissection<'a> {
             let [from, to] = piece.outline.clip(path)?;
             Some(Stretch { from, to, cell: piece.cell.bare() })
         });
-        let mut stretches: Vec<Stretch> =
-            crossed.filter(|stretch| stretch.to - stretch.from > GRAZE).collect();
+        let mut stretches: Stretches = crossed.filter(|stretch| stretch.to - stretch.from > GRAZE).collect();
         stretches.sort_by(|a, b| a.from.total_cmp(&b.from));
         joined(stretches)
     }
 
     /// Like `trace`, with the solid at each wall carried on into the void behind it.
-    pub fn trace_filled(&self, path: [Point; 2]) -> Vec<Stretch> {
-        let mut filled = Vec::new();
+    pub fn trace_filled(&self, path: [Point; 2]) -> Stretches {
+        let mut filled = Stretches::new();
         for stretch in self.trace(path) {
             if stretch.cell.is_solid() {
                 filled.push(stretch);
@@ -258,8 +264,8 @@ impl<'a> Dissection<'a> {
 }
 
 /// Stretches in order, with no gaps between them, and with equal neighbours made one.
-fn joined(stretches: Vec<Stretch>) -> Vec<Stretch> {
-    let mut joined: Vec<Stretch> = Vec::new();
+fn joined(stretches: Stretches) -> Stretches {
+    let mut joined = Stretches::new();
     for stretch in stretches {
         match joined.last_mut() {
             Some(last) if stretch.to <= last.to => {}

@@ -3,6 +3,8 @@
 //! Straight outlines cut it exactly. A curve cuts it along chords between the points where it truly crosses the
 //! sides of a box, so two expressions of one circle leave no gap. A box is quartered until its curves are nearly straight.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::cell_pieces::{CellFrame, CellPart};
 use super::convex::{Convex, along, length, minus};
 use super::plate::{Cell, Geometry};
@@ -18,6 +20,9 @@ const MOST_ROUNDS: usize = 12;
 
 /// Ranges of x and y, in shares of the cell.
 type SubBox = [[f64; 2]; 2];
+
+/// A list that is nearly always short.
+type Few<T> = SmallVec<[T; 4]>;
 
 /// South-west, south-east, north-west and north-east.
 pub fn quarters(bounds: SubBox) -> [SubBox; 4] {
@@ -74,22 +79,22 @@ struct Cutter<'a> {
 
 impl Cutter<'_> {
     /// The chords between the points where an edge crosses the sides of a box.
-    fn chords(&self, edge: &Edge, bounds: SubBox) -> Vec<[Point; 2]> {
+    fn chords(&self, edge: &Edge, bounds: SubBox) -> Few<[Point; 2]> {
         let crossing = |mut side: [Point; 2]| {
             // Both boxes beside a side must find the same point.
             side.sort_by(|a, b| (a[0] + a[1]).total_cmp(&(b[0] + b[1])));
             Some(along(side, edge.root(self.frame.position(side[0]), self.frame.position(side[1]))?))
         };
-        let crossings: Vec<Point> = Convex::rectangle(bounds).sides().filter_map(crossing).collect();
-        let mut chords = crossings.as_chunks().0.to_vec();
-        chords.retain(|&[from, to]| length(minus(to, from)) > 1e-9);
+        let crossings: Few<Point> = Convex::rectangle(bounds).sides().filter_map(crossing).collect();
+        let mut chords = Few::from_slice(crossings.as_chunks().0);
+        chords.retain(|&mut [from, to]| length(minus(to, from)) > 1e-9);
         chords
     }
 
     /// Cuts a box along the lines and the `edges` that pass through it.
     fn cut(&self, bounds: SubBox, edges: &[&Edge], corner: usize, pieces: &mut Vec<CellPart>) {
-        let chords: Vec<[Point; 2]> = edges.iter().flat_map(|edge| self.chords(edge, bounds)).collect();
-        let mut outlines = vec![Convex::rectangle(bounds)];
+        let chords: Few<[Point; 2]> = edges.iter().flat_map(|edge| self.chords(edge, bounds)).collect();
+        let mut outlines: Few<Convex> = smallvec![Convex::rectangle(bounds)];
         for &line in self.lines.iter().chain(&chords) {
             for k in 0..outlines.len() {
                 if let Some([left, right]) = outlines[k].split(line) {
@@ -106,7 +111,7 @@ impl Cutter<'_> {
     }
 
     fn cut_quarter(&self, quarter: SubBox, corner: usize, pieces: &mut Vec<CellPart>) {
-        let mut pending = vec![(quarter, self.edges.iter().collect::<Vec<&Edge>>())];
+        let mut pending: Few<(SubBox, Few<&Edge>)> = smallvec![(quarter, self.edges.iter().collect())];
         for round in 1..=MOST_ROUNDS {
             let is_last = round == MOST_ROUNDS || pending.len() >= MOST_BOXES;
             for (bounds, mut edges) in std::mem::take(&mut pending) {
@@ -121,6 +126,9 @@ impl Cutter<'_> {
                 } else {
                     self.cut(bounds, &edges, corner, pieces);
                 }
+            }
+            if pending.is_empty() {
+                break;
             }
         }
     }
@@ -167,7 +175,7 @@ pub fn clip<'a>(
         cutter.lines.extend(lines.map(|line| line.map(|point| frame.shares(point))));
         cutter.edges.extend(shape.edges(&domain));
     }
-    let mut pieces = Vec::new();
+    let mut pieces = Vec::with_capacity(8);
     for (corner, quarter) in quarters(whole).into_iter().enumerate() {
         cutter.cut_quarter(quarter, corner, &mut pieces);
     }

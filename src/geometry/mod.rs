@@ -23,7 +23,9 @@ mod spatial_index;
 mod tests;
 mod thin;
 
-pub use self::cell_pieces::{CellFrame, CellPart, Dissection, Joint, Stretch, corner_point, oriented};
+pub use self::cell_pieces::{
+    CellFrame, CellPart, Dissection, Joint, Stretch, Stretches, corner_point, oriented,
+};
 pub use self::chains::chains;
 pub use self::clipping::{pieces, quarters};
 pub use self::convex::{Convex, GAUSS, along, cross, distance, dot, length, midpoint, minus, nearest};

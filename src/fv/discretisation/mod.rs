@@ -5,6 +5,7 @@
 //! them. A node that a cut cell or a wall touches is gathered in a `NodeBuilder`, until the Dirichlet walls and the
 //! `small_cells` have been treated.
 
+mod bands;
 mod boundary;
 mod control_volume;
 mod corners;
@@ -32,6 +33,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+use self::bands::{Cutting, cut_in_bands};
 pub use self::boundary::facet::{Facet, Flux, Moment, WallLaw, groups};
 pub use self::boundary::flux_convection_radiation::{STEFAN_BOLTZMANN, Terms};
 use self::boundary::naming::Naming;
@@ -48,7 +50,7 @@ pub use self::corners::Corners;
 pub use self::fields::{GaussPoint, gauss_point};
 pub use self::initial_temperatures::Start;
 pub use self::moments::Moments;
-use self::node_builders::NodeBuilders;
+use self::node_builders::{Gathered, NodeBuilders};
 pub use self::nodes::{IrregularNode, Node};
 pub use self::phases::StartingSides;
 pub use self::preview::Preview;
@@ -174,19 +176,14 @@ impl Discretisation {
         let cells_of = |rows: &Rows| grid.y.cell_span().clip(rows.start - 1..rows.end);
 
         let geometry = Geometry::new(case.clone());
-        let (mut cells, parts) = paint(&geometry, cells_of(&widen(&built, reach.min(1))), pool)?;
-        let cut = cut_cells::cut_cells(&geometry, &mut cells, pool)?;
+        let (painted, parts) = paint(&geometry, cells_of(&widen(&built, reach.min(1))), pool)?;
         let naming = Naming::new(&case);
-        let finder = WallFinder { geometry: &geometry, naming: &naming, cells: &cells, cut: &cut };
-        let boundary_facets = finder.boundary_facets(&built, pool)?;
-        let owned =
-            boundary_facets.iter().flatten().filter(|boundary_facet| rows.contains(&boundary_facet.place.1));
-        let walls = owned.map(WallPiece::of).collect();
-        let void_outline = if case.needs_outline() { finder.void_outline(&rows, pool) } else { Vec::new() };
-        let mut builders = NodeBuilders::gather(&geometry, &cells, &cut, built, boundary_facets, pool);
+        let gather = |band: &Rows, finder: &WallFinder| Gathered::in_band(band, &rows, finder, pool);
+        let Cutting { cells, bands } = cut_in_bands(&geometry, &naming, painted, &built, pool, gather)?;
+        let Gathered { builders, walls, void_outline, contacts } = Gathered::joined(bands);
+        let cells = cells.cropped(&cells_of(&stored));
 
-        let contacts = cut.all().flat_map(|(_, cell)| cell.contacts.iter().copied()).collect();
-        cut.release(pool);
+        let mut builders = NodeBuilders { columns: grid.x.node_span(), rows: built, lines: builders };
         let all_builders = builders.lines.iter().flatten();
         let clashes =
             all_builders.filter_map(|builder| clashes::clash(&case, &builder.boundary_facets)).collect();
@@ -196,7 +193,6 @@ impl Discretisation {
         }
         small_cells::assign_capacities(&case, &mut builders, pool)?;
 
-        let cells = cells.cropped(&cells_of(&stored));
         let covers = geometry.covers.list(&case);
         let displacements = naming.displacements();
         let finder = SurfaceFinder { case: &case, cells: &cells, covers: &covers };

@@ -1,15 +1,18 @@
 //! The nodes that cut cells or boundaries affect, while they are being assembled.
 
+use std::collections::BTreeSet;
+
 use super::boundary::facet::Facet;
-use super::boundary::wall_faces::BoundaryFacet;
+use super::boundary::wall_faces::{BoundaryFacet, WallFinder, WallPiece};
 use super::control_volume::{ControlVolume, Volume};
-use super::cut_cells::{CutCell, CutCells, HalfConnection, InterfacePoint, Share};
+use super::cut_cells::{CutCell, HalfConnection, InterfacePoint, Share};
 use super::{CELLS, whole_volume};
-use crate::base::grid::{Grid, Place, Rows, Span};
+use crate::base::error::Result;
+use crate::base::grid::{Grid, LineSegment, Place, Rows, Span, overlap};
 use crate::base::pattern::Pattern;
 use crate::base::process::thread_pool::ThreadPool;
 use crate::case::Case;
-use crate::geometry::{Cell, Geometry};
+use crate::geometry::Cell;
 
 /// The offsets of a node's neighbours, in the order of its connections.
 pub const SIDES: [(isize, isize); 4] = [(-1, 0), (1, 0), (0, -1), (0, 1)];
@@ -62,21 +65,6 @@ pub struct NodeBuilders {
 pub type Slot = (usize, usize);
 
 impl NodeBuilders {
-    /// From the `boundary_facets` of each of some `rows`.
-    pub fn gather(
-        geometry: &Geometry,
-        cells: &Pattern<Cell>,
-        cut: &CutCells,
-        rows: Rows,
-        boundary_facets: Vec<Vec<BoundaryFacet>>,
-        pool: &ThreadPool,
-    ) -> Self {
-        let lines = pool.map_many(rows.clone().zip(boundary_facets), |(j, boundary_facets)| {
-            line(geometry, cells, cut, j, boundary_facets)
-        });
-        Self { columns: geometry.case.grid.x.node_span(), rows, lines }
-    }
-
     pub fn place(&self, (line, index): Slot) -> Place {
         (self.lines[line][index].column, self.rows.start + line as isize)
     }
@@ -178,14 +166,51 @@ impl NodeBuilder {
     }
 }
 
+/// What the cells give to some consecutive rows of nodes.
+#[derive(Default)]
+pub struct Gathered {
+    /// For each row.
+    pub builders: Vec<Vec<NodeBuilder>>,
+    /// As the `Discretisation` has them.
+    pub walls: Vec<WallPiece>,
+    pub void_outline: Vec<(Place, LineSegment)>,
+    /// The contacts that lie in the cells.
+    pub contacts: BTreeSet<usize>,
+}
+
+impl Gathered {
+    /// For a `band` of rows, on a rank that has some `owned` rows.
+    pub fn in_band(band: &Rows, owned: &Rows, finder: &WallFinder, pool: &ThreadPool) -> Result<Self> {
+        let mut gathered = Self::default();
+        for (j, boundary_facets) in band.clone().zip(finder.boundary_facets(band, pool)?) {
+            if owned.contains(&j) {
+                gathered.walls.extend(boundary_facets.iter().map(WallPiece::of));
+            }
+            gathered.builders.push(line(finder, j, boundary_facets));
+        }
+        if finder.geometry.case.needs_outline() {
+            gathered.void_outline = finder.void_outline(&overlap(band, owned));
+        }
+        gathered.contacts.extend(finder.cut.all().flat_map(|cell| &cell.contacts));
+        Ok(gathered)
+    }
+
+    /// Consecutive bands as one.
+    pub fn joined(bands: Vec<Self>) -> Self {
+        let mut all = Self::default();
+        for band in bands {
+            all.builders.extend(band.builders);
+            all.walls.extend(band.walls);
+            all.void_outline.extend(band.void_outline);
+            all.contacts.extend(band.contacts);
+        }
+        all
+    }
+}
+
 /// The node builders of node row `j`.
-fn line(
-    geometry: &Geometry,
-    cells: &Pattern<Cell>,
-    cut: &CutCells,
-    j: isize,
-    boundary_facets: Vec<BoundaryFacet>,
-) -> Vec<NodeBuilder> {
+fn line(finder: &WallFinder, j: isize, boundary_facets: Vec<BoundaryFacet>) -> Vec<NodeBuilder> {
+    let WallFinder { geometry, cells, cut, .. } = *finder;
     let case = &*geometry.case;
     let span = case.grid.x.node_span();
     let column_of = |cell: usize, east: usize| span.wrap((cell + east) as isize).unwrap_or_default();
@@ -223,6 +248,9 @@ fn line(
     }
     for builder in builders.iter_mut().filter(|builder| builder.is_irregular) {
         builder.list_matter(case, cells, j);
+        builder.shares.shrink_to_fit();
+        builder.matter.shrink_to_fit();
+        builder.interface_points.shrink_to_fit();
         let at_corner = |quarter: usize| {
             let (di, dj) = CELLS[quarter];
             let column = builder.column as isize + di;

@@ -1,10 +1,10 @@
 //! What a picture of the geometry shows of some window on the plate, with nothing too thin to be seen.
 
+use super::bands::{Cutting, cut_in_bands};
 use super::boundary::naming::Naming;
-use super::boundary::wall_faces::WallFinder;
-use super::cut_cells::cut_cells;
+use super::boundary::wall_faces::{BoundaryFacet, WallFinder};
 use crate::base::error::Result;
-use crate::base::grid::{LineSegment, Rows};
+use crate::base::grid::{LineSegment, Rows, overlap};
 use crate::base::pattern::Pattern;
 use crate::base::process::thread_pool::ThreadPool;
 use crate::geometry::{Cell, CellFrame, Dissection, Geometry, Matter, along, corner_point, paint};
@@ -49,6 +49,12 @@ impl Viewport {
     }
 }
 
+/// What a band of rows has to show.
+struct BandInView {
+    cut_cells: Vec<CellFrame>,
+    boundary_facets: Vec<BoundaryFacet>,
+}
+
 impl Preview {
     pub fn new(
         geometry: &Geometry,
@@ -60,9 +66,20 @@ impl Preview {
         let view = Viewport { ranges, pixels };
         let rows = case.grid.y.cells_across(ranges[1]);
         let rows: Rows = rows.start as isize..rows.end as isize;
-        let (mut cells, _) =
-            paint(geometry, case.grid.y.cell_span().clip(rows.start - 2..rows.end + 1), pool)?;
-        let cut = cut_cells(geometry, &mut cells, pool)?;
+        let (painted, _) = paint(geometry, case.grid.y.cell_span().clip(rows.start - 2..rows.end + 1), pool)?;
+        let columns = case.grid.x.cells_across(ranges[0]);
+        let look = |band: &Rows, finder: &WallFinder| {
+            let mut in_view = Vec::new();
+            for j in overlap(band, &rows) {
+                let cut = finder.cut.row(j).iter().filter(|cell| columns.contains(&cell.column));
+                in_view.extend(cut.map(|cell| CellFrame::of(&case.grid, cell.column, j as usize)));
+            }
+            let boundary_facets = finder.boundary_facets(band, pool)?.into_iter().flatten().collect();
+            Ok(BandInView { cut_cells: in_view, boundary_facets })
+        };
+        let node_rows = case.grid.y.node_span().clip(rows.start..rows.end + 1);
+        let Cutting { cells, bands } =
+            cut_in_bands(geometry, &Naming::new(case), painted, &node_rows, pool, look)?;
         let mut preview = Self {
             pixels: at_centres(geometry, &cells, view, pool),
             thin: Vec::new(),
@@ -76,21 +93,13 @@ impl Preview {
         }
         let seen = |cell: Cell| seen.get(&cell).copied().unwrap_or(0);
         preview.show_thin_cells(geometry, &cells, &rows, view, seen);
-        let columns = case.grid.x.cells_across(ranges[0]);
-        let in_view: Vec<_> =
-            cut.all().filter(|(j, cell)| rows.contains(j) && columns.contains(&cell.column)).collect();
-        if in_view.len() <= MOST_CUT {
-            for (j, cell) in in_view {
-                let frame = CellFrame::of(&case.grid, cell.column, j as usize);
+        let cut_cells = || bands.iter().flat_map(|band| &band.cut_cells);
+        if cut_cells().count() <= MOST_CUT {
+            for &frame in cut_cells() {
                 preview.trace(&Dissection::as_discretised(geometry, frame), seen);
             }
         }
-
-        let naming = Naming::new(case);
-        let node_rows = case.grid.y.node_span().clip(rows.start..rows.end + 1);
-        let boundary_facets = WallFinder { geometry, naming: &naming, cells: &cells, cut: &cut }
-            .boundary_facets(&node_rows, pool)?;
-        for boundary_facet in boundary_facets.into_iter().flatten() {
+        for boundary_facet in bands.iter().flat_map(|band| &band.boundary_facets) {
             preview.boundaries[boundary_facet.facet.boundary].push(boundary_facet.ends);
         }
         Ok(preview)

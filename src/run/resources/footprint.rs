@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::backend::gpu;
+use crate::backend::matrix::basis_planes;
 use crate::backend::packing::Packing;
 use crate::base::grid::transfer::Coarsening;
 use crate::base::grid::widen;
@@ -14,8 +15,10 @@ use crate::fv::discretisation::{Discretisation, Facet, SurfaceNode};
 use crate::geometry::Cell;
 use crate::solve::{Kind, coarsenings, line_fields};
 
-/// What an irregular node takes on the host. Two thirds of it are what assembly has freed and the allocator keeps.
-const IRREGULAR_BYTES: usize = 1900;
+/// What an irregular node and a piece of wall take on the host, as measured. Much of it is what assembly has freed and
+/// the allocator keeps.
+const IRREGULAR_BYTES: usize = 1350;
+const WALL_BYTES: usize = 700;
 
 /// Bytes besides the fields'.
 #[derive(Default)]
@@ -85,7 +88,7 @@ fn coarse_bytes(case: &Case, finest: &Outline, pool: &ThreadPool) -> f64 {
         total += (line_fields(case) * 8 * matrix.columns.len * matrix.rows.len()) as f64;
         let bases = derived(&matrix, -2..=2, Some(by), pool);
         matrix = derived(&bases, -1..=1, None, pool);
-        total += 9.0 * bytes(&bases) + 7.0 * bytes(&matrix);
+        total += basis_planes(by) as f64 * bytes(&bases) + 7.0 * bytes(&matrix);
     }
     total
 }
@@ -116,9 +119,10 @@ fn host_bytes(discretisation: &Discretisation) -> f64 {
         |at: &SurfaceNode| size_of::<SurfaceNode>() + at.facets.capacity() * size_of::<Facet>() + 200;
     let surface: usize = discretisation.surface.iter().map(listed).sum();
     let irregular = IRREGULAR_BYTES * discretisation.irregular.len();
+    let walls = WALL_BYTES * discretisation.walls.len();
     let properties = discretisation.properties.as_ref().map_or(0, |properties| properties.bytes());
-    (runs * size_of::<(usize, Cell)>() + surface + irregular + properties + discretisation.zones.bytes())
-        as f64
+    let cells = runs * size_of::<(usize, Cell)>();
+    (cells + surface + irregular + walls + properties + discretisation.zones.bytes()) as f64
 }
 
 /// Where a node's coefficients differ from its neighbour's.

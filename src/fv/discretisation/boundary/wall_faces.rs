@@ -116,8 +116,9 @@ fn wall(body: Cell, beyond: Cell, axis: usize, side: usize) -> Option<Wall> {
 impl WallFinder<'_> {
     /// For each of the node `rows`, its boundary facets in an order that does not depend on those rows.
     pub fn boundary_facets(&self, rows: &Rows, pool: &ThreadPool) -> Result<Vec<Vec<BoundaryFacet>>> {
-        let walls = self.matter(pool);
-        let found = pool.map(rows.start - 1..rows.end, |j| -> Result<Vec<BoundaryFacet>> {
+        let walls = self.matter();
+        let mut by_row: Vec<Vec<BoundaryFacet>> = rows.clone().map(|_| Vec::new()).collect();
+        for j in rows.start - 1..rows.end {
             pool.keep_going()?;
             let mut boundary_facets = Vec::new();
             for face in self.faces(&walls, j) {
@@ -128,11 +129,7 @@ impl WallFinder<'_> {
                 }
             }
             self.add_segment_facets(j, &mut boundary_facets);
-            Ok(boundary_facets)
-        });
-        let mut by_row: Vec<Vec<BoundaryFacet>> = rows.clone().map(|_| Vec::new()).collect();
-        for boundary_facets in found {
-            for boundary_facet in boundary_facets? {
+            for boundary_facet in boundary_facets {
                 if rows.contains(&boundary_facet.place.1) {
                     by_row[(boundary_facet.place.1 - rows.start) as usize].push(boundary_facet);
                 }
@@ -143,10 +140,11 @@ impl WallFinder<'_> {
 
     /// The pieces of the voids' walls in some `rows` of cells and along their lower sides, whether or not a boundary acts
     /// on them. They are split as the facets are. Each comes with its node, and has its void on its left.
-    pub fn void_outline(&self, rows: &Rows, pool: &ThreadPool) -> Vec<(Place, LineSegment)> {
+    pub fn void_outline(&self, rows: &Rows) -> Vec<(Place, LineSegment)> {
         let grid = &self.geometry.case.grid;
-        let walls = self.matter(pool);
-        let in_row = |j: isize| {
+        let walls = self.matter();
+        let mut outline = Vec::new();
+        for j in rows.clone() {
             let mut found = Vec::new();
             for face in self.faces(&walls, j) {
                 for (wall, side, part) in self.walls_on(face) {
@@ -161,7 +159,6 @@ impl WallFinder<'_> {
                 }
             }
 
-            let mut outline = Vec::new();
             for (wall, (column, row), ends, normal) in
                 found.into_iter().filter(|(wall, ..)| matches!(wall, Wall::Void(_)))
             {
@@ -169,14 +166,15 @@ impl WallFinder<'_> {
                 let place = (grid.x.node_span().wrap(column).unwrap_or_default(), row);
                 outline.extend(pieces.into_iter().map(|ends| (place, with_on_left(ends, normal))));
             }
-            outline
-        };
-        pool.map(rows.clone(), in_row).concat()
+        }
+        outline
     }
 
     /// The matter of each cell. All materials are alike as far as walls go.
-    fn matter(&self, pool: &ThreadPool) -> Pattern<Matter> {
-        self.cells.map(pool, |cell| if cell.is_solid() { Matter::Solid(0) } else { cell.matter })
+    fn matter(&self) -> Pattern<Matter> {
+        let matter = |cell: &Cell| if cell.is_solid() { Matter::Solid(0) } else { cell.matter };
+        let rows = self.cells.rows();
+        Pattern::new(self.cells.columns, rows.start, self.cells.lines(rows).map(|(_, line)| line.map(matter)))
     }
 
     /// The faces that may be on the outline, between the cells of row `j`, and between those and the ones below.

@@ -21,7 +21,7 @@ use std::collections::BTreeMap;
 use super::corners::Corner;
 use super::layers::WIDEST;
 use crate::case::Edition;
-use crate::geometry::{Cell, Dissection, Joint, Stretch, along, dot, minus, oriented};
+use crate::geometry::{Cell, Dissection, Joint, Stretch, Stretches, along, dot, minus, oriented};
 
 /// What one cell gives to a connection.
 pub struct HalfConnection {
@@ -52,7 +52,7 @@ impl Lane {
 
 /// What lies along one line through the cell.
 struct Series {
-    stretches: Vec<Stretch>,
+    stretches: Stretches,
     /// The resistance of a unit of the face's area.
     resistance: f64,
 }

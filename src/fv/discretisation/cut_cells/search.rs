@@ -26,14 +26,8 @@ impl CutCells {
         row.binary_search_by_key(&column, |cell| cell.column).ok().map(|index| &row[index])
     }
 
-    /// Frees their many small allocations on all threads.
-    pub fn release(self, pool: &ThreadPool) {
-        pool.map_many(self.rows, drop);
-    }
-
-    /// Each with its row.
-    pub fn all(&self) -> impl Iterator<Item = (isize, &CutCell)> {
-        (self.first..).zip(&self.rows).flat_map(|(j, row)| row.iter().map(move |cell| (j, cell)))
+    pub fn all(&self) -> impl Iterator<Item = &CutCell> {
+        self.rows.iter().flatten()
     }
 }
 
@@ -108,30 +102,28 @@ fn parted(geometry: &Geometry, cells: &Pattern<Cell>, j: isize, row: usize) -> F
     findings
 }
 
-/// Cuts those of `cells` that need it, and marks them there.
+/// Cuts those of `cells` that need it, and marks them there. It works on one thread, until the `pool` is told to stop.
 pub fn cut_cells(geometry: &Geometry, cells: &mut Pattern<Cell>, pool: &ThreadPool) -> Result<CutCells> {
     let case = &*geometry.case;
     let rows: Rows = cells.rows();
     let mut cut = CutCells { first: rows.start, rows: rows.clone().map(|_| Vec::new()).collect() };
     let wrapped = |j: isize| case.grid.y.cell_span().wrap(j).unwrap_or_default();
-    let mut take = |cells: &mut Pattern<Cell>, find: &(dyn Fn(&Pattern<Cell>, isize) -> Findings + Sync)| {
-        let patches = pool.map(rows.clone().zip(&mut cut.rows), |(j, row)| {
+    let mut take = |cells: &mut Pattern<Cell>, find: &dyn Fn(&Pattern<Cell>, isize) -> Findings| {
+        let mut patches = Vec::new();
+        for (j, row) in rows.clone().zip(&mut cut.rows) {
             pool.keep_going()?;
-            let mut patches = Vec::new();
             for (column, finding) in find(cells, j) {
                 match finding {
-                    Finding::Whole(cell) => patches.push((column, cell)),
+                    Finding::Whole(cell) => patches.push(((column, j), cell)),
                     Finding::Cut(cell) => {
-                        patches.push((column, Cell::CUT));
+                        patches.push(((column, j), Cell::CUT));
                         row.push(*cell);
                     }
                 }
             }
             row.sort_by_key(|cell| cell.column);
-            Ok(patches)
-        });
-        let patches: Vec<Vec<(usize, Cell)>> = patches.into_iter().collect::<Result<_>>()?;
-        *cells = cells.patched_by_rows(pool, |j| patches[(j - rows.start) as usize].iter().copied());
+        }
+        *cells = cells.patched(patches);
         Result::Ok(())
     };
     if case.grid.is_cut() {
