@@ -259,8 +259,8 @@ fn read(input: &Input<Cpu>, plane: usize, (di, dj): Offset, j: isize, segments: 
     let row = dj + input.coarsening.map_or(j, |by| by.y.child(j));
     // Within a stored row, a node's west and east neighbours lie beside it.
     let is_beside = di == 0 || (di.abs() == 1 && !packing.outline.columns.periodic);
-    if is_beside && input.coarsening.is_none() && segments.last().is_some_and(|&last| last < packing.segments)
-    {
+    let is_halved = input.coarsening.is_some_and(|by| by.x.halved);
+    if is_beside && !is_halved && segments.last().is_some_and(|&last| last < packing.segments) {
         let row = packing.row(row);
         for (out, &segment) in to.iter_mut().zip(segments) {
             out.copy_from_slice(&values[row.segment(segment).wrapping_add_signed(di)..][..SEGMENT]);
@@ -271,7 +271,7 @@ fn read(input: &Input<Cpu>, plane: usize, (di, dj): Offset, j: isize, segments: 
     for run in segments.chunk_by(|a, b| a + 1 == *b) {
         let out = rest.split_off_mut(..run.len()).unwrap_or_default().as_flattened_mut();
         let first = (run[0] * SEGMENT) as isize;
-        if input.coarsening.is_some_and(|by| by.x.halved) {
+        if is_halved {
             let mut pairs: Pairs = [[0.0; 2]; BATCH * SEGMENT];
             packing.unpack(values, 0, (2 * first + di, row), pairs[..out.len()].as_flattened_mut());
             for (value, pair) in out.iter_mut().zip(&pairs) {
