@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use super::Storage;
 use super::planes::Planes;
-use crate::base::grid::transfer::Coarsening;
+use crate::base::grid::transfer::{Coarsening, Halving};
 use crate::formula::Offset;
 
 /// A residual is at rounding level if it is within this share of |A||x| + |b|.
@@ -71,11 +71,29 @@ impl<B: Storage> Matrix<B> {
     }
 }
 
-/// How multigrid smooths: x ← x + ω M⁻¹ (b − A x), once for each ω. M⁻¹A has its spectrum in (0, 1].
-pub struct Smoother<B: Storage> {
-    pub weights: &'static [f64],
-    /// Given if M is twice the part of A within each row, instead of a diagonal.
-    pub lines: Option<LineFactors<B>>,
+/// The weights ω of point smoothing, x ← x + ω M⁻¹ (b − A x), where M⁻¹ is the plane `INVERSE`. They are the reciprocals
+/// of the roots of the cubic Chebyshev polynomial on the interval from 0.2 to 1. So the smoother damps every mode in
+/// that interval at least ninefold.
+pub const SMOOTHING_WEIGHTS: [f64; SMOOTHING_STEPS] =
+    [1.056_624_327_025_935_6, 1.666_666_666_666_666_7, 3.943_375_672_974_064];
+pub const SMOOTHING_STEPS: usize = 3;
+
+/// Zebra line smoothing takes one step for each `Colour`.
+pub const ZEBRA_STEPS: usize = 2;
+
+/// The two kinds of rows in zebra line smoothing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Colour {
+    /// Those that the coarse grid has too.
+    Coarse,
+    /// Those between them.
+    Fine,
+}
+
+impl Colour {
+    pub fn of_row(y: Halving, j: isize) -> Self {
+        if y.is_between(j) { Self::Fine } else { Self::Coarse }
+    }
 }
 
 /// The factorisation T = L D Lᵀ of the part of A within each grid row, for line smoothing.
@@ -105,7 +123,15 @@ pub struct GeometricLevel<B: Storage> {
     /// and one row of the restriction Pᵀ.
     pub bases: Planes<B>,
     pub coarsening: Coarsening,
-    pub smoother: Smoother<B>,
+    /// Given if the smoother solves for whole rows, and not for single nodes.
+    pub lines: Option<LineFactors<B>>,
+}
+
+impl<B: Storage> GeometricLevel<B> {
+    /// The steps of its smoother. Each uses up one row of a halo.
+    pub fn steps(&self) -> usize {
+        if self.lines.is_some() { ZEBRA_STEPS } else { SMOOTHING_STEPS }
+    }
 }
 
 /// The fields that a cycle works in on one grid. Between `smooth_and_restrict` and `prolong_and_smooth` they are the

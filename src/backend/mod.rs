@@ -188,7 +188,7 @@ pub trait Algebra: Storage {
     /// r ← T⁻¹ r in some stored `rows`, where T is the part of A that has these `factors`.
     fn solve_lines(&self, factors: &LineFactors<Self>, r: &mut Self::Field, rows: &Rows);
     /// Smooths A x = b from zero, and restricts the residual to some `rows` of the coarse grid: `coarse` ← Pᵀ (b − A x).
-    /// With n smoothing weights, b needs a halo of 2n − 1 rows, and at least n + 1.
+    /// With n steps of smoothing, b needs a halo of 2n − 1 rows.
     fn smooth_and_restrict(
         &self,
         geometric: &GeometricLevel<Self>,

@@ -1,10 +1,11 @@
 //! Conjugate gradients and the V-cycle on the CPU.
 
 use super::field::{Field, PAD, pitch};
-use super::lines::{factorise_line, solve_line};
+use super::lines::{factorise_line, solve_lines};
 use super::rows::{Form, Operands, apply};
 use super::v_cycle::Chain;
 use super::vectors::vectorized;
+use super::zebra::Zebra;
 use super::{Cpu, with_scratch};
 use crate::backend::matrix::{GeometricLevel, LineFactors, Matrix, Workspace};
 use crate::backend::{Algebra, FieldShape, Reduction};
@@ -162,12 +163,10 @@ impl Algebra for Cpu {
 
     fn solve_lines(&self, factors: &LineFactors<Self>, r: &mut Field, rows: &Rows) {
         let arch = self.arch;
-        let len = r.shape.columns.len;
         let height = self.band_height(&r.shape.part(rows));
         self.pool.map(r.bands_of(rows.clone(), height), |mut band| {
-            vectorized!(arch, |_| for j in band.rows.clone() {
-                solve_line(factors, j, &mut band.padded(j)[PAD..][..len]);
-            })
+            let rows: Vec<isize> = band.rows.clone().collect();
+            vectorized!(arch, |_| solve_lines(factors, &rows, band.all_padded()));
         });
     }
 
@@ -183,11 +182,15 @@ impl Algebra for Cpu {
         let y = geometric.coarsening.y;
         let fine = b.shape.part(&(y.child(rows.start)..y.child(rows.end)));
         let height = self.band_height(&fine).div_ceil(1 + usize::from(y.halved));
-        self.pool.map(coarse.bands_of(rows.clone(), height), |mut band| {
-            with_scratch(Chain::scratch_len(geometric), |scratch| {
-                vectorized!(arch, |simd| Chain::new(geometric, b, scratch)
-                    .smooth_and_restrict(simd, &mut band));
-            });
+        self.pool.map(coarse.bands_of(rows.clone(), height), |mut band| match &geometric.lines {
+            None => with_scratch(Chain::scratch_len(geometric), |scratch| {
+                let mut chain = Chain::new(geometric, b, scratch);
+                vectorized!(arch, |simd| chain.smooth_and_restrict(simd, &mut band));
+            }),
+            Some(factors) => with_scratch(Zebra::scratch_len(b), |scratch| {
+                let mut zebra = Zebra::new(geometric, factors, b, scratch);
+                vectorized!(arch, |simd| zebra.smooth_and_restrict(simd, &mut band));
+            }),
         });
     }
 
@@ -203,11 +206,17 @@ impl Algebra for Cpu {
         let arch = self.arch;
         let height = self.band_height(&b.shape.part(rows));
         let parts = self.pool.map(work.x.bands_of(rows.clone(), height), |mut band| {
-            with_scratch(Chain::scratch_len(geometric), |scratch| {
-                let sum = vectorized!(arch, |simd| Chain::new(geometric, b, scratch)
-                    .prolong_and_smooth(simd, coarse, &mut band, measure));
-                Reduction { sum, max: 0 }
-            })
+            let sum = match &geometric.lines {
+                None => with_scratch(Chain::scratch_len(geometric), |scratch| {
+                    let mut chain = Chain::new(geometric, b, scratch);
+                    vectorized!(arch, |simd| chain.prolong_and_smooth(simd, coarse, &mut band, measure))
+                }),
+                Some(factors) => with_scratch(Zebra::scratch_len(b), |scratch| {
+                    let mut zebra = Zebra::new(geometric, factors, b, scratch);
+                    vectorized!(arch, |simd| zebra.prolong_and_smooth(simd, coarse, &mut band, measure))
+                }),
+            };
+            Reduction { sum, max: 0 }
         });
         total(parts).sum
     }

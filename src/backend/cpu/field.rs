@@ -155,4 +155,9 @@ impl RowBand<'_> {
     pub fn padded(&mut self, j: isize) -> &mut [f64] {
         &mut self.values[(j - self.rows.start) as usize * self.pitch..][..self.pitch]
     }
+
+    /// All of its rows, with their padding.
+    pub fn all_padded(&mut self) -> &mut [f64] {
+        self.values
+    }
 }

@@ -1,15 +1,20 @@
-//! Line smoothing on the CPU: the `LineFactors` of one row, and a solve with them. gpu/kernels/lines.c has the same
-//! arithmetic. No row here is padded.
+//! Line smoothing on the CPU: the `LineFactors` of one row, and solves with them. gpu/kernels/lines.c has the same
+//! arithmetic.
 
 use super::Cpu;
+use super::field::{PAD, pitch};
 use super::rows::for_each_tridiagonal;
 use crate::backend::matrix::{LineFactors, Matrix};
+
+/// The rows that are solved together. Each step of a substitution waits for the one before, and meanwhile the processor
+/// can take a step in each of the other rows.
+const TOGETHER: usize = 4;
 
 fn reciprocal(pivot: f64) -> f64 {
     if pivot > 0.0 { 1.0 / pivot } else { 0.0 }
 }
 
-/// Fills the factors of row `j`.
+/// Fills the factors of row `j`, which are not padded.
 pub fn factorise_line(
     matrix: &Matrix<Cpu>,
     j: isize,
@@ -44,42 +49,66 @@ pub fn factorise_line(
     });
 }
 
-/// r ← T⁻¹ r along row `j`.
+/// r ← T⁻¹ r along some `rows`, whose values lie one after the other in `r`, with their padding.
 #[inline(always)]
-pub fn solve_line(factors: &LineFactors<Cpu>, j: isize, r: &mut [f64]) {
-    let to_next = factors.to_next.row(j);
-    let inverse_pivots = factors.inverse_pivots.row(j);
-    let last = r.len() - 1;
+pub fn solve_lines(factors: &LineFactors<Cpu>, rows: &[isize], r: &mut [f64]) {
+    let len = factors.to_next.shape.columns.len;
+    let mut lines = r.chunks_exact_mut(pitch(len)).map(|row| &mut row[PAD..][..len]);
+    let mut next_line = || lines.next().expect("there is one for each row");
+    let (groups, others) = rows.as_chunks::<TOGETHER>();
+    for group in groups {
+        solve_together(factors, *group, group.map(|_| next_line()));
+    }
+    for &j in others {
+        solve_together(factors, [j], [next_line()]);
+    }
+}
+
+#[inline(always)]
+fn solve_together<const N: usize>(factors: &LineFactors<Cpu>, rows: [isize; N], r: [&mut [f64]; N]) {
+    let len = r[0].len();
+    let mut r = r.map(|line| &mut line[..len]);
+    let to_next = rows.map(|j| &factors.to_next.row(j)[..len]);
 
     // Forward substitution.
-    let mut y = r[0];
-    for (value, factor) in r[1..].iter_mut().zip(to_next) {
-        y = factor.mul_add(y, *value);
-        *value = y;
+    let mut y: [f64; N] = std::array::from_fn(|k| r[k][0]);
+    for i in 1..len {
+        for k in 0..N {
+            y[k] = to_next[k][i - 1].mul_add(y[k], r[k][i]);
+            r[k][i] = y[k];
+        }
     }
 
-    // Division by the pivots, and on a periodic grid the exchange with the last node.
-    match &factors.to_last {
-        None => {
-            for (value, inverse) in r.iter_mut().zip(inverse_pivots) {
-                *value *= inverse;
-            }
-        }
-        Some(to_last) => {
-            let to_last = &to_last.row(j)[..last];
-            let gathered = to_last.iter().zip(&*r).fold(0.0, |sum, (factor, y)| factor.mul_add(*y, sum));
-            let end = (r[last] + gathered) * inverse_pivots[last];
-            for ((value, inverse), factor) in r.iter_mut().zip(inverse_pivots).zip(to_last) {
-                *value = factor.mul_add(end, *value * inverse);
-            }
-            r[last] = end;
-        }
+    for (line, j) in r.iter_mut().zip(rows) {
+        divide_by_pivots(factors, j, line);
     }
 
     // Back substitution.
-    let mut x = r[last];
-    for (value, factor) in r[..last].iter_mut().zip(&to_next[..last]).rev() {
-        x = factor.mul_add(x, *value);
-        *value = x;
+    let mut x: [f64; N] = std::array::from_fn(|k| r[k][len - 1]);
+    for i in (0..len - 1).rev() {
+        for k in 0..N {
+            x[k] = to_next[k][i].mul_add(x[k], r[k][i]);
+            r[k][i] = x[k];
+        }
     }
+}
+
+/// y ← D⁻¹ y along row `j`. On a periodic grid it also applies the last row of L, before and after.
+#[inline(always)]
+fn divide_by_pivots(factors: &LineFactors<Cpu>, j: isize, y: &mut [f64]) {
+    let inverse_pivots = factors.inverse_pivots.row(j);
+    let Some(to_last) = &factors.to_last else {
+        for (value, inverse) in y.iter_mut().zip(inverse_pivots) {
+            *value *= inverse;
+        }
+        return;
+    };
+    let last = y.len() - 1;
+    let to_last = &to_last.row(j)[..last];
+    let gathered = to_last.iter().zip(&*y).fold(0.0, |sum, (factor, y)| factor.mul_add(*y, sum));
+    let end = (y[last] + gathered) * inverse_pivots[last];
+    for ((value, inverse), factor) in y.iter_mut().zip(inverse_pivots).zip(to_last) {
+        *value = factor.mul_add(end, *value * inverse);
+    }
+    y[last] = end;
 }

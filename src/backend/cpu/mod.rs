@@ -23,6 +23,7 @@ mod tiling;
 mod unpacked;
 mod v_cycle;
 pub mod vectors;
+mod zebra;
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;

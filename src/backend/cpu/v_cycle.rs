@@ -1,5 +1,5 @@
-//! The two halves of a V-cycle on one grid, each in a single pass over memory: pre-smoothing with restriction, and
-//! prolongation with post-smoothing.
+//! The two halves of a V-cycle with point smoothing, each in a single pass over memory: pre-smoothing with restriction,
+//! and prolongation with post-smoothing.
 //!
 //! Rows stream through a chain of ring buffers, one for each smoothing step. The second half repeats the pre-smoothing
 //! instead of reading back its result, because arithmetic is cheaper than memory traffic.
@@ -8,10 +8,9 @@ use pulp::Simd;
 
 use super::Cpu;
 use super::field::{Field, PAD, RowBand, pitch};
-use super::lines::solve_line;
 use super::program::SegmentValues;
 use super::rows::{Form, Operands, apply};
-use crate::backend::matrix::{GeometricLevel, basis_plane};
+use crate::backend::matrix::{GeometricLevel, SMOOTHING_STEPS, SMOOTHING_WEIGHTS, basis_plane};
 use crate::backend::packing::{PackedRow, SEGMENT};
 use crate::base::grid::reproducible_sum::{Exact, row_dot};
 use crate::base::grid::{Rows, widen};
@@ -117,7 +116,7 @@ pub struct Chain<'a> {
 
 impl<'a> Chain<'a> {
     pub fn scratch_len(geometric: &GeometricLevel<Cpu>) -> usize {
-        (2 * geometric.smoother.weights.len() + 1) * 3 * ring_pitch(geometric)
+        (2 * SMOOTHING_STEPS + 1) * 3 * ring_pitch(geometric)
     }
 
     pub fn new(geometric: &'a GeometricLevel<Cpu>, b: &'a Field, scratch: &'a mut [f64]) -> Self {
@@ -150,8 +149,6 @@ impl<'a> Chain<'a> {
     #[inline(always)]
     fn smooth<S: Simd>(&mut self, simd: S, k: usize, j: isize, out: Option<&mut [f64]>) {
         let upcoming = self.upcoming(k, j);
-        let smoother = &self.geometric.smoother;
-        let columns = self.geometric.coarsening.x.fine;
         let (earlier, later) = self.rings.split_at_mut(k);
         let out = out.unwrap_or(later[0].row(j));
         let matrix = &*self.geometric.matrix;
@@ -159,39 +156,17 @@ impl<'a> Chain<'a> {
             return out.fill(0.0);
         }
         let b = self.b.padded(j);
-        let weight = smoother.weights[k % smoother.weights.len()];
-        let x = earlier.last().map(|ring| ring.around(j));
-        let Some(factors) = &smoother.lines else {
-            match x {
-                Some(x) => apply(simd, Form::Smoothed(weight), matrix, j, Operands { x, b, upcoming }, out),
-                None => apply(simd, Form::SmoothedZero(weight), matrix, j, Operands::new([b; 3], b), out),
-            }
-            return;
-        };
-        match x {
-            Some(x) => apply(simd, Form::Residual, matrix, j, Operands::new(x, b), out),
-            None => out[..b.len()].copy_from_slice(b),
-        }
-        let out = &mut out[PAD..][..columns.len];
-        solve_line(factors, j, out);
-        match x {
-            Some([_, own, _]) => {
-                for (value, old) in out.iter_mut().zip(&own[PAD..]) {
-                    *value = (0.5 * weight).mul_add(*value, *old);
-                }
-            }
-            None => {
-                for value in out {
-                    *value = (0.5 * weight).mul_add(*value, 0.0);
-                }
-            }
+        let weight = SMOOTHING_WEIGHTS[k % SMOOTHING_STEPS];
+        match earlier.last().map(|ring| ring.around(j)) {
+            Some(x) => apply(simd, Form::Smoothed(weight), matrix, j, Operands { x, b, upcoming }, out),
+            None => apply(simd, Form::SmoothedZero(weight), matrix, j, Operands::new([b; 3], b), out),
         }
     }
 
     /// Fills a band of the coarse grid with the restricted residual.
     #[inline(always)]
     pub fn smooth_and_restrict<S: Simd>(&mut self, simd: S, coarse: &mut RowBand) {
-        let steps = self.geometric.smoother.weights.len();
+        let steps = SMOOTHING_STEPS;
         let y = self.geometric.coarsening.y;
         let rows = widen(&(y.child(coarse.rows.start)..y.child(coarse.rows.end - 1) + 1), y.halved.into());
         for front in widen(&rows, steps) {
@@ -224,7 +199,7 @@ impl<'a> Chain<'a> {
     fn restrict(&mut self, centre: isize, out: &mut [f64]) {
         let x = self.geometric.coarsening.x;
         let y = self.geometric.coarsening.y;
-        let ring = &mut self.rings[self.geometric.smoother.weights.len()];
+        let ring = &mut self.rings[SMOOTHING_STEPS];
         let len = x.fine.len;
         if x.fine.periodic {
             for j in centre - 1..=centre + 1 {
@@ -263,7 +238,7 @@ impl<'a> Chain<'a> {
         x: &mut RowBand,
         measure: bool,
     ) -> Exact {
-        let steps = self.geometric.smoother.weights.len();
+        let steps = SMOOTHING_STEPS;
         let rows = x.rows.clone();
         let last = 2 * steps - 1;
         let mut sum = Exact::default();
@@ -324,7 +299,7 @@ impl<'a> Chain<'a> {
                 shares.as_chunks_mut::<SEGMENT>().0[segment] = sums;
             }
         }
-        let row = &mut self.rings[self.geometric.smoother.weights.len() - 1].row(j)[PAD..];
+        let row = &mut self.rings[SMOOTHING_STEPS - 1].row(j)[PAD..];
         if x.halved {
             west[len] = if x.fine.periodic { west[0] } else { 0.0 };
             let pairs = row[..2 * len].as_chunks_mut::<2>().0.iter_mut();

@@ -6,6 +6,7 @@ use super::driver::{Blocks, Queue};
 use super::launches::{CgUpdate, Dot, Launch, QuadraticForm, Residual, Xpby};
 use super::module::Module;
 use super::shared::{LANES, Layout, THREADS, Totals};
+use super::zebra::Zebra;
 use crate::backend::matrix::{GeometricLevel, LineFactors, Matrix, Workspace};
 use crate::backend::{Algebra, Reduction};
 use crate::base::grid::Rows;
@@ -98,7 +99,7 @@ impl Algebra for Gpu {
     }
 
     fn solve_lines(&self, factors: &LineFactors<Self>, r: &mut GpuField, rows: &Rows) {
-        self.add_line_solution(factors, r.layout(rows), 1.0, r, None, r);
+        self.substitute(factors, r.layout(rows), r, r);
     }
 
     fn smooth_and_restrict(
@@ -110,7 +111,10 @@ impl Algebra for Gpu {
         rows: &Rows,
     ) {
         assert_eq!(*rows, coarse.shape.rows);
-        self.go_down(geometric, b, work, coarse);
+        match &geometric.lines {
+            None => self.go_down(geometric, b, work, coarse),
+            Some(factors) => Zebra { gpu: self, geometric, factors, b, work }.go_down(coarse),
+        }
     }
 
     fn prolong_and_smooth(
@@ -123,7 +127,10 @@ impl Algebra for Gpu {
         measure: bool,
     ) -> Exact {
         assert_eq!(*rows, b.shape.rows);
-        self.go_up(geometric, b, coarse, work);
+        match &geometric.lines {
+            None => self.go_up(geometric, b, coarse, work),
+            Some(factors) => Zebra { gpu: self, geometric, factors, b, work }.go_up(coarse),
+        }
         if measure { self.dot(b, &work.x).sum } else { Exact::default() }
     }
 }

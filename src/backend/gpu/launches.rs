@@ -2,8 +2,9 @@
 
 use super::shared::{
     AmgMatrix, Coefficients, Compressed, Filling, Halving, Layout, LineFactors, MAX_DEPTH, Matrix, Packed,
-    Pass, Pointer, SMOOTHING_STEPS, Selection, Totals,
+    Pass, Pointer, Selection, Totals,
 };
+use crate::backend::matrix::SMOOTHING_STEPS;
 use crate::backend::mirror::{Mirrored, mirrored};
 use crate::backend::stage::{MOST_EARLIER, MOST_RHS_TERMS};
 use crate::backend::sweep::BoundaryEntry;
@@ -263,17 +264,39 @@ launches! {
         matrix: Matrix,
         factors: LineFactors,
     }
-    /// next ← x + weight · T⁻¹ r, a thread to a row.
+    /// solution ← T⁻¹ r, a thread to a row.
     SolveLines {
         layout: Layout,
         factors: LineFactors,
-        /// This may be the same field as `next`.
+        /// This may be the same field as `solution`.
         r: Pointer<f64>,
-        x: Pointer<f64>,
-        /// If set, x is taken to be zero and is not read.
+        solution: Pointer<f64>,
+    }
+    /// x ← x + change, in the rows of one colour.
+    AddToColour {
+        layout: Layout,
+        y: Halving,
+        is_fine: i64,
+        /// If set, x is first made zero in the rows of both colours.
         is_from_zero: i64,
-        next: Pointer<f64>,
-        weight: f64,
+        change: Pointer<f64>,
+        x: Pointer<f64>,
+    }
+    /// Copies to the coarse grid's b those rows of r that it has too.
+    Inject {
+        coarse: Layout,
+        fine: Layout,
+        y: Halving,
+        r: Pointer<f64>,
+        b: Pointer<f64>,
+    }
+    /// Adds the correction to those rows of x that the coarse grid has too, and makes the others zero.
+    CorrectRows {
+        fine: Layout,
+        coarse: Layout,
+        y: Halving,
+        correction: Pointer<f64>,
+        x: Pointer<f64>,
     }
     Restrict {
         coarse: Layout,

@@ -1,4 +1,4 @@
-//! Line smoothing on the GPU, with a thread for each row.
+//! Factorising the part of A within each row on the GPU, and solving with it. A thread takes a row.
 
 use super::Gpu;
 use super::data::GpuField;
@@ -30,27 +30,22 @@ impl Gpu {
         unsafe { self.card.launch(Queue::Main, &Module::Lines, blocks, factorise) };
     }
 
-    /// `next` ← x + `weight` · T⁻¹ r. Without an x it is taken to be zero. `next` may be the same field as r.
-    pub(super) fn add_line_solution(
+    /// `solution` ← T⁻¹ r. The two may be the same field.
+    pub(super) fn substitute(
         &self,
         factors: &LineFactors<Self>,
         layout: Layout,
-        weight: f64,
         r: &GpuField,
-        x: Option<&GpuField>,
-        next: &GpuField,
+        solution: &GpuField,
     ) {
         let solve = SolveLines {
             layout,
             factors: factors.origins(&layout),
             r: r.origin(&layout),
-            x: x.map_or(Pointer::NULL, |x| x.origin(&layout)),
-            is_from_zero: x.is_none().into(),
-            next: next.origin(&layout),
-            weight,
+            solution: solution.origin(&layout),
         };
         let blocks = Blocks::covering(layout.rows().len(), LANES);
-        // SAFETY: as for `factorise`, and it reads x only if there is one.
+        // SAFETY: as for `factorise`.
         unsafe { self.card.launch(Queue::Main, &Module::Lines, blocks, solve) };
     }
 }

@@ -24,6 +24,7 @@ mod sweeping;
 mod tiles;
 mod unevenness;
 mod v_cycle;
+mod zebra;
 
 use std::cell::RefCell;
 

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::{Pod, Zeroable};
 
 use crate::backend::amg::{ABSENT, C_POINT, F_POINT, MOST_STRAY, SECOND_PASS_C_POINT, STRONG, UNDECIDED};
-use crate::backend::matrix::{DIAGONAL_TERM, INVERSE, ROUNDING};
+use crate::backend::matrix::{DIAGONAL_TERM, INVERSE, ROUNDING, SMOOTHING_STEPS};
 use crate::backend::mirror::{Mirrored, mirrored};
 use crate::backend::packing::{Entry, GAP, SEGMENT};
 use crate::backend::stage::{
@@ -35,8 +35,7 @@ pub const WARP_ROWS: usize = 5;
 /// The rows that `FindUneven` judges together.
 pub const JUDGED_ROWS: usize = 4;
 
-/// The steps of point smoothing, the warps in a block that takes them, and the rows that each warp holds.
-pub const SMOOTHING_STEPS: usize = 3;
+/// The warps in a block that takes the steps of point smoothing, and the rows that each warp holds.
 pub const SMOOTHING_WARPS: usize = 8;
 pub const SMOOTHING_ROWS: usize = 4;
 

@@ -117,12 +117,13 @@ fn a_picture_follows_the_grid() {
     assert!(even.len() == graded.len() && differing < even.len() / 1000, "{differing}");
 }
 
-/// Interpolation from each node's own stencil would take 20 and 36 iterations here.
+/// Interpolation from each node's own stencil would take 20 and 36 iterations here, and solving for all
+/// rows at once, in place of one colour after the other, would take 12 and 13.
 #[test]
 fn multigrid_needs_few_iterations_on_a_strongly_graded_grid() {
     for (name, refine) in [("balcony", "grid.refine=10"), ("ground-bridge", "grid.refine=3")] {
         let iterations =
             Plate::input(name).run(1, &["--no-files", "--set", refine]).expect(0).number("iterations");
-        assert!((5.0..=15.0).contains(&iterations), "{name}: {iterations}");
+        assert!((5.0..=11.0).contains(&iterations), "{name}: {iterations}");
     }
 }

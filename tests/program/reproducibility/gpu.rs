@@ -116,6 +116,12 @@ impl Driver {
         }
     }
 
+    fn line_smoothing_has_one_answer(self) {
+        for (turn, case) in (0..).zip(shaped::line_smoothed_cases()) {
+            self.check(&case, turn);
+        }
+    }
+
     fn strands_have_one_answer(self) {
         for (turn, cells, periodic) in [(0, SERPENTINE, ""), (1, SPECKLE, ""), (0, SPECKLE, "'y'")] {
             self.check(&stranded(cells, periodic, ""), turn);
@@ -207,6 +213,7 @@ for_both_drivers!(
     random_varying_materials_have_one_answer,
     random_transients_have_one_answer,
     a_material_in_every_cell_has_one_answer,
+    line_smoothing_has_one_answer,
     strands_have_one_answer,
     streamed_parts_have_one_answer,
     streamed_slabs_have_one_answer,

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::accuracy::graded::smoothly_graded;
-use crate::support::random::{assert_one_answer, condition, pick};
+use crate::support::random::{Way, assert_one_answer, condition, pick};
 use crate::support::{Plate, assert_near, assert_within};
 
 /// The parts of a case on the unit square.
@@ -192,6 +192,32 @@ fn random_varying_materials_balance_their_heat() {
     for seed in 0..12 {
         let outcome = Plate::new(&varying_case(4 * seed + 1, 30)).solve(&[]);
         assert_near(outcome.number("heat_imbalance"), 0.0, 1e-6);
+    }
+}
+
+/// Cases that multigrid smooths by whole rows, because their materials conduct best along different axes. Some of their
+/// grids have an odd number of rows around a periodic seam, where two rows of one colour are neighbours.
+pub fn line_smoothed_cases() -> [String; 3] {
+    let grids = ["[150, 132]", "[150, 132], periodic = ['x', 'y']", "[97, 135], periodic = ['y']"];
+    grids.map(|nodes| {
+        format!(
+            "grid = {{ size = [1, 1], walls = 'staircase', nodes = {nodes} }}
+            material = [{{ name = 'a', conductivity = [1, 40] }}, {{ name = 'b', conductivity = [300, 0.5] }}]
+            region = [
+              {{ material = 'b', x = [0.1, 0.6], y = [0, 0.4], source = 100 }},
+              {{ name = 'hole', void = true, circle = {{ centre = [0.7, 0.6], radius = 0.1 }} }},
+            ]
+            boundary = [{{ on = 'hole', temperature = 1 }}]"
+        )
+    })
+}
+
+#[test]
+fn line_smoothing_has_one_answer() {
+    let threads: Way = (1, &["--threads", "3"], &[]);
+    let thin_slabs: Way = (4, &["--weights", "40,1,2,30"], &[]);
+    for case in line_smoothed_cases() {
+        assert_one_answer(&case, &[threads, thin_slabs]);
     }
 }
 

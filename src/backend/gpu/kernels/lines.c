@@ -1,4 +1,4 @@
-// Line smoothing with the `LineFactors` of backend/matrix.rs, in the arithmetic of cpu/lines.rs. A thread takes a row.
+// Line smoothing with the `LineFactors` of backend/matrix.rs, in the arithmetic of cpu/lines.rs and cpu/zebra.rs.
 
 INLINE double reciprocal(double pivot) { return pivot > 0 ? 1 / pivot : 0.0; }
 
@@ -52,12 +52,12 @@ KERNEL(SolveLines) {
     GLOBAL const double *inverse_pivots = a->factors.inverse_pivots + start;
     GLOBAL const double *to_next = a->factors.to_next + start;
     GLOBAL const double *to_last = layout->periodic ? a->factors.to_last + start : to_next;
-    GLOBAL double *next = a->next + start;
+    GLOBAL double *solution = a->solution + start;
 
     // Forward substitution.
     double y = r[0];
     double gathered = 0;
-    next[0] = y;
+    solution[0] = y;
     for (int first = 1; first <= last; first += BATCH) {
         double values[BATCH], factors[BATCH], seam_factors[BATCH];
         EACH_IN_BATCH {
@@ -70,27 +70,26 @@ KERNEL(SolveLines) {
             if (first + k > last) continue;
             gathered = fma(seam_factors[k], y, gathered);
             y = fma(factors[k], y, values[k]);
-            next[first + k] = y;
+            solution[first + k] = y;
         }
     }
 
-    // Division by the pivots, back substitution, and the sum with x.
+    // Division by the pivots, and back substitution.
     const double end = (layout->periodic ? y + gathered : y) * inverse_pivots[last];
     double x = end;
-    next[last] = fma(a->weight, x, a->is_from_zero ? 0.0 : a->x[start + last]);
+    solution[last] = x;
     for (int first = last - 1; first >= 0; first -= BATCH) {
-        double values[BATCH], factors[BATCH], olds[BATCH];
+        double values[BATCH], factors[BATCH];
         EACH_IN_BATCH {
             const int i = max(first - k, 0);
-            values[k] = next[i] * READ(inverse_pivots + i);
+            values[k] = solution[i] * READ(inverse_pivots + i);
             if (layout->periodic) values[k] = fma(READ(to_last + i), end, values[k]);
             factors[k] = READ(to_next + i);
-            olds[k] = a->is_from_zero ? 0.0 : READ(a->x + start + i);
         }
         EACH_IN_BATCH {
             if (first - k < 0) continue;
             x = fma(factors[k], x, values[k]);
-            next[first - k] = fma(a->weight, x, olds[k]);
+            solution[first - k] = x;
         }
     }
 }
@@ -109,3 +108,26 @@ KERNEL(Defect) {
         EACH_NODE(a->layout, defect_at(a, false, node));
     }
 }
+
+INLINE bool is_fine_row(const Halving *y, i64 j) { return child(y, parent(y, j)) != j; }
+
+INLINE void add_to_colour_at(const AddToColour *a, Node node) {
+    const double old = a->is_from_zero ? 0.0 : a->x[node.at];
+    const bool has_colour = is_fine_row(&a->y, node.j) == (a->is_fine != 0);
+    a->x[node.at] = has_colour ? old + READ(a->change + node.at) : old;
+}
+
+KERNEL(AddToColour) { EACH_NODE(a->layout, add_to_colour_at(a, node)); }
+
+INLINE void inject_at(const Inject *a, Node node) {
+    a->b[node.at] = READ(a->r + child(&a->y, node.j) * a->fine.pitch + node.i);
+}
+
+KERNEL(Inject) { EACH_NODE(a->coarse, inject_at(a, node)); }
+
+INLINE void correct_row_at(const CorrectRows *a, Node node) {
+    const double correction = READ(a->correction + parent(&a->y, node.j) * a->coarse.pitch + node.i);
+    a->x[node.at] = is_fine_row(&a->y, node.j) ? 0.0 : a->x[node.at] + correction;
+}
+
+KERNEL(CorrectRows) { EACH_NODE(a->fine, correct_row_at(a, node)); }

@@ -1,8 +1,19 @@
 //! Semicoarsening along y with line relaxation along x, for grids whose cells disagree on the strongly coupled axis.
 //!
-//! The interpolation P must then follow the coupling within each row too. Let T be the part of A within a fine row that
-//! lies between two coarse rows, and let g₋ and g₊ hold each of its nodes' conductances toward the row below and the row
-//! above. A node of that row takes the value
+//! Let T be the part of A within each row. Let C be the rows that the coarse grid has too, and F the rows between them.
+//! The smoother is zebra line Gauss–Seidel. From x = 0, a level of the V-cycle takes
+//!
+//! ```text
+//! x_C ← x_C + T⁻¹ (b − A x)_C,      x_F ← x_F + T⁻¹ (b − A x)_F        pre-smoothing
+//! x_C ← x_C + Aᶜ⁻¹ (b − A x)_C,     x_F ← 0                            coarse-grid correction
+//! x_F ← x_F + T⁻¹ (b − A x)_F,      x_C ← x_C + T⁻¹ (b − A x)_C        post-smoothing
+//! ```
+//!
+//! No two F rows are neighbours. So a step on them leaves them no residual, and does not depend on the values that they
+//! had. That is why the correction needs neither Pᵀ nor P, which serve only to make Aᶜ = Pᵀ A P.
+//!
+//! The interpolation P must follow the coupling within each row too. Let g₋ and g₊ hold the conductances from the nodes
+//! of an F row toward the row below and the row above. A node of that row takes the value
 //!
 //! ```text
 //! u = w₋ u₋ + w₊ u₊,        T w₋ = g₋,        T w₊ = g₊,

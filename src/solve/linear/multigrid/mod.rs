@@ -13,8 +13,7 @@
 //! interval from 0.2 to 1. The smoother is the same before and after the correction, which keeps the cycle symmetric.
 //! Compare AMGCL, amgcl/relaxation/chebyshev.hpp, and HPGMG, finite-volume/source/operators/chebyshev.c.
 //!
-//! On a strongly graded grid, M is twice the part of A within each grid row, one step is taken in place of three, and P
-//! comes from `lines`.
+//! On a strongly graded grid, the smoother solves for whole rows, and both it and P are those of `lines`.
 //!
 //! The hierarchy depends on the case alone. A coarse row stays with the rank that owns the fine row under it, so ranks
 //! fall idle as the grids shrink. Every rank solves the last grid directly. If halving a grid would merge strands that
@@ -35,7 +34,7 @@ use self::amg::AlgebraicMultigrid;
 use super::cholesky::Cholesky;
 use super::preconditioner::Preconditioner;
 use crate::backend::Backend;
-use crate::backend::matrix::{GeometricLevel, Matrix, Smoother, Workspace};
+use crate::backend::matrix::{GeometricLevel, Matrix, SMOOTHING_STEPS, Workspace};
 use crate::base::error::Result;
 use crate::base::grid::reproducible_sum::Exact;
 use crate::base::grid::transfer::{Coarsening, Halving};
@@ -45,12 +44,6 @@ use crate::case::Case;
 use crate::fv::problem::Problem;
 use crate::parallel::halo_overlap::Level;
 
-/// The smoother's weights ω: the reciprocals of the roots of the cubic Chebyshev polynomial on the interval from 0.2
-/// to 1. The smoother damps every mode in that interval at least ninefold.
-const WEIGHTS: &[f64] = &[1.056_624_327_025_935_6, 1.666_666_666_666_666_7, 3.943_375_672_974_064];
-/// Line smoothing has only the modes that oscillate along y to damp, and their eigenvalues lie from about 0.4 to 1. One
-/// step with this weight is the best for that interval. A second step would cost more than the iterations that it saves.
-const LINE_WEIGHTS: &[f64] = &[2.0 / (0.4 + 1.0)];
 /// The rows of halo that smoothing and interpolation need.
 pub const HALO: usize = 8;
 /// A hierarchy that is often rebuilt goes down to a grid this narrow, which is factorised at once.
@@ -187,19 +180,15 @@ impl<B: Backend> Multigrid<B> {
         let earlier = self.direct.take();
         self.release();
         for &Coarse { coarsening, ref level, .. } in &self.coarse {
-            let smoother = if self.smooths_lines {
-                Smoother { weights: LINE_WEIGHTS, lines: Some(comm.agree(lines::factors(finer, &matrix))?) }
-            } else {
-                Smoother { weights: WEIGHTS, lines: None }
-            };
-            let reach = widen(&finer.shape.rows, smoother.weights.len().max(2));
-            let rows = coarsening.y.parents(&reach);
-            let bases = comm.agree(match &smoother.lines {
+            let factors =
+                if self.smooths_lines { Some(comm.agree(lines::factors(finer, &matrix))?) } else { None };
+            let rows = coarsening.y.parents(&widen(&finer.shape.rows, SMOOTHING_STEPS));
+            let bases = comm.agree(match &factors {
                 Some(factors) => lines::bases(finer, pool, (&matrix, factors), coarsening, rows),
                 None => interpolation::bases(&**backend, pool, &matrix, coarsening, rows),
             })?;
             let coarser = galerkin::coarsen(pool, &matrix, &bases, coarsening, level)?;
-            self.geometric_levels.push(GeometricLevel { matrix, bases, coarsening, smoother });
+            self.geometric_levels.push(GeometricLevel { matrix, bases, coarsening, lines: factors });
             matrix = Arc::new(coarser);
             finer = level;
         }
@@ -302,14 +291,13 @@ fn cycle<B: Backend>(
         return if measure { level.backend.dot(b, &work.x).sum } else { Exact::default() };
     };
     let (next, coarser) = coarser.split_first_mut().expect("each level leads to a grid");
-    let steps = geometric.smoother.weights.len();
+    let steps = geometric.steps();
     let slab = &level.shape.rows;
     // Each step of smoothing uses up one row of the halo, and so does the residual or the interpolation.
     let interior = if B::DIVIDES_CYCLES { level.interior(steps + 1) } else { 0..0 };
 
     // Pre-smooth, and restrict the residual. Post-smoothing will need the deeper halo of b.
-    let depth = (2 * steps - 1).max(steps + 1);
-    level.overlap(b, depth, slab, interior.clone(), &mut |b, rows| {
+    level.overlap(b, 2 * steps - 1, slab, interior.clone(), &mut |b, rows| {
         let coarse_rows = geometric.coarsening.y.over(rows);
         level.backend.smooth_and_restrict(geometric, b, work, &mut next.b, &coarse_rows);
     });

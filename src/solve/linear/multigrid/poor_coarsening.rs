@@ -108,7 +108,7 @@ pub fn count<B: Backend>(
     let test = kernel.evaluation(&[is_poor(
         &fine,
         bases,
-        geometric.smoother.lines.is_some(),
+        geometric.lines.is_some(),
         geometric.matrix.has_corners(),
     )]);
     let seam = seam_rows(by, shape.rows.clone(), pool, |_| false);
