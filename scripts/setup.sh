@@ -52,7 +52,8 @@ install_build_tools() {
 
 # install_python_packages REQUIREMENT...: installs them in a virtual environment, and puts that first on the PATH.
 install_python_packages() {
-    if [[ ! -x $target/venv/bin/pip ]]; then
+    # An environment is made again if the Python that it links to has gone.
+    if [[ ! -x $target/venv/bin/pip || ! -x $target/venv/bin/python3 ]]; then
         python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
         python3 -m venv --clear "$target/venv"
     fi
