@@ -264,7 +264,7 @@ launches! {
         matrix: Matrix,
         factors: LineFactors,
     }
-    /// solution ← T⁻¹ r, a thread to a row.
+    /// solution ← T⁻¹ r, a block of `LANES` threads to a row.
     SolveLines {
         layout: Layout,
         factors: LineFactors,

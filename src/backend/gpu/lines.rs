@@ -1,4 +1,4 @@
-//! Factorising the part of A within each row on the GPU, and solving with it. A thread takes a row.
+//! Factorising the part of A within each row on the GPU, and solving with it.
 
 use super::Gpu;
 use super::data::GpuField;
@@ -44,8 +44,8 @@ impl Gpu {
             r: r.origin(&layout),
             solution: solution.origin(&layout),
         };
-        let blocks = Blocks::covering(layout.rows().len(), LANES);
-        // SAFETY: as for `factorise`.
+        let blocks = Blocks { count: layout.rows().len(), threads: LANES };
+        // SAFETY: as for `factorise`, with one block for each row.
         unsafe { self.card.launch(Queue::Main, &Module::Lines, blocks, solve) };
     }
 }

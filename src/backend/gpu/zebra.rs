@@ -1,7 +1,7 @@
 //! The two halves of a V-cycle with zebra line smoothing, on the GPU. solve/linear/multigrid/lines.rs has the equations.
 //!
-//! Each step solves for the rows of both colours, and uses those of one. The rows are solved side by side, and there are
-//! too few of them to keep a GPU busy.
+//! Each step solves for the rows of both colours, and uses those of one. The rows are solved side by side, and a grid
+//! seldom has enough of them to keep a GPU busy.
 
 use super::Gpu;
 use super::data::{GpuField, halving};

@@ -198,7 +198,7 @@ fn random_varying_materials_balance_their_heat() {
 /// Cases that multigrid smooths by whole rows, because their materials conduct best along different axes. Some of their
 /// grids have an odd number of rows around a periodic seam, where two rows of one colour are neighbours.
 pub fn line_smoothed_cases() -> [String; 3] {
-    let grids = ["[150, 132]", "[150, 132], periodic = ['x', 'y']", "[97, 135], periodic = ['y']"];
+    let grids = ["[257, 132]", "[600, 132], periodic = ['x', 'y']", "[97, 135], periodic = ['y']"];
     grids.map(|nodes| {
         format!(
             "grid = {{ size = [1, 1], walls = 'staircase', nodes = {nodes} }}

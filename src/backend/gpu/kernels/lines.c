@@ -37,16 +37,21 @@ KERNEL(FactoriseLines) {
     }
 }
 
-// The nodes whose values a thread loads together, before it goes through them in order. Loads that waited for each
-// other would take far longer than the arithmetic.
-#define BATCH 16
-#define EACH_IN_BATCH _Pragma("unroll") for (int k = 0; k < BATCH; k++)
+// A substitution is serial. So a block's threads load a part of a row together, its first thread goes through that
+// part, and all of them store it again. In both substitutions, a node is loaded and stored by the same thread.
+#define PART 256
 
-KERNEL(SolveLines) {
+typedef struct {
+    double values[PART];
+    double factors[PART];
+    double seam_factors[PART];
+    // The solution at the row's last node.
+    double end;
+} LinePart;
+
+SHARING_KERNEL(SolveLines, LinePart) {
     const Layout *layout = &a->layout;
-    const i64 j = layout->first + thread_number();
-    if (j >= layout->end) return;
-    const i64 start = j * layout->pitch;
+    const i64 start = (layout->first + BLOCK) * layout->pitch;
     const int last = layout->columns - 1;
     GLOBAL const double *r = a->r + start;
     GLOBAL const double *inverse_pivots = a->factors.inverse_pivots + start;
@@ -57,40 +62,51 @@ KERNEL(SolveLines) {
     // Forward substitution.
     double y = r[0];
     double gathered = 0;
-    solution[0] = y;
-    for (int first = 1; first <= last; first += BATCH) {
-        double values[BATCH], factors[BATCH], seam_factors[BATCH];
-        EACH_IN_BATCH {
-            const int i = min(first + k, last);
-            values[k] = r[i];
-            factors[k] = READ(to_next + i - 1);
-            seam_factors[k] = layout->periodic ? READ(to_last + i - 1) : 0.0;
+    for (int first = 0; first <= last; first += PART) {
+        const int len = min(PART, last + 1 - first);
+        for (int k = THREAD; k < len; k += LANES) {
+            const int before = max(first + k - 1, 0);
+            shared->values[k] = r[first + k];
+            shared->factors[k] = READ(to_next + before);
+            shared->seam_factors[k] = layout->periodic ? READ(to_last + before) : 0.0;
         }
-        EACH_IN_BATCH {
-            if (first + k > last) continue;
-            gathered = fma(seam_factors[k], y, gathered);
-            y = fma(factors[k], y, values[k]);
-            solution[first + k] = y;
+        WAIT_FOR_BLOCK();
+        if (THREAD == 0) {
+#pragma unroll 8
+            for (int k = first == 0 ? 1 : 0; k < len; k++) {
+                gathered = fma(shared->seam_factors[k], y, gathered);
+                y = fma(shared->factors[k], y, shared->values[k]);
+                shared->values[k] = y;
+            }
         }
+        WAIT_FOR_BLOCK();
+        for (int k = THREAD; k < len; k += LANES) solution[first + k] = shared->values[k];
     }
+    if (THREAD == 0) shared->end = (layout->periodic ? y + gathered : y) * inverse_pivots[last];
+    WAIT_FOR_BLOCK();
 
     // Division by the pivots, and back substitution.
-    const double end = (layout->periodic ? y + gathered : y) * inverse_pivots[last];
+    const double end = shared->end;
     double x = end;
-    solution[last] = x;
-    for (int first = last - 1; first >= 0; first -= BATCH) {
-        double values[BATCH], factors[BATCH];
-        EACH_IN_BATCH {
-            const int i = max(first - k, 0);
-            values[k] = solution[i] * READ(inverse_pivots + i);
-            if (layout->periodic) values[k] = fma(READ(to_last + i), end, values[k]);
-            factors[k] = READ(to_next + i);
+    for (int first = last / PART * PART; first >= 0; first -= PART) {
+        const int len = min(PART, last + 1 - first);
+        for (int k = THREAD; k < len; k += LANES) {
+            const int i = first + k;
+            double value = solution[i] * READ(inverse_pivots + i);
+            if (layout->periodic) value = fma(READ(to_last + i), end, value);
+            shared->values[k] = i == last ? end : value;
+            shared->factors[k] = READ(to_next + i);
         }
-        EACH_IN_BATCH {
-            if (first - k < 0) continue;
-            x = fma(factors[k], x, values[k]);
-            solution[first - k] = x;
+        WAIT_FOR_BLOCK();
+        if (THREAD == 0) {
+#pragma unroll 8
+            for (int k = min(len, last - first) - 1; k >= 0; k--) {
+                x = fma(shared->factors[k], x, shared->values[k]);
+                shared->values[k] = x;
+            }
         }
+        WAIT_FOR_BLOCK();
+        for (int k = THREAD; k < len; k += LANES) solution[first + k] = shared->values[k];
     }
 }
 
