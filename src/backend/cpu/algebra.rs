@@ -9,8 +9,8 @@ use super::zebra::Zebra;
 use super::{Cpu, with_scratch};
 use crate::backend::matrix::{GeometricLevel, LineFactors, Matrix, Workspace};
 use crate::backend::{Algebra, FieldShape, Reduction};
-use crate::base::grid::Rows;
 use crate::base::grid::reproducible_sum::{Exact, row_dot, size_bits};
+use crate::base::grid::{Rows, chunks};
 
 /// Lends one padded row of zeros.
 fn with_row<R>(shape: &FieldShape, work: impl FnOnce(&mut [f64]) -> R) -> R {
@@ -45,9 +45,7 @@ fn operands<'a>(x: &'a Field, b: &'a Field, j: isize) -> Operands<'a> {
 
 impl Cpu {
     pub(super) fn bands(&self, shape: &FieldShape) -> impl Iterator<Item = Rows> + use<> {
-        let height = self.band_height(shape);
-        let end = shape.rows.end;
-        shape.rows.clone().step_by(height).map(move |first| first..end.min(first + height as isize))
+        chunks(&shape.rows, self.band_height(shape))
     }
 }
 

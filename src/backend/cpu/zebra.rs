@@ -11,7 +11,7 @@ use super::lines::solve_lines;
 use super::rows::{Form, Operands, apply};
 use crate::backend::matrix::{Colour, GeometricLevel, LineFactors, ZEBRA_STEPS};
 use crate::base::grid::reproducible_sum::{Exact, row_dot};
-use crate::base::grid::{Rows, widen};
+use crate::base::grid::{Rows, chunks, widen};
 
 /// The rows that are taken at a time. With those that are needed around them, there are 16 of each colour.
 const HEIGHT: usize = 32 - 2 * ZEBRA_STEPS;
@@ -27,11 +27,6 @@ pub struct Zebra<'a> {
     first: isize,
     /// The residuals of one colour's rows, and then the changes to those rows.
     changes: &'a mut [f64],
-}
-
-/// Some rows in consecutive parts of at most `HEIGHT`.
-fn parts(rows: Rows) -> impl Iterator<Item = Rows> {
-    rows.clone().step_by(HEIGHT).map(move |first| first..rows.end.min(first + HEIGHT as isize))
 }
 
 /// x ← x + `change`.
@@ -117,7 +112,8 @@ impl<'a> Zebra<'a> {
     #[inline(always)]
     pub fn smooth_and_restrict<S: Simd>(&mut self, simd: S, coarse: &mut RowBand) {
         let y = self.geometric.coarsening.y;
-        for rows in parts(y.child(coarse.rows.start)..y.child(coarse.rows.end - 1) + 1) {
+        let fine_rows = y.child(coarse.rows.start)..y.child(coarse.rows.end - 1) + 1;
+        for rows in chunks(&fine_rows, HEIGHT) {
             self.start(&rows);
             self.relax(simd, widen(&rows, 1), Colour::Fine);
             for j in self.coloured(rows, Colour::Coarse) {
@@ -138,7 +134,7 @@ impl<'a> Zebra<'a> {
     ) -> Exact {
         let y = self.geometric.coarsening.y;
         let mut sum = Exact::default();
-        for rows in parts(x.rows.clone()) {
+        for rows in chunks(&x.rows, HEIGHT) {
             self.start(&rows);
             for j in self.coloured(widen(&rows, ZEBRA_STEPS), Colour::Coarse) {
                 add(self.row(j), coarse.row(y.parent(j)));

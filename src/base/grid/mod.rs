@@ -27,11 +27,15 @@ pub fn overlap(a: &Rows, b: &Rows) -> Rows {
     start..a.end.min(b.end).max(start)
 }
 
-/// `rows` in consecutive blocks of about a megabyte, for rows of `columns` doubles.
-pub fn blocks(rows: &Rows, columns: usize) -> impl Iterator<Item = Rows> + use<> {
-    let height = block_height(columns);
+/// `rows` in consecutive parts of one `height`. The last may have fewer rows.
+pub fn chunks(rows: &Rows, height: usize) -> impl Iterator<Item = Rows> + use<> {
     let end = rows.end;
     rows.clone().step_by(height).map(move |first| first..end.min(first + height as isize))
+}
+
+/// `rows` in consecutive blocks of about a megabyte, for rows of `columns` doubles.
+pub fn blocks(rows: &Rows, columns: usize) -> impl Iterator<Item = Rows> + use<> {
+    chunks(rows, block_height(columns))
 }
 
 pub fn block_height(columns: usize) -> usize {

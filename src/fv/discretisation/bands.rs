@@ -8,7 +8,7 @@ use super::boundary::naming::Naming;
 use super::boundary::wall_faces::WallFinder;
 use super::cut_cells::cut_cells;
 use crate::base::error::Result;
-use crate::base::grid::Rows;
+use crate::base::grid::{Rows, chunks};
 use crate::base::pattern::{Line, Pattern};
 use crate::base::process::thread_pool::ThreadPool;
 use crate::geometry::{Cell, Geometry};
@@ -37,8 +37,7 @@ pub fn cut_in_bands<R: Send>(
     work: impl Fn(&Rows, &WallFinder) -> Result<R> + Sync,
 ) -> Result<Cutting<R>> {
     let height = (rows.len() / (BANDS_A_THREAD * pool.threads())).clamp(LEAST_HEIGHT, MOST_HEIGHT);
-    let results = pool.map(rows.clone().step_by(height), |first| {
-        let band = first..rows.end.min(first + height as isize);
+    let results = pool.map(chunks(rows, height), |band| {
         // Whether a contact parts a cell from its nodes depends on the cells around it.
         let mut cells = painted.cropped(&(band.start - 2..band.end + 1));
         let cut = cut_cells(geometry, &mut cells, pool)?;

@@ -12,7 +12,7 @@ pub use self::pieces::{Joints, Name, Pieces};
 pub use self::plate::{lay_out, loose_segments};
 use crate::backend::{Backend, Buffer};
 use crate::base::error::Result;
-use crate::base::grid::{Place, Rows, block_height, blocks, widen};
+use crate::base::grid::{Place, Rows, block_height, blocks, chunks, widen};
 use crate::base::process::thread_pool::ThreadPool;
 use crate::case::Case;
 use crate::fv::discretisation::{Discretisation, Start, SurfaceNode};
@@ -56,9 +56,7 @@ impl<B: Backend> Problem<B> {
 
     /// Some rows in consecutive batches, each of which has one of their `blocks` for every thread.
     fn batches(&self, rows: &Rows) -> impl Iterator<Item = Rows> + use<B> {
-        let height = block_height(self.level.shape.columns.len) * self.pool.threads();
-        let end = rows.end;
-        rows.clone().step_by(height).map(move |first| first..end.min(first + height as isize))
+        chunks(rows, block_height(self.level.shape.columns.len) * self.pool.threads())
     }
 
     /// Fills some rows of a field from the host, a few blocks at a time.
