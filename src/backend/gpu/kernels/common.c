@@ -35,6 +35,9 @@ INLINE i64 parent(const Halving *axis, i64 index) {
     return whole * axis->coarse + ((index - whole * axis->fine) >> axis->halved);
 }
 
+// Whether row j lies between two rows of the coarser grid.
+INLINE bool is_fine_row(const Halving *y, i64 j) { return child(y, parent(y, j)) != j; }
+
 // The Entry of a row, in one load.
 INLINE uint2 entry_of(const Packed *planes, i64 j) {
     const unsigned row = min((unsigned)(j - planes->first), (unsigned)planes->rows);

@@ -125,8 +125,6 @@ KERNEL(Defect) {
     }
 }
 
-INLINE bool is_fine_row(const Halving *y, i64 j) { return child(y, parent(y, j)) != j; }
-
 INLINE void add_to_colour_at(const AddToColour *a, Node node) {
     const double old = a->is_from_zero ? 0.0 : a->x[node.at];
     const bool has_colour = is_fine_row(&a->y, node.j) == (a->is_fine != 0);

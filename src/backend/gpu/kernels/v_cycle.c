@@ -35,7 +35,7 @@ INLINE double share_of(const Interpolate *a, int column, int di, i64 below, bool
 
 INLINE void interpolate_at(const Interpolate *a, Node node) {
     const i64 below = parent(&a->y, node.j);
-    const bool is_between = child(&a->y, below) != node.j;
+    const bool is_between = is_fine_row(&a->y, node.j);
     const int west = node.i >> a->x.halved;
     const int odd = node.i & a->x.halved;
     const int east = west + 1 < a->coarse.columns ? west + 1 : a->coarse.periodic ? 0 : -1;
