@@ -1,5 +1,6 @@
 //! What one process has for itself: its threads, its signals and its vector instructions.
 
+mod parallel_loop;
 pub mod signals;
 pub mod thread_pool;
 

@@ -1,13 +1,9 @@
 //! The threads of one rank.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
-use std::time::{Duration, Instant};
 
+use super::parallel_loop::{self, IndexedWork};
 use crate::base::error::{Context, Result};
-
-/// How long a helper with nothing to do waits for the others to finish. Asleep, it would be late for the next pass.
-const LINGERING: Duration = Duration::from_micros(500);
 
 /// So many small tasks go to a thread at a time.
 const BATCH: usize = 256;
@@ -29,18 +25,6 @@ pub struct ThreadPool {
 struct Slot<T, R> {
     task: Option<T>,
     result: Option<R>,
-}
-
-/// Takes a task's index, and a function to call now and then.
-type IndexedWork<'a> = dyn Fn(usize, &mut dyn FnMut()) + Sync + 'a;
-
-/// Counts a task as over even if it panics, so that the caller stops waiting for it.
-struct Finish<'a>(&'a AtomicUsize);
-
-impl Drop for Finish<'_> {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::Release);
-    }
 }
 
 impl ThreadPool {
@@ -139,43 +123,9 @@ impl ThreadPool {
 
     /// Does `work` for each index below `count`. It is not generic, so that the pool's code is compiled only once.
     fn for_each_index(&self, count: usize, poll: &mut dyn FnMut(), work: &IndexedWork) {
-        let helpers = match &self.helpers {
-            Some(helpers) if count > 1 => helpers,
-            _ => return (0..count).for_each(|index| work(index, poll)),
-        };
-        let workers = self.threads().min(count);
-        let next = AtomicUsize::new(workers);
-        let unfinished = AtomicUsize::new(count);
-        // A thread starts with the task of its own number, and so finds in its cache what it wrote the last time.
-        let drain = |number: usize, poll: &mut dyn FnMut()| {
-            let mut index = number;
-            while index < count {
-                let _finish = Finish(&unfinished);
-                work(index, poll);
-                index = next.fetch_add(1, Ordering::Relaxed);
-            }
-        };
-        let help = |number: usize| {
-            drain(number, &mut || ());
-            let since = Instant::now();
-            while unfinished.load(Ordering::Acquire) > 0 && since.elapsed() < LINGERING {
-                std::thread::yield_now();
-            }
-        };
-        helpers.in_place_scope(|scope| {
-            if workers == self.threads() {
-                scope.spawn_broadcast(|_, context| help(1 + context.index()));
-            } else {
-                for number in 1..workers {
-                    scope.spawn(move |_| help(number));
-                }
-            }
-            drain(0, poll);
-            // Going to sleep here would cost more than a small pass takes.
-            while unfinished.load(Ordering::Acquire) > 0 {
-                poll();
-                std::thread::yield_now();
-            }
-        });
+        match &self.helpers {
+            Some(helpers) if count > 1 => parallel_loop::run(helpers, count, poll, work),
+            _ => (0..count).for_each(|index| work(index, poll)),
+        }
     }
 }
