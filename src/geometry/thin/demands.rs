@@ -23,8 +23,10 @@ const AT_ALIGNED_ENDS: f64 = 8.0;
 /// It gives more to an insulator with a source too, for the parabola across a layer and the peak within a wire.
 const PARABOLA: f64 = 8.0;
 const PEAK: f64 = 12.0;
-/// All the heat of a conductor may pass through a break in it, or through the gap between its end and a fixed side.
+/// All the heat of a conductor may pass through a break in it.
 const ACROSS_A_BREAK: f64 = 12.0;
+/// The gap at a vertex gets more, because on any grid the last part of the tip is thinner than a cell.
+const AT_A_VERTEX: f64 = 32.0;
 /// A lone layer that conducts shorts up to a cell and a half of the solid beside it. That is slight where the solid is this many cells deep,
 /// on a plate of that many.
 const DEEP: f64 = 16.0;
@@ -77,7 +79,7 @@ struct Form {
     /// It is little longer than it is thick, as a wire is.
     is_compact: bool,
     has_ends: bool,
-    /// It is compact, and is no island but the gap between the ends of two other parts.
+    /// It is the gap at a vertex. Or it is compact, and is no island but the gap between the ends of two other parts.
     is_a_break: bool,
     /// The thickness that its sections are taken to have at least. Nothing can resolve a tip to its end.
     least_thickness: f64,
@@ -154,6 +156,17 @@ impl ResolutionRules<'_> {
             > SLOW * (case.end() - case.start())
     }
 
+    /// That of the gap at a vertex with a face between grid lines.
+    fn need_at_a_vertex(&self, section: &Section) -> Need {
+        if !section.layer.cell.is_solid() {
+            return Need { cells: OWN_NODES, graded: AT_ENDS, is_isotropic: true };
+        }
+        // A `spacing` puts grid lines through a polygon's vertices. The whole cells that then lie across the gap do not
+        // resolve the singular gradient there, so every gap that has been measured is graded.
+        let cells = if self.spacing.is_some() { AT_A_VERTEX } else { RESOLVED };
+        Need { cells, graded: AT_A_VERTEX, is_isotropic: true }
+    }
+
     /// That of a section whose faces lie on grid lines, so that whole cells already lie across it.
     fn need_on_lines(&self, section: &Section, form: Form) -> Option<Need> {
         let Some(spacing) = self.spacing else {
@@ -196,7 +209,7 @@ impl ResolutionRules<'_> {
         if self.is_heated_insulator(section) {
             return need(RESOLVED, if form.is_compact { PEAK } else { PARABOLA });
         }
-        if section.ends_in_a_corner || (form.is_a_break && layer.cell.is_solid()) {
+        if form.is_a_break && layer.cell.is_solid() {
             return need(RESOLVED, ACROSS_A_BREAK);
         }
         let graded = if form.has_ends { AT_ENDS } else { RESOLVED };
@@ -249,7 +262,7 @@ impl ResolutionRules<'_> {
         self.walls == Walls::Cut
             && section.layer.cell.is_solid()
             && !section.is_heated()
-            && !section.ends_in_a_corner
+            && !section.starts_at_a_vertex
             && (is_in_series || !self.has_contact(section).contains(&true))
             && self.survey.is_lone(section)
     }
@@ -259,6 +272,9 @@ impl ResolutionRules<'_> {
         let thickness = |share: f64| survey.quantile(part, share).thickness;
         let is_compact = part.extent() < 3.0 * thickness(1.0);
         let plain = Form { is_compact, has_ends: false, is_a_break: false, least_thickness: 0.0 };
+        if survey.quantile(part, 0.0).starts_at_a_vertex {
+            return Form { is_a_break: true, ..plain };
+        }
         // A sample may have only the thin end of a wedge.
         if survey.interfaces.is_a_sample && survey.ends_in_a_tip(part) {
             return Form { least_thickness: f64::INFINITY, ..plain };
@@ -285,24 +301,28 @@ impl ResolutionRules<'_> {
     }
 
     fn demand(&self, part: &ThinPart) -> Option<Demand> {
-        let Survey { geometry, interfaces, sections } = self.survey;
+        let Survey { interfaces, sections, .. } = self.survey;
         let form = self.form(part);
         let mut worst: Option<Demand> = None;
         let mut zones = [Vec::new(), Vec::new()];
         for section in part.sections.iter().map(|&index| &sections.all[index]) {
-            let is_aligned = section.is_aligned(&geometry.case.grid);
-            let need = if is_aligned {
+            let need = if section.is_aligned {
                 self.need_on_lines(section, form)
+            } else if section.starts_at_a_vertex {
+                Some(self.need_at_a_vertex(section))
             } else {
                 self.need_off_lines(section, form)
             };
-            let least_thickness = if section.ends_in_a_corner { 0.0 } else { form.least_thickness };
-            let thickness = section.thickness.max(least_thickness);
+            let thickness = section.thickness.max(form.least_thickness);
             let cells = thickness / section.cell;
             let Some(need) = need.filter(|need| cells < (1.0 - SLACK) * need.cells) else { continue };
 
-            let bounds =
-                bounding_box(interfaces.segments[section.start.0].ends.into_iter().chain(section.ends));
+            let face = interfaces.segments[section.start.0].ends;
+            let bounds = if section.starts_at_a_vertex {
+                bounding_box(section.ends)
+            } else {
+                bounding_box(face.into_iter().chain(section.ends))
+            };
             for axis in (0..2).filter(|&axis| need.is_isotropic || section.axis() == Some(axis)) {
                 zones[axis].push(Zone { range: bounds[axis], thickness, cells: need.graded });
             }
@@ -313,7 +333,7 @@ impl ResolutionRules<'_> {
             {
                 continue;
             }
-            let is_optional = !is_aligned && self.is_carried_by_rule(section);
+            let is_optional = !section.is_aligned && self.is_carried_by_rule(section);
             if is_optional
                 && !(self.may_short_its_sides(section)
                     && worst.as_ref().is_none_or(|worst| worst.is_optional && is_worse(worst)))
@@ -351,6 +371,9 @@ impl ResolutionRules<'_> {
         let mut on_specks: FxHashSet<usize> = FxHashSet::default();
         for part in self.survey.parts(|section| self.matters(section)) {
             let Some(demand) = self.demand(&part) else { continue };
+            if self.survey.is_at_a_saddle(&part) {
+                continue;
+            }
             let area = part.extent().powi(2);
             if area <= allowance && self.is_speck(&part) {
                 area_of_specks += area;

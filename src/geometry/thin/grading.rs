@@ -24,9 +24,10 @@ struct Attempt {
 }
 
 /// The last is limited by `MOST_NODES` alone.
-const ATTEMPTS: [Attempt; 5] = [
+const ATTEMPTS: [Attempt; 6] = [
     Attempt { takes_optional_parts: true, most_cells: f64::INFINITY, most_cost: 1.5e6 },
-    Attempt { takes_optional_parts: false, most_cells: f64::INFINITY, most_cost: 1e7 },
+    Attempt { takes_optional_parts: true, most_cells: 12.0, most_cost: 1.5e6 },
+    Attempt { takes_optional_parts: false, most_cells: 12.0, most_cost: 1e7 },
     Attempt { takes_optional_parts: false, most_cells: 4.0, most_cost: 1e7 },
     Attempt { takes_optional_parts: false, most_cells: 3.0, most_cost: 1.5e7 },
     Attempt { takes_optional_parts: false, most_cells: 2.0, most_cost: f64::INFINITY },

@@ -1,8 +1,8 @@
 //! Thin parts: the grid carries each, or is graded until it does, or the case is refused with the cure.
 //!
-//! `interfaces` finds the outlines that lie near each other. `sections` measures the thickness between them, `parts` and
-//! `tips` tell what kind of part each section crosses, `demands` says how many cells that needs,
-//! and `grading` makes a grid that has them.
+//! `interfaces` finds the outlines that lie near each other. `sections` measures the thickness between them, and
+//! `vertices` the gaps at their corners. `parts` and `tips` tell what kind of part each section crosses, `demands` says
+//! how many cells that needs, and `grading` makes a grid that has them.
 
 mod demands;
 mod grading;
@@ -13,6 +13,7 @@ mod sections;
 #[cfg(test)]
 mod tests;
 mod tips;
+mod vertices;
 
 use std::sync::Arc;
 

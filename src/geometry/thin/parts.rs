@@ -2,11 +2,13 @@
 
 use super::interfaces::Interfaces;
 use super::medium::{Difference, Medium};
-use super::sections::{Section, Sections, TOUCHING, bounding_box, cell_along};
+use super::sections::{Section, Sections, TOUCHING, bounding_box, cell_along, points_around};
 use super::tips::comes_to_a_tip;
+use super::vertices::gaps_at_vertices;
 use crate::base::error::Result;
 use crate::base::grid::Point;
 use crate::base::process::thread_pool::ThreadPool;
+use crate::case::Domain;
 use crate::geometry::convex::{distance, dot, length};
 use crate::geometry::plate::Geometry;
 
@@ -23,6 +25,8 @@ const TAPERING: f64 = 1.8;
 /// Two faces touch if they come nearer than both the `TOUCHING` share of the plate, and this share of the gap where it is
 /// widest.
 const CLOSED: f64 = 0.02;
+/// Where a curve crosses itself, its chords are unreliable within this share of a cell.
+const SADDLE: f64 = 0.1;
 
 /// All that has been measured of the geometry.
 pub struct Survey<'a> {
@@ -31,7 +35,8 @@ pub struct Survey<'a> {
     pub sections: Sections,
 }
 
-/// Sections through one medium, between the same two others, that follow one another.
+/// Sections through one medium, between the same two others, that follow one another. The gap at a vertex is a
+/// part by itself.
 pub struct ThinPart {
     /// In order of thickness.
     pub sections: Vec<usize>,
@@ -65,7 +70,8 @@ impl<'a> Survey<'a> {
     /// Of a sample, if the whole would take more than the `most_pieces` of cells.
     pub fn of(geometry: &'a Geometry, most_pieces: f64, pool: &ThreadPool) -> Result<Self> {
         let interfaces = Interfaces::find(geometry, most_pieces, pool)?;
-        let sections = Sections::find(geometry, &interfaces, pool)?;
+        let mut sections = Sections::find(geometry, &interfaces, pool)?;
+        sections.all.extend(gaps_at_vertices(geometry, &interfaces, &sections, pool)?);
         Ok(Self { geometry, interfaces, sections })
     }
 
@@ -77,7 +83,7 @@ impl<'a> Survey<'a> {
         }
         let grid = &self.geometry.case.grid;
         let mut parents: Vec<usize> = (0..all.len()).collect();
-        for (index, section) in all.iter().enumerate() {
+        for (index, section) in all.iter().enumerate().filter(|(_, section)| !section.starts_at_a_vertex) {
             let (start, _) = section.start;
             let ends = self.interfaces.segments[start].ends;
             let slack = 0.01 * section.cell;
@@ -195,16 +201,32 @@ impl<'a> Survey<'a> {
         comes_to_a_tip(self.geometry, self.quantile(part, 0.0), touching)
     }
 
+    /// Whether a part is only a sliver between the chords at a point where a curve f = 0 crosses itself, as
+    /// sin x · sin y = 0 does. Around such a point f changes sign at least four times.
+    pub fn is_at_a_saddle(&self, part: &ThinPart) -> bool {
+        let size = SADDLE * self.quantile(part, 0.0).cell;
+        if part.extent() > size {
+            return false;
+        }
+        let grid = &self.geometry.case.grid;
+        let [x, y] = part.centre();
+        let around = points_around([x, y], 2.0 * size);
+        let domain = Domain::at(square_around([x, y], 2.0 * size), 0.0);
+        let figures = self.geometry.spatial_index.at_cell(grid.x.cell_at(x), grid.y.cell_at(y));
+        figures.flat_map(|figure| self.geometry.shape(figure).edges(&domain)).any(|edge| {
+            let is_positive = around.map(|point| edge.at(point) > 0.0);
+            let changes =
+                (0..around.len()).filter(|&k| is_positive[k] != is_positive[(k + 1) % around.len()]);
+            changes.count() >= 4
+        })
+    }
+
     /// Whether a part is an island in one medium, or a sliver between two. It then leads nowhere and interrupts nothing.
     pub fn is_enclosed(&self, part: &ThinPart) -> bool {
-        const DIRECTIONS: usize = 16;
         let Section { layer, sides, .. } = self.quantile(part, 1.0);
-        let centre = part.bounds.map(|[low, high]| 0.5 * (low + high));
-        let radius = 0.65 * part.extent();
         let is_like = |a: &Medium, b: &Medium| a.difference(b, self.geometry) != Some(Difference::Conduction);
-        (0..DIRECTIONS).all(|k| {
-            let (sine, cosine) = libm::sincos(std::f64::consts::TAU * (k as f64 + 0.5) / DIRECTIONS as f64);
-            let around = Medium::at(self.geometry, [centre[0] + radius * cosine, centre[1] + radius * sine]);
+        points_around(part.centre(), 0.65 * part.extent()).into_iter().all(|point| {
+            let around = Medium::at(self.geometry, point);
             around.is_outside()
                 || (!is_like(&around, layer)
                     && (!is_like(&sides[0], &sides[1]) || is_like(&around, &sides[0])))
@@ -213,6 +235,10 @@ impl<'a> Survey<'a> {
 }
 
 impl ThinPart {
+    fn centre(&self) -> Point {
+        self.bounds.map(|[low, high]| 0.5 * (low + high))
+    }
+
     /// The diagonal of its bounds.
     pub fn extent(&self) -> f64 {
         length(self.bounds.map(|[low, high]| high - low))

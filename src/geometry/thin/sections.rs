@@ -5,8 +5,6 @@ use super::medium::{Difference, Medium};
 use crate::base::error::Result;
 use crate::base::grid::{Grid, Point, SAME_PLACE};
 use crate::base::process::thread_pool::ThreadPool;
-use crate::case::Wall;
-use crate::geometry::cell_pieces::oriented;
 use crate::geometry::convex::{along, cross, dot, length, minus};
 use crate::geometry::plate::Geometry;
 
@@ -15,8 +13,6 @@ const FACING: f64 = 0.5;
 const FACING_A_SIDE: f64 = 0.96;
 /// A segment shorter than this share of a cell has no reliable normal, and casts no ray.
 const SHORTEST: f64 = 1e-3;
-/// A solid that conducts this many times better than the medium around it carries its heat as far as a corner.
-const CONDUCTOR_CONTRAST: f64 = 10.0;
 /// Two faces that are nearer than this share of the plate may be meant to touch.
 pub const TOUCHING: f64 = 1e-4;
 
@@ -35,8 +31,10 @@ pub struct Section {
     pub layer: Medium,
     /// What lies behind its start, and beyond its end.
     pub sides: [Medium; 2],
-    /// It runs along one side of the plate, to a corner with a fixed side. See `Caster::section_to_corner`.
-    pub ends_in_a_corner: bool,
+    /// Both of its interfaces lie on grid lines.
+    pub is_aligned: bool,
+    /// It is no ray along a normal, but the shortest way from a vertex.
+    pub starts_at_a_vertex: bool,
 }
 
 /// Those that are no more than `REACH` cells long.
@@ -59,7 +57,7 @@ pub fn cell_along(grid: &Grid, point: Point, direction: Point) -> f64 {
 }
 
 /// The size along a unit vector of the cells that the path between two points crosses.
-fn cell_across(grid: &Grid, [from, to]: [Point; 2], direction: Point) -> f64 {
+pub fn cell_across(grid: &Grid, [from, to]: [Point; 2], direction: Point) -> f64 {
     let width = |axis: usize| {
         let line = grid.axes()[axis];
         let cells = (line.in_cells(to[axis]) - line.in_cells(from[axis])).abs();
@@ -80,6 +78,19 @@ pub fn bounding_box(points: impl IntoIterator<Item = Point>) -> [[f64; 2]; 2] {
     ranges
 }
 
+/// Points at equal steps round a circle. None lies on an axis or a diagonal through its centre.
+pub fn points_around([x, y]: Point, radius: f64) -> [Point; 16] {
+    std::array::from_fn(|k| {
+        let (sine, cosine) = libm::sincos(std::f64::consts::TAU * (k as f64 + 0.5) / 16.0);
+        [x + radius * cosine, y + radius * sine]
+    })
+}
+
+/// The axis that a unit vector is parallel to, if there is one.
+pub fn axis_along(direction: Point) -> Option<usize> {
+    (0..2).find(|&axis| direction[1 - axis].abs() < 1e-8)
+}
+
 /// The first segment that a ray meets.
 #[derive(Clone, Copy)]
 struct Hit {
@@ -89,7 +100,6 @@ struct Hit {
 }
 
 struct Caster<'a> {
-    geometry: &'a Geometry,
     grid: &'a Grid,
     interfaces: &'a Interfaces,
 }
@@ -166,6 +176,8 @@ impl Caster<'_> {
                 .then_some(to_side)?,
         };
         let ends = [origin, [0, 1].map(|axis| origin[axis] + thickness * normal[axis])];
+        let ends_on_lines =
+            |axis: usize| !ends.iter().any(|end| self.grid.axes()[axis].is_between_lines(end[axis]));
         Some(Section {
             start: (index, side),
             end: hit.map(|hit| hit.segment),
@@ -175,53 +187,8 @@ impl Caster<'_> {
             cell: cell_across(self.grid, ends, normal),
             layer: segment.media[side],
             sides: [segment.media[1 - side], beyond],
-            ends_in_a_corner: false,
-        })
-    }
-
-    /// The section through the narrow end of a truncated wedge, which lies between a conductor and a fixed side of the
-    /// plate. The conductor leaves the plate through the next side, just short of the corner, and much of its heat
-    /// crosses there.
-    fn section_to_corner(&self, index: usize, side: usize) -> Option<Section> {
-        let segment = &self.interfaces.segments[index];
-        let layer = segment.media[side];
-        let conductor = segment.media[1 - side];
-        if !layer.insulates(&conductor, self.geometry)
-            || layer.contrast(&conductor, self.geometry) < CONDUCTOR_CONTRAST
-            || segment.normal.iter().any(|part| part.abs() < 1e-8)
-            || self.grid.axes().iter().any(|line| line.periodic)
-        {
-            return None;
-        }
-        let lies_on_a_side_along = |end: Point, axis: usize| {
-            let line = self.grid.axes()[1 - axis];
-            let position = line.in_cells(end[1 - axis]);
-            position.min(line.cells() as f64 - position) < SAME_PLACE
-        };
-        let mut ends_and_axes = segment.ends.into_iter().flat_map(|end| [(end, 0), (end, 1)]);
-        let (origin, axis) = ends_and_axes.find(|&(end, axis)| lies_on_a_side_along(end, axis))?;
-
-        let is_forwards = (segment.normal[axis] > 0.0) == (side == 1);
-        let wall = [[Wall::Left, Wall::Right], [Wall::Bottom, Wall::Top]][axis][usize::from(is_forwards)];
-        let mut boundaries = self.geometry.case.boundaries.iter();
-        let is_fixed = boundaries.any(|boundary| boundary.is_fixed() && boundary.on.contains(&wall));
-        let line = self.grid.axes()[axis];
-        let corner = oriented(axis, if is_forwards { line.end() } else { line.origin }, origin[1 - axis]);
-        let normal = oriented(axis, if is_forwards { 1.0 } else { -1.0 }, 0.0);
-        let thickness = (corner[axis] - origin[axis]).abs();
-        let cell = cell_across(self.grid, [origin, corner], normal);
-        let is_thin = TOUCHING * line.size < thickness && thickness <= REACH * cell;
-        let is_open = || self.first_hit(origin, normal, [SAME_PLACE * cell, thickness], |_| true).is_none();
-        (is_fixed && is_thin && is_open()).then_some(Section {
-            start: (index, side),
-            end: None,
-            ends: [origin, corner],
-            normal,
-            thickness,
-            cell,
-            layer,
-            sides: [conductor, Medium::default()],
-            ends_in_a_corner: true,
+            is_aligned: axis_along(normal).is_some_and(ends_on_lines),
+            starts_at_a_vertex: false,
         })
     }
 }
@@ -229,14 +196,12 @@ impl Caster<'_> {
 impl Sections {
     pub fn find(geometry: &Geometry, interfaces: &Interfaces, pool: &ThreadPool) -> Result<Self> {
         const BATCH: usize = 1024;
-        let caster = Caster { geometry, grid: &geometry.case.grid, interfaces };
+        let caster = Caster { grid: &geometry.case.grid, interfaces };
         let count = interfaces.segments.len();
         let found = pool.map((0..count).step_by(BATCH), |first| -> Result<Vec<Section>> {
             pool.keep_going()?;
             let rays = (first..count.min(first + BATCH)).flat_map(|index| [(index, 0), (index, 1)]);
-            let section =
-                |(index, side)| caster.section_to_corner(index, side).or_else(|| caster.section(index, side));
-            Ok(rays.filter_map(section).collect())
+            Ok(rays.filter_map(|(index, side)| caster.section(index, side)).collect())
         });
         let mut sections = Self { all: Vec::new(), from_segments: vec![[None; 2]; count] };
         for batch in found {
@@ -267,14 +232,7 @@ impl Section {
 
     /// The axis that it runs along, if there is one.
     pub fn axis(&self) -> Option<usize> {
-        (0..2).find(|&axis| self.normal[1 - axis].abs() < 1e-8)
-    }
-
-    /// Whether both its interfaces lie on grid lines.
-    pub fn is_aligned(&self, grid: &Grid) -> bool {
-        let ends_on_lines =
-            |axis: usize| !self.ends.iter().any(|end| grid.axes()[axis].is_between_lines(end[axis]));
-        !self.ends_in_a_corner && self.axis().is_some_and(ends_on_lines)
+        axis_along(self.normal)
     }
 
     /// Whether it has a source that neither of its sides has.

@@ -108,3 +108,48 @@ fn the_gap_between_a_conductor_and_a_corner_matters_beside_a_fixed_side_alone() 
     assert!((gap.thickness / 0.01 - 1.0).abs() < 1e-3, "{}", gap.thickness);
     assert!(gaps("top").is_empty());
 }
+
+#[test]
+fn a_gap_at_a_vertex_is_measured_between_like_media_unless_they_touch() {
+    let facing_tips = |first: &str, second: &str, gap: f64| {
+        let left = format!("{{ {first}, polygon = [[0.513, 0.47], [-0.5, 0.1], [-0.5, 0.9]] }}");
+        let right = format!("{{ {second}, polygon = [[{}, 0.47], [1.5, 0.1], [1.5, 0.9]] }}", 0.513 + gap);
+        demands_of(&format!("{left}, {right}"), "")
+    };
+    let [conductor, insulator, void] = ["material = 'b'", "material = 'c'", "void = true"];
+    for (first, second) in [(conductor, conductor), (insulator, insulator), (insulator, void)] {
+        let found = facing_tips(first, second, 0.004);
+        assert!(
+            found.first().is_some_and(|gap| (gap.thickness / 0.004 - 1.0).abs() < 1e-6),
+            "{first}, {second}"
+        );
+        for gap in [0.0, 1e-6, 0.07] {
+            assert!(facing_tips(first, second, gap).is_empty(), "{first}, {second}, {gap}");
+        }
+    }
+    assert!(facing_tips(conductor, insulator, 0.004).is_empty());
+}
+
+#[test]
+fn the_diagonals_of_an_array_need_no_more_than_its_gaps() {
+    let square = |k: i32| {
+        let [x, y] = [k % 3, k / 3].map(|index| 0.213 + 0.2 * f64::from(index));
+        format!("{{ material = 'b', x = [{x}, {}], y = [{y}, {}] }},", x + 0.17, y + 0.17)
+    };
+    assert!(demands_of(&(0..9).map(square).collect::<String>(), "").is_empty());
+}
+
+#[test]
+fn curves_that_cross_leave_no_gap() {
+    let rng = &mut fastrand::Rng::with_seed(3);
+    for _ in 0..20 {
+        let (sine, cosine) = (std::f64::consts::PI * rng.f64()).sin_cos();
+        let [x, y] = [0.45 + 0.1 * rng.f64(), 0.45 + 0.1 * rng.f64()];
+        let along = format!("(x - {x}) * {cosine} + (y - {y}) * {sine}");
+        let across = format!("(y - {y}) * {cosine} - (x - {x}) * {sine}");
+        let saddle = format!("sin(3 * ({along})) * sin(3 * ({across})) > 0");
+        let found = demands_of(&format!("{{ material = 'b', where = '{saddle}' }}"), "");
+        assert!(found.is_empty(), "{saddle}");
+    }
+    assert!(demands_of("{ material = 'b', where = 'sin(4 * pi * x) * sin(4 * pi * y) > 0' }", "").is_empty());
+}

@@ -28,4 +28,5 @@ pub mod strands;
 pub mod thin_parts;
 pub mod tolerance;
 pub mod verdicts;
+pub mod vertices;
 pub mod wall_temperatures;
