@@ -241,6 +241,11 @@ fn draw(seed: u64) -> Part {
     }
 }
 
+/// Whether a case was refused because its grid does not carry a part.
+fn is_too_coarse(outcome: &Outcome) -> bool {
+    outcome.code == Some(2) && outcome.log.contains("refine = ")
+}
+
 impl Part {
     fn solve(&self, grid: &str) -> Outcome {
         Plate::new(&format!("grid = {{ {grid}, {} }}\n{}", self.plate, self.text)).run(1, &["--no-files"])
@@ -262,7 +267,12 @@ impl Part {
         let refine = (resolving / self.plate_cells).max(3.05 / self.cells).ceil();
         match &self.reference {
             Reference::Values(values) => values.clone(),
-            Reference::EvenGrid => self.values(self.solve(&format!("{}, refine = {refine}", self.nodes()))),
+            Reference::EvenGrid => {
+                let even = self.solve(&format!("{}, refine = {refine}", self.nodes()));
+                // A part that passes a corner of the plate may leave a gap there that is thinner than the part itself.
+                let graded = || self.solve(&format!("spacing = {}", CELL / refine));
+                self.values(if is_too_coarse(&even) { graded() } else { even })
+            }
             Reference::GradedGrid => self.values(self.solve(&format!("spacing = {CELL}, refine = 3"))),
         }
     }
@@ -288,7 +298,7 @@ fn try_parts(seeds: impl Iterator<Item = u64>, least_cells: f64) {
         let right = part.right_values();
         let on_spacing = part.error(part.solve(&format!("spacing = {CELL}")), &right);
         let given = part.solve(&part.nodes());
-        let is_refused = given.code == Some(2) && given.log.contains("refine = ");
+        let is_refused = is_too_coarse(&given);
         let on_nodes = if is_refused { None } else { Some(part.error(given, &right)) };
         let title = part.text.lines().next().unwrap();
         println!("{title}: {on_spacing:.4} on spacing, {on_nodes:.4?} on nodes");
