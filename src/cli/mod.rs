@@ -43,7 +43,8 @@ pub fn command_line() -> ExitCode {
     if let Err(error) = &outcome
         && comm::is_first_rank()
     {
-        let _ = writeln!(std::io::stderr(), "error: {error}");
+        // The line goes out in one write, so that a launcher cannot put other output between its pieces.
+        let _ = std::io::stderr().write_all(format!("error: {error}\n").as_bytes());
         if prints_json {
             let status = if matches!(error, Error::Input(_)) { "refused" } else { "failed" };
             print_failure(status, error);
