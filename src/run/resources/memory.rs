@@ -6,6 +6,9 @@ use crate::solve::{Kind, coarsenings, factor_bytes, follows_flows, is_factorised
 
 /// What CUDA itself takes of a GPU's memory, as measured on an H100.
 pub const CUDA_BYTES: f64 = 5.5e8;
+/// What the program and its libraries take of a host's memory. A long run has reached 46 MB with Open MPI 4 and
+/// HDF5 1.10, and 52 MB with Open MPI 5 and HDF5 2.
+const PROGRAM_BYTES: f64 = 5.5e7;
 /// The largest slabs, in nodes, that get a third buffer so that Jacobi can count less often.
 pub const SMALL_SLAB: f64 = (1 << 20) as f64;
 pub const SMALL_GPU_SLAB: f64 = (1 << 25) as f64;
@@ -96,5 +99,5 @@ pub fn overhead_bytes(case: &Case, rows: f64) -> f64 {
     let peak = if case.output.fields.contains(&Extra::Peak) { 8.0 * columns * rows } else { 0.0 };
     let factors =
         if is_factorised(case) && Kind::of(case) == Kind::Implicit { factor_bytes(case) } else { 0.0 };
-    5e7 + factors + 800.0 * (columns + rows) + picture as f64 + peak
+    PROGRAM_BYTES + factors + 800.0 * (columns + rows) + picture as f64 + peak
 }
