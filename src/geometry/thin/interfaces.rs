@@ -36,6 +36,13 @@ pub struct Segment {
     frame: (usize, usize),
 }
 
+impl Segment {
+    /// The index of the medium that a `direction` leaves when it crosses the segment.
+    pub fn medium_before(&self, direction: Point) -> usize {
+        usize::from(dot(self.normal, direction) < 0.0)
+    }
+}
+
 /// In the order of their frames.
 pub struct Interfaces {
     pub segments: Vec<Segment>,

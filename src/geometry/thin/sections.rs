@@ -123,10 +123,7 @@ impl Caster<'_> {
             let share = cross(offset, direction) / cross(direction, edge);
             let is_first = span[0] < distance && distance <= first.map_or(span[1], |first| first.distance);
             if is_first && (-1e-9..=1.0 + 1e-9).contains(&share) && blocks(segment) {
-                first = Some(Hit {
-                    distance,
-                    segment: (index, usize::from(dot(segment.normal, direction) < 0.0)),
-                });
+                first = Some(Hit { distance, segment: (index, segment.medium_before(direction)) });
             }
         }
         first

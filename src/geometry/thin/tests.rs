@@ -15,7 +15,8 @@ fn demands_of(regions: &str, more: &str) -> Vec<Demand> {
 fn a_slit_is_measured_at_any_angle_and_offset_however_it_is_written() {
     let rng = &mut fastrand::Rng::with_seed(7);
     for _ in 0..40 {
-        let (sine, cosine) = (std::f64::consts::PI * rng.f64()).sin_cos();
+        let angle = std::f64::consts::PI * rng.f64();
+        let (sine, cosine) = angle.sin_cos();
         let thickness = 0.018 * 1e-3_f64.powf(rng.f64());
         let offset = 0.1 * rng.f64();
         let corner = |along: f64, across: f64| {
@@ -143,7 +144,8 @@ fn the_diagonals_of_an_array_need_no_more_than_its_gaps() {
 fn curves_that_cross_leave_no_gap() {
     let rng = &mut fastrand::Rng::with_seed(3);
     for _ in 0..20 {
-        let (sine, cosine) = (std::f64::consts::PI * rng.f64()).sin_cos();
+        let angle = std::f64::consts::PI * rng.f64();
+        let (sine, cosine) = angle.sin_cos();
         let [x, y] = [0.45 + 0.1 * rng.f64(), 0.45 + 0.1 * rng.f64()];
         let along = format!("(x - {x}) * {cosine} + (y - {y}) * {sine}");
         let across = format!("(y - {y}) * {cosine} - (x - {x}) * {sine}");

@@ -92,11 +92,6 @@ fn tangent(segment: &Segment, point: Point) -> Point {
     unit(if length(first) > length(second) { first } else { second })
 }
 
-/// The index of the segment's medium that a `direction` leaves when it crosses the segment.
-fn medium_before(segment: &Segment, direction: Point) -> usize {
-    usize::from(dot(segment.normal, direction) < 0.0)
-}
-
 struct Search<'a> {
     geometry: &'a Geometry,
     grid: &'a Grid,
@@ -152,8 +147,7 @@ impl Search<'_> {
             return None;
         }
         let into_the_tip = [0, 1].map(|axis| tangents[0][axis] + tangents[1][axis]);
-        let faces =
-            meeting.iter().map(|&face| (face, medium_before(&segments[face], into_the_tip))).collect();
+        let faces = meeting.iter().map(|&face| (face, segments[face].medium_before(into_the_tip))).collect();
         Some(Vertex { point, faces, tangents, side: side.map(|(.., wall)| wall) })
     }
 
@@ -172,7 +166,7 @@ impl Search<'_> {
         }
         for (index, segment) in self.segments_near(vertex.point, REACH) {
             let point = nearest(segment.ends, vertex.point);
-            let near_side = medium_before(segment, offset(point));
+            let near_side = segment.medium_before(offset(point));
             if is_ahead(point) && segment.media[near_side].cell == layer.cell {
                 let medium = segment.media[1 - near_side];
                 let role = Role::of_medium(self.geometry, &medium, layer);
