@@ -39,6 +39,11 @@ pub enum Wall {
     Back,
 }
 
+impl Wall {
+    /// The plate's sides, by axis and by end.
+    pub const SIDES: [[Self; 2]; 2] = [[Self::Left, Self::Right], [Self::Bottom, Self::Top]];
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Condition {
     Temperature(Value),

@@ -21,8 +21,7 @@ pub fn features(
     let mut features = Features::default();
     features.lines.extend(regions.iter().filter_map(|region| Some(region.point?[axis])));
     let extent = frame.extents[axis];
-    let sides = [[Wall::Left, Wall::Right], [Wall::Bottom, Wall::Top]][axis];
-    for (side, position) in sides.into_iter().zip([extent.origin, extent.end()]) {
+    for (side, position) in Wall::SIDES[axis].into_iter().zip([extent.origin, extent.end()]) {
         if boundaries.iter().any(|boundary| boundary.on.contains(&side)) {
             features.lines.push(position);
         }

@@ -41,7 +41,7 @@ impl Sides {
         let kind = |side: usize| {
             if axis(side).periodic {
                 SideKind::Periodic
-            } else if case.mirrors.contains(&[Wall::Left, Wall::Right, Wall::Bottom, Wall::Top][side]) {
+            } else if case.mirrors.contains(&Wall::SIDES[side / 2][side % 2]) {
                 SideKind::Mirror
             } else {
                 SideKind::Open

@@ -25,9 +25,6 @@ const MEASURED: f64 = 1.1;
 /// A solid counts as a conductor or an insulator if it differs from the medium around it by this factor.
 const CONTRAST: f64 = 10.0;
 
-/// The plate's sides, by axis and by end.
-const SIDES: [[Wall; 2]; 2] = [[Wall::Left, Wall::Right], [Wall::Bottom, Wall::Top]];
-
 /// What a medium or a side of the plate is to the layer beside it. A wall that convects may be either.
 #[derive(Clone, Copy)]
 struct Role {
@@ -114,7 +111,8 @@ impl Search<'_> {
         let axes = (0..2).filter(|&axis| !self.grid.axes()[axis].periodic);
         axes.flat_map(move |axis| {
             let line = self.grid.axes()[axis];
-            [(line.origin, SIDES[axis][0]), (line.end(), SIDES[axis][1])].map(|(position, wall)| {
+            let [low, high] = Wall::SIDES[axis];
+            [(line.origin, low), (line.end(), high)].map(|(position, wall)| {
                 let mut foot = point;
                 foot[axis] = position;
                 (foot, axis, wall)

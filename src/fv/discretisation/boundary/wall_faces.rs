@@ -104,9 +104,7 @@ impl Face {
 /// The wall that the body in one cell has toward another, which lies on its low or its high `side` across `axis`.
 fn wall(body: Cell, beyond: Cell, axis: usize, side: usize) -> Option<Wall> {
     match beyond.matter {
-        Matter::Outside if body.is_body() => {
-            Some([[Wall::Left, Wall::Right], [Wall::Bottom, Wall::Top]][axis][side])
-        }
+        Matter::Outside if body.is_body() => Some(Wall::SIDES[axis][side]),
         Matter::Void(region) if body.is_body() => Some(Wall::Void(region as usize)),
         Matter::Held(region) if body.is_solid() => Some(Wall::Held(region as usize)),
         _ => None,
