@@ -39,6 +39,8 @@ pub struct Case {
     pub(crate) grading: Option<Grading>,
     /// The thin parts for which it has been.
     pub(crate) graded_parts: Vec<GradedPart>,
+    /// The first that was found when the thin parts were measured.
+    pub(crate) point_contact: Option<PointContact>,
     /// Where the grid's nodes or its spacing were given.
     pub(crate) grid_origin: Origin,
     /// The picture that the cells come from, and its file if it has one.
@@ -89,6 +91,14 @@ pub struct Grading {
 pub struct Fitting {
     pub grid: Grid,
     pub parts: Vec<GradedPart>,
+}
+
+/// A point at which two good conductors touch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PointContact {
+    pub at: Point,
+    /// One whose outline passes through it.
+    pub region: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -348,6 +358,10 @@ impl Case {
     /// The same case on another grid.
     pub(crate) fn fitted(&self, Fitting { grid, parts }: Fitting) -> Self {
         Self { grid, graded_parts: parts, ..self.clone() }
+    }
+
+    pub(crate) fn with_point_contact(self, point_contact: Option<PointContact>) -> Self {
+        Self { point_contact, ..self }
     }
 
     /// What its thin parts have done to its grid, if anything.

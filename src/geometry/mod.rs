@@ -34,7 +34,7 @@ pub use self::crossed::crossed_columns;
 pub use self::drawing::{Drawing, Stroke};
 pub use self::obliquity::{contact_obliquity, obliquity};
 pub use self::painting::paint;
-pub use self::plate::{Cell, Geometry, Matter};
+pub use self::plate::{CONTACT_CONTRAST, Cell, Geometry, Matter};
 pub use self::quadrature::{Integrand, mean_along, mean_at_node};
 pub use self::spatial_index::{Block, negligible};
 pub use self::thin::{resolve, unresolved_part};

@@ -9,6 +9,9 @@ use super::spatial_index::{Figure, SpatialIndex};
 use crate::base::grid::{Point, SAME_PLACE};
 use crate::case::{BranchOf, Case, Fill, Party, Region, Shape};
 
+/// Two conductors that meet at a point make a point contact, if what lies beside them conducts this many times worse.
+pub const CONTACT_CONTRAST: f64 = 20.0;
+
 /// What a cell, or a piece of one, is made of. The indices are short, because a plate of grains has a run for every
 /// few cells, and a case file is too small to hold more entries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -151,6 +154,15 @@ impl Geometry {
     /// What lies at a point, without its cover.
     pub fn at(&self, point: Point) -> Cell {
         self.parts_at(point).map_or(Cell::default(), |parts| self.filled_by(&parts))
+    }
+
+    /// It is infinite in a held region, and zero where there is no body.
+    pub fn mean_conductivity(&self, cell: Cell) -> f64 {
+        match cell.material() {
+            Some(material) => self.case.materials[material].mean_conductivity(),
+            None if cell.is_body() => f64::INFINITY,
+            None => 0.0,
+        }
     }
 
     /// What some parts make of the plate's own material, without a cover.

@@ -5,7 +5,7 @@ use super::idle_loads::refuse_idle_loads;
 use crate::base::error::Result;
 use crate::base::grid::{Place, Rows};
 use crate::base::process::thread_pool::ThreadPool;
-use crate::case::{Breaks, Case, Edition, Fluid, Material, Shape, Unit, Wall};
+use crate::case::{Breaks, Case, Edition, Fluid, Material, PointContact, Shape, Unit, Wall};
 use crate::fv::discretisation::{
     ControlVolume, Corners, Diagnostics, Discretisation, Islands, Measures, PointWeights, StartingSides,
     Terms, Volume,
@@ -25,7 +25,8 @@ pub fn inspect(discretisation: &Discretisation, comm: &Comm, pool: &ThreadPool) 
     }
     refuse_islands(discretisation, comm, pool)?;
 
-    let mut warnings: Vec<String> = conducting_corners(discretisation, comm, pool).into_iter().collect();
+    let mut warnings = Vec::new();
+    warnings.extend(conducting_corners(discretisation, comm, pool).or_else(|| point_contact(case)));
     warnings.extend(absent_regions(discretisation, &diagnostics));
     warnings.extend(discretisation.dropped.map(|islands| dropped_islands(case, islands)));
     warnings.extend(idle_contacts(case, &diagnostics));
@@ -77,6 +78,17 @@ fn conducting_corners(discretisation: &Discretisation, comm: &Comm, pool: &Threa
     };
     let origin = parts.first().map_or(&case.grid_origin, |&part| case.origin(part));
     Some(format!("{origin}: cells conduct through the corner at ({x}, {y}){more}{beside}. {cure}"))
+}
+
+fn point_contact(case: &Case) -> Option<String> {
+    let PointContact { at, region } = case.point_contact?;
+    let [x, y] = at.map(|position| position as f32);
+    let beside = region.map_or(String::new(), |region| format!(", beside {}", case.label(region)));
+    let origin = region.map_or(&case.grid_origin, |region| case.origin(region));
+    Some(format!(
+        "{origin}: two conductors touch at only a point near ({x}, {y}){beside}. The heat that passes there depends \
+         strongly on the grid. Overlap them or part them, by as much as the real parts do"
+    ))
 }
 
 fn clipped_region(discretisation: &Discretisation, part: usize) -> Option<String> {

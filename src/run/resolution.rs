@@ -10,12 +10,12 @@ use crate::base::process::thread_pool::ThreadPool;
 use crate::case::{Case, Edition, Fitting};
 use crate::geometry::{resolve, unresolved_part};
 
-/// The case on a grid that has been graded to its thin parts, if it needs one. It refuses a grid that cannot carry them.
+/// The case with its thin parts measured, if they give it another grid or a point contact. It refuses a grid that cannot carry them.
 pub fn graded(case: &Case, pool: &ThreadPool) -> Result<Option<Case>> {
     if case.edition == Edition::First || !case.grid.is_cut() {
         return Ok(None);
     }
-    Ok(resolve(case, pool)?.map(|fitting| case.fitted(fitting)))
+    resolve(case, pool)
 }
 
 /// A case that a run changes to, on the grid of the case `before`. It is refused if its thin parts need another.
@@ -58,8 +58,10 @@ impl Job {
             Cancellation::post(&pool, &self.comm, &self.limits(), "setting up: measuring the thin parts");
         let found = self.comm.agree(graded(&placed.case, &pool))?;
         drop(cancellation);
-        if let Some(case) = found {
-            *placed = self.place(case)?;
+        match found {
+            Some(case) if case.grid == placed.case.grid => placed.case = case,
+            Some(case) => *placed = self.place(case)?,
+            None => {}
         }
         Ok(())
     }

@@ -139,6 +139,7 @@ pub fn case(
         grid,
         grading,
         graded_parts: Vec::new(),
+        point_contact: None,
         grid_origin: form.origin,
         image: form.frame.image,
         image_file: form.image_file,

@@ -7,10 +7,7 @@ use super::{CELLS, Discretisation};
 use crate::base::grid::{Grid, Point};
 use crate::base::pattern::Line;
 use crate::base::process::thread_pool::ThreadPool;
-use crate::geometry::Cell;
-
-/// Two cells are parted by others that conduct this many times worse.
-const CONTRAST: f64 = 20.0;
+use crate::geometry::{CONTACT_CONTRAST, Cell};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Corners {
@@ -25,13 +22,9 @@ impl Corners {
     /// Finds the corners in the owned rows.
     pub fn of(discretisation: &Discretisation, pool: &ThreadPool) -> Self {
         let Discretisation { cells, geometry, .. } = discretisation;
-        let rank = |cell: Cell| match cell.material() {
-            Some(material) => geometry.case.materials[material].mean_conductivity(),
-            None if cell.is_body() => f64::INFINITY,
-            None => 0.0,
-        };
+        let rank = |cell: Cell| geometry.mean_conductivity(cell);
         let conducts = |pair: [Cell; 2], others: [Cell; 2]| {
-            rank(pair[0]).min(rank(pair[1])) > CONTRAST * rank(others[0]).max(rank(others[1]))
+            rank(pair[0]).min(rank(pair[1])) > CONTACT_CONTRAST * rank(others[0]).max(rank(others[1]))
                 && geometry.contact(pair[0], pair[1]).is_none()
                 && !others.contains(&Cell::CUT)
         };

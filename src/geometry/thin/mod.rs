@@ -2,13 +2,14 @@
 //!
 //! `interfaces` finds the outlines that lie near each other. `sections` measures the thickness between them, and
 //! `vertices` the gaps at their corners. `parts` and `tips` tell what kind of part each section crosses, `demands` says
-//! how many cells that needs, and `grading` makes a grid that has them.
+//! how many cells that needs, and `grading` makes a grid that has them. `point_contacts` finds what no grid resolves.
 
 mod demands;
 mod grading;
 mod interfaces;
 mod medium;
 mod parts;
+mod point_contacts;
 mod sections;
 #[cfg(test)]
 mod tests;
@@ -22,11 +23,12 @@ use rustc_hash::FxHashSet;
 use self::demands::{Demand, ResolutionRules};
 use self::grading::{Graded, grade, most_nodes};
 use self::parts::Survey;
+use self::point_contacts::first_point_contact;
 use super::plate::Geometry;
 use crate::base::error::{Error, Result};
 use crate::base::grid::{Grid, Walls};
 use crate::base::process::thread_pool::ThreadPool;
-use crate::case::{Case, Fitting, Grading};
+use crate::case::{Case, Fitting, Grading, PointContact};
 use crate::summary::GradedPart;
 
 /// Where clipping would give more pieces than these, a sample is looked at first, so that a hopeless case is soon refused.
@@ -69,8 +71,16 @@ impl Demand {
     }
 }
 
-/// The parts that a `grid` does not carry, the worst first. `spacing` is given if the grid may be graded.
-fn demands(case: &Case, grid: &Grid, spacing: Option<f64>, pool: &ThreadPool) -> Result<Vec<Demand>> {
+/// What a grid does not carry.
+#[derive(Default)]
+struct Findings {
+    /// The worst first.
+    demands: Vec<Demand>,
+    point_contact: Option<PointContact>,
+}
+
+/// Measures a case on a `grid`. `spacing` is given if the grid may be graded.
+fn measure(case: &Case, grid: &Grid, spacing: Option<f64>, pool: &ThreadPool) -> Result<Findings> {
     let mut case =
         case.fitted(Fitting { grid: Grid { walls: Walls::Cut, ..grid.clone() }, parts: Vec::new() });
     // A picture's pixels are whole cells.
@@ -79,21 +89,31 @@ fn demands(case: &Case, grid: &Grid, spacing: Option<f64>, pool: &ThreadPool) ->
     }
     let mut shapes = case.regions.iter().flat_map(|region| &region.shapes);
     if spacing.is_none() && case.contacts.is_empty() && shapes.all(|shape| shape.lies_on_lines(grid)) {
-        return Ok(Vec::new());
+        return Ok(Findings::default());
     }
     let geometry = Geometry::new(Arc::new(case));
-    let judge = |survey: &Survey| ResolutionRules { survey, spacing, walls: grid.walls }.demands();
+    let judge = |survey: &Survey| -> Result<Findings> {
+        Ok(Findings {
+            demands: ResolutionRules { survey, spacing, walls: grid.walls }.demands(),
+            point_contact: first_point_contact(&geometry, &survey.interfaces, pool)?,
+        })
+    };
     let survey =
         Survey::of(&geometry, if spacing.is_some() { MOST_PIECES_GRADED } else { MOST_PIECES }, pool)?;
-    let found = judge(&survey);
+    let found = judge(&survey)?;
     if !survey.interfaces.is_a_sample {
         return Ok(found);
     }
-    match found.iter().find(|demand| !demand.is_optional) {
+    match found.demands.iter().find(|demand| !demand.is_optional) {
         Some(worst) if spacing.is_some() => Err(too_intricate(&geometry.case, worst)),
         Some(_) => Ok(found),
-        None => Ok(judge(&Survey::of(&geometry, f64::INFINITY, pool)?)),
+        None => judge(&Survey::of(&geometry, f64::INFINITY, pool)?),
     }
+}
+
+/// The part that a `grid` is furthest from carrying, if there is one.
+fn worst_demand(case: &Case, grid: &Grid, pool: &ThreadPool) -> Result<Option<Demand>> {
+    Ok(measure(case, grid, None, pool)?.demands.into_iter().next())
 }
 
 /// The refusal of a case that has far too many thin parts to grade a grid to.
@@ -115,7 +135,7 @@ fn refusal(case: &Case, worst: &Demand, pool: &ThreadPool) -> Result<Error> {
     let mut factor = worst.shortfall();
     // A finer grid may show that a tip or a neck is thinner than it seemed.
     while case.grid.x.cells().max(case.grid.y.cells()).saturating_mul(factor) <= MOST_CHECKED {
-        let Some(next) = demands(case, &refined(&case.grid, factor), None, pool)?.into_iter().next() else {
+        let Some(next) = worst_demand(case, &refined(&case.grid, factor), pool)? else {
             break;
         };
         factor = (factor + 1).max((factor as f64 * next.needed / next.cells).ceil() as usize);
@@ -143,22 +163,30 @@ fn too_fine(case: &Case, grading: &Grading, demands: &[Demand]) -> Error {
     worst.error(case, message)
 }
 
-/// Checks that a case's grid carries its thin parts. If it comes from a `spacing` and does not, gives one that does.
-pub fn resolve(case: &Case, pool: &ThreadPool) -> Result<Option<Fitting>> {
+/// Checks that a case's grid carries its thin parts. If it comes from a `spacing` and does not, the case gets one that does.
+/// Gives the case anew if it has another grid, or a point contact.
+pub fn resolve(case: &Case, pool: &ThreadPool) -> Result<Option<Case>> {
+    let on_its_own_grid = |contact: PointContact| case.clone().with_point_contact(Some(contact));
     let Some(grading) = &case.grading else {
-        return match demands(case, &case.grid, None, pool)?.first() {
+        let Findings { demands, point_contact } = measure(case, &case.grid, None, pool)?;
+        return match demands.first() {
             Some(worst) => Err(refusal(case, worst, pool)?),
-            None => Ok(None),
+            None => Ok(point_contact.map(on_its_own_grid)),
         };
     };
     // The parts are measured before `refine`, so that it splits each cell of one and the same grid.
     let [x, y] = grading.axes.clone();
-    let demands = demands(case, &Grid { x, y, ..case.grid }, Some(grading.spacing.min), pool)?;
+    let Findings { demands, mut point_contact } =
+        measure(case, &Grid { x, y, ..case.grid }, Some(grading.spacing.min), pool)?;
     let Some(Graded { grid, parts }) = grade(case, grading, &demands) else {
         return Err(too_fine(case, grading, &demands));
     };
     if parts.is_empty() {
-        return Ok(None);
+        return Ok(point_contact.map(on_its_own_grid));
+    }
+    // What seemed a contact may be a gap or a neck, which the finer grid resolves.
+    if point_contact.is_some() {
+        point_contact = measure(case, &grid, None, pool)?.point_contact;
     }
     let listed = |(demand, width): (&Demand, f64)| GradedPart {
         part: demand.label(case),
@@ -169,10 +197,11 @@ pub fn resolve(case: &Case, pool: &ThreadPool) -> Result<Option<Fitting>> {
     let mut parts: Vec<GradedPart> = parts.into_iter().map(listed).collect();
     let mut labels = FxHashSet::default();
     parts.retain(|part| labels.len() < MOST_LISTED && labels.insert(part.part.clone()));
-    Ok(Some(Fitting { grid: refined(&grid, case.refine), parts }))
+    let fitted = case.fitted(Fitting { grid: refined(&grid, case.refine), parts });
+    Ok(Some(fitted.with_point_contact(point_contact)))
 }
 
 /// The part that a case's own grid is furthest from carrying, in words, if there is one.
 pub fn unresolved_part(case: &Case, pool: &ThreadPool) -> Result<Option<String>> {
-    Ok(demands(case, &case.grid, None, pool)?.first().map(|worst| worst.in_words(case)))
+    Ok(worst_demand(case, &case.grid, pool)?.map(|worst| worst.in_words(case)))
 }

@@ -8,7 +8,7 @@ fn demands_of(regions: &str, more: &str) -> Vec<Demand> {
         region = [{regions}]"
     ))
     .unwrap();
-    demands(&case, &case.grid, None, &ThreadPool::new(1).unwrap()).unwrap()
+    measure(&case, &case.grid, None, &ThreadPool::new(1).unwrap()).unwrap().demands
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn the_gap_between_a_conductor_and_a_corner_matters_beside_a_fixed_side_alone() 
             boundary = [{{ on = '{fixed}', temperature = 0 }}]"
         ))
         .unwrap();
-        demands(&case, &case.grid, None, &ThreadPool::new(1).unwrap()).unwrap()
+        measure(&case, &case.grid, None, &ThreadPool::new(1).unwrap()).unwrap().demands
     };
     let [gap] = &gaps("right")[..] else { panic!("there is one gap") };
     assert!((gap.thickness / 0.01 - 1.0).abs() < 1e-3, "{}", gap.thickness);

@@ -85,3 +85,60 @@ fn no_heat_crosses_the_air_at_a_tip() {
     assert!((ratio - 1.0).abs() < 1e-3, "{ratio}");
     solve(&with_tip_at(17.1), NODES).expect(2);
 }
+
+/// A region that is a disc, and passes through a `point`. Its centre lies in a `direction` from there, in degrees.
+fn disc(fill: &str, point: [f64; 2], direction: f64, radius: f64) -> String {
+    let (sine, cosine) = direction.to_radians().sin_cos();
+    let centre = [point[0] + radius * cosine, point[1] + radius * sine];
+    format!("{{ {fill}, circle = {{ centre = {centre:?}, radius = {radius} }} }},")
+}
+
+#[test]
+fn conductors_that_touch_at_a_point_get_a_warning_wherever_it_lies() {
+    for seed in 0..21 {
+        let rng = &mut Rng::with_seed(seed);
+        let half_angle = 20.0 + 25.0 * rng.f64();
+        let tilt = 40.0 * rng.f64() - 20.0;
+        let point @ [x, y] = [15.0 + 2.0 * rng.f64(), 15.0 + 2.0 * rng.f64()];
+        let pair = |fill: &str, direction: f64| {
+            wedge(fill, point, direction, half_angle) + &wedge(fill, point, direction + 180.0, half_angle)
+        };
+        let regions = match seed % 7 {
+            0 => pair(CONDUCTOR, tilt),
+            1 => pair(VOID, 90.0 + tilt),
+            2 => wedge(CONDUCTOR, point, tilt, half_angle) + &format!("{{ {CONDUCTOR}, x = [{x}, 32] }}"),
+            3 => wedge(CONDUCTOR, [32.0, y], tilt, half_angle),
+            4 => disc(CONDUCTOR, point, tilt, 5.0) + &disc(CONDUCTOR, point, tilt + 180.0, 5.0),
+            5 => disc(CONDUCTOR, [32.0, y], 180.0, 9.0),
+            _ => format!("{{ {CONDUCTOR}, where = '(x - {x}) * (y - {y}) > 0' }}"),
+        };
+        let words = ["touch at only a point", "region "];
+        solve(&regions, SPACING).expect(0).warned(&words);
+        // A tip may be too thin for `nodes`.
+        let on_nodes = solve(&regions, NODES);
+        if !on_nodes.log.contains("refine = ") {
+            on_nodes.expect(0).warned(&words);
+        }
+    }
+}
+
+#[test]
+fn what_only_resembles_a_point_contact_gets_no_warning() {
+    let point = [16.3, 15.6];
+    let tips =
+        |gap: f64| wedge(CONDUCTOR, point, 0.0, 30.0) + &wedge(CONDUCTOR, [16.3 + gap, 15.6], 180.0, 30.0);
+    for regions in [
+        // A gap and a neck, which grading resolves.
+        tips(0.1),
+        tips(-0.2),
+        // A foil from one fixed side to the other.
+        format!("{{ {CONDUCTOR}, polygon = [[0, 9], [32, 20], [32, 20.002], [0, 9.002]] }}"),
+        // A conductor that touches an insulated side, and a hole that does.
+        disc(CONDUCTOR, [16.3, 0.0], 90.0, 6.0),
+        disc(VOID, [16.3, 0.0], 90.0, 6.0),
+        // A crack.
+        format!("{{ {CONDUCTOR}, y = [0, 32] }}, {}", wedge("material = 'a'", point, 90.0, 3.0)),
+    ] {
+        solve(&regions, SPACING).expect(0).unwarned();
+    }
+}
